@@ -1,0 +1,3 @@
+mod state_spec;
+
+pub use state_spec::StateSpec;

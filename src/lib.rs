@@ -1,0 +1,18 @@
+//! Finds where Azure and Terraform state have parted, and says how to mend it.
+//!
+//! The product is the `azdrift` command. This library only gives it an entry point.
+
+mod azure;
+mod backend;
+mod config;
+mod env;
+mod render;
+mod report;
+mod resource_id;
+mod simulator;
+mod store;
+
+/// Runs the command line and returns the process's exit code.
+pub fn run() -> std::process::ExitCode {
+    std::process::ExitCode::FAILURE
+}
