@@ -11,6 +11,8 @@ mod report;
 mod resource_id;
 mod simulator;
 mod store;
+#[cfg(test)]
+mod testing;
 
 /// Runs the command line and returns the process's exit code.
 pub fn run() -> std::process::ExitCode {

@@ -1,0 +1,30 @@
+//! Real servers for tests.
+//!
+//! The end-to-end tests include this folder by path, so nothing in it may refer to `crate::`.
+
+mod postgres;
+mod process;
+
+use std::env;
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+
+pub use postgres::Postgres;
+pub use process::Process;
+
+/// A program that `.ci/install` provides: from the tools folder, or else from `PATH`.
+pub fn tool(name: &str) -> PathBuf {
+    let tools = env::var_os("AZDRIFT_TOOLS").unwrap_or_else(|| ".tools".into());
+    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join(tools).join("bin");
+    let path = env::var_os("PATH").unwrap_or_default();
+    std::iter::once(own)
+        .chain(env::split_paths(&path))
+        .map(|folder| folder.join(name))
+        .find(|program| program.is_file())
+        .unwrap_or_else(|| panic!("this test needs `{name}`: run .ci/install, or put it on PATH"))
+}
+
+/// A loopback port that nothing listens on at this moment.
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").and_then(|probe| probe.local_addr()).expect("a free loopback port").port()
+}

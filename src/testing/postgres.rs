@@ -1,0 +1,95 @@
+//! A throw-away Postgres on loopback.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use super::{Process, free_port, tool};
+
+/// An empty database. Stopped and deleted when dropped.
+pub struct Postgres {
+    port: u16,
+    server: Process,
+    cluster: Cluster,
+}
+
+impl Postgres {
+    pub fn start() -> Self {
+        let cluster = Cluster::create();
+        let port = free_port();
+        let mut server = Process::spawn(
+            cluster.command("postgres").args(["-F", "-h", "127.0.0.1", "-p", &port.to_string()]).args([
+                "-c",
+                "unix_socket_directories=",
+                "-c",
+                "log_min_messages=panic",
+            ]),
+        );
+        // The port opens before the server accepts queries.
+        server.wait_until(|| {
+            let mut probe = cluster.command("pg_isready");
+            probe.args(["-q", "-h", "127.0.0.1", "-p", &port.to_string()]).status().expect("pg_isready").success()
+        });
+        Self { port, server, cluster }
+    }
+
+    pub fn url(&self) -> String {
+        format!("postgres://azdrift@127.0.0.1:{}/postgres", self.port)
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        // A plain kill would leave the server's shared memory behind.
+        let _ = self.cluster.command("pg_ctl").args(["stop", "--mode=immediate", "--no-wait"]).status();
+        let _ = self.server.child.wait();
+    }
+}
+
+struct Cluster {
+    folder: TempDir,
+    /// The user and group to run as when we are root, whom the server refuses.
+    owner: Option<(u32, u32)>,
+}
+
+impl Cluster {
+    fn create() -> Self {
+        let folder = TempDir::new().expect("a temporary folder");
+        let is_root = folder.path().metadata().expect("the folder's owner").uid() == 0;
+        let owner = is_root.then(|| (postgres_id("-u"), postgres_id("-g")));
+        if let Some((user, group)) = owner {
+            chown(folder.path(), Some(user), Some(group)).expect("a folder for the postgres user");
+        }
+        let cluster = Self { folder, owner };
+        let mut initdb = cluster.command("initdb");
+        initdb.args(["--auth=trust", "--username=azdrift", "--encoding=UTF8", "--no-locale", "--no-sync"]);
+        assert!(initdb.status().expect("initdb").success(), "initdb failed");
+        cluster
+    }
+
+    fn command(&self, name: &str) -> Command {
+        let mut command = Command::new(program(name));
+        command.current_dir(self.folder.path()).env("PGDATA", self.folder.path().join("data")).stdout(Stdio::null());
+        if let Some((user, group)) = self.owner {
+            command.uid(user).gid(group);
+        }
+        command
+    }
+}
+
+/// Debian keeps the server's programs off `PATH`.
+fn program(name: &str) -> PathBuf {
+    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let servers = versions.map(|version| version.path().join("bin")).filter(|bin| bin.join("initdb").is_file());
+    servers.max().map_or_else(|| tool(name), |bin| bin.join(name))
+}
+
+fn postgres_id(flag: &str) -> u32 {
+    let output = Command::new("id").args([flag, "postgres"]).output().expect("id");
+    let id = String::from_utf8_lossy(&output.stdout).trim().parse();
+    id.expect("as root, this test needs a `postgres` user: run .ci/install")
+}
