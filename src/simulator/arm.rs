@@ -1,0 +1,168 @@
+//! How Azure Resource Manager answers a GET.
+
+use serde_json::{Map, Value, json};
+use url::Url;
+
+use super::cloud::{Cloud, collection_of, owner_of};
+use super::server::{Behaviour, Reply, Request};
+
+const LONG_AGO: &str = "2025-01-15T10:00:00Z";
+/// Offered for every type. The simulator answers any version alike.
+const API_VERSION: &str = "2024-01-01";
+
+pub struct Read<'a> {
+    pub cloud: &'a Cloud,
+    pub behaviour: &'a Behaviour,
+    pub host: &'a str,
+    pub request: &'a Request,
+}
+
+impl Read<'_> {
+    pub fn answer(&self) -> Reply {
+        let path = self.request.path.as_str();
+        let segments: Vec<&str> = path.split('/').collect();
+        let ["", "subscriptions", subscription, rest @ ..] = &segments[..] else {
+            return Reply::error(404, "InvalidResourceType", "The simulator serves only subscriptions.");
+        };
+        if !self.cloud.subscriptions.contains(*subscription) {
+            return Reply::error(404, "SubscriptionNotFound", &format!("Subscription {subscription} was not found."));
+        }
+        if self.behaviour.readable.as_ref().is_some_and(|scopes| !scopes.iter().any(|s| s.contains(subscription))) {
+            return self.forbidden();
+        }
+        match rest {
+            [] => Reply::ok(json!({"id": path, "subscriptionId": subscription, "state": "Enabled"})),
+            [.., "providers", "microsoft.authorization", "permissions"] => self.permissions(),
+            ["providers", "microsoft.insights", "eventtypes", "management", "values"] => self.activity(subscription),
+            ["providers"] => Reply::ok(json!({"value": self.providers(subscription).collect::<Vec<_>>()})),
+            ["providers", namespace] => self.provider(subscription, namespace),
+            ["resources"] => self.generic_list(),
+            ["resourcegroups"] | ["providers", _, _] => self.typed_list(),
+            _ if !self.may_read(path) => self.forbidden(),
+            ["resourcegroups", group, ..] if self.cloud.get(&segments[..5].join("/")).is_none() => {
+                Reply::error(404, "ResourceGroupNotFound", &format!("Resource group {group} was not found."))
+            }
+            ["resourcegroups", _, "resources"] => self.generic_list(),
+            _ if rest.len() % 2 == 0 => self.resource(),
+            _ if self.cloud.get(owner_of(path)).is_none() => parent_not_found(),
+            _ => self.typed_list(),
+        }
+    }
+
+    fn resource(&self) -> Reply {
+        let path = &self.request.path;
+        match self.cloud.get(path) {
+            Some(body) => Reply::ok(self.cloud.whole(path, body)),
+            None if self.cloud.get(owner_of(collection_of(path))).is_none() => parent_not_found(),
+            None => Reply::error(404, "ResourceNotFound", &format!("{path} was not found.")),
+        }
+    }
+
+    fn typed_list(&self) -> Reply {
+        self.page(|key, body| {
+            let mut row = self.cloud.whole(key, body);
+            if let Some(properties) = row["properties"].as_object_mut() {
+                properties.retain(|name, _| !self.behaviour.thin.contains(name));
+            }
+            row
+        })
+    }
+
+    /// Envelopes only, plus what `$expand` asks for.
+    fn generic_list(&self) -> Reply {
+        let expand = self.parameter("$expand");
+        self.page(|key, body| {
+            let envelope = ["id", "name", "type", "location", "tags", "sku", "kind", "managedBy"];
+            let mut row: Map<_, _> =
+                envelope.iter().filter_map(|name| Some((name.to_string(), body.get(name)?.clone()))).collect();
+            let changed = self.cloud.changed.get(key).map_or(json!(LONG_AGO), |time| json!(time));
+            let state = body["properties"]["provisioningState"].clone();
+            let extras = [("createdTime", json!(LONG_AGO)), ("changedTime", changed), ("provisioningState", state)];
+            row.extend(extras.into_iter().filter(|(name, _)| expand.contains(name)).map(|(n, v)| (n.to_owned(), v)));
+            row.into()
+        })
+    }
+
+    /// The skip token is the last key served, so a page costs the same wherever it lies in the list.
+    fn page(&self, show: impl Fn(&str, &Value) -> Value) -> Reply {
+        let size = self.behaviour.page_size.min(self.parameter("$top").parse().unwrap_or(usize::MAX));
+        let rows = self.cloud.list(&self.request.path, self.parameter("$skiptoken"));
+        let mut rows = rows.filter(|(key, _)| self.may_read(key) && !self.behaviour.unlisted.contains(*key));
+        let page: Vec<_> = rows.by_ref().take(size).collect();
+        let mut body = json!({"value": page.iter().map(|(key, body)| show(key, body)).collect::<Vec<_>>()});
+        if let (Some((last, _)), Some(_)) = (page.last(), rows.next()) {
+            body["nextLink"] = json!(self.next_link(last));
+        }
+        Reply::ok(body)
+    }
+
+    fn next_link(&self, last: &str) -> Url {
+        let mut link = Url::parse(&format!("https://{}", self.host)).expect("a socket address is a valid host");
+        link.set_path(&self.request.path);
+        let kept = self.request.query.iter().filter(|(name, _)| *name != "$skiptoken");
+        link.query_pairs_mut().extend_pairs(kept).append_pair("$skiptoken", last);
+        link
+    }
+
+    fn providers(&self, subscription: &str) -> impl Iterator<Item = Value> {
+        let cloud = self.cloud;
+        let unused = cloud.registrations.keys().filter(|namespace| !cloud.types.contains_key(*namespace));
+        cloud.types.keys().chain(unused).map(move |namespace| {
+            let types = cloud.types.get(namespace).into_iter().flatten();
+            let types: Vec<_> = types.map(|name| json!({"resourceType": name, "apiVersions": [API_VERSION]})).collect();
+            json!({
+                "id": format!("/subscriptions/{subscription}/providers/{namespace}"),
+                "namespace": namespace,
+                "registrationState": cloud.registrations.get(namespace).map_or("Registered", String::as_str),
+                "resourceTypes": types,
+            })
+        })
+    }
+
+    fn provider(&self, subscription: &str, namespace: &str) -> Reply {
+        let is_wanted = |provider: &Value| same(&provider["namespace"], namespace);
+        let unknown = || Reply::error(404, "InvalidResourceNamespace", &format!("There is no namespace {namespace}."));
+        self.providers(subscription).find(is_wanted).map_or_else(unknown, Reply::ok)
+    }
+
+    fn permissions(&self) -> Reply {
+        let reader = json!({"actions": ["*/read"], "notActions": [], "dataActions": [], "notDataActions": []});
+        let roles = Vec::from_iter(self.may_read(owner_of(&self.request.path)).then_some(reader));
+        Reply::ok(json!({"value": roles}))
+    }
+
+    fn activity(&self, subscription: &str) -> Reply {
+        let filter = self.parameter("$filter");
+        if !filter.contains("eventTimestamp ge") {
+            return Reply::error(400, "BadRequest", "The filter must give a start time.");
+        }
+        let resource = filter.split_once("resourceUri eq '").and_then(|(_, rest)| rest.split('\'').next());
+        let events = self.cloud.activity.iter().filter(|event| {
+            same(&event["subscriptionId"], subscription) && resource.is_none_or(|id| same(&event["resourceId"], id))
+        });
+        Reply::ok(json!({"value": events.collect::<Vec<_>>()}))
+    }
+
+    fn may_read(&self, path: &str) -> bool {
+        let covers = |scope: &String| {
+            path.strip_prefix(&scope.to_lowercase()).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        self.behaviour.readable.as_ref().is_none_or(|scopes| scopes.iter().any(covers))
+    }
+
+    fn forbidden(&self) -> Reply {
+        Reply::error(403, "AuthorizationFailed", &format!("The client may not read {}.", self.request.path))
+    }
+
+    fn parameter(&self, name: &str) -> &str {
+        self.request.query.get(name).map_or("", String::as_str)
+    }
+}
+
+fn parent_not_found() -> Reply {
+    Reply::error(404, "ParentResourceNotFound", "The parent resource was not found.")
+}
+
+fn same(value: &Value, text: &str) -> bool {
+    value.as_str().is_some_and(|value| value.eq_ignore_ascii_case(text))
+}
