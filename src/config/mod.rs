@@ -1,3 +1,87 @@
-mod state_spec;
+//! The TOML config file.
 
+mod baseline;
+mod error;
+mod fail_on;
+mod pattern;
+mod policy;
+mod rules;
+mod state_spec;
+#[cfg(test)]
+mod tests;
+
+use std::fs::File;
+use std::io::Read;
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use encoding_rs_io::DecodeReaderBytes;
+use serde::Deserialize;
+use toml::Spanned;
+
+pub use baseline::baseline;
+use error::Mistake;
+pub use fail_on::FailOn;
+pub use policy::Policy;
+use rules::{AcceptedGap, IgnoreRule, SeverityRule, checked};
 pub use state_spec::StateSpec;
+
+/// Not `Debug`: the database URL and the state URIs may carry secrets.
+#[derive(Clone, Default)]
+pub struct Config {
+    pub estate: Option<String>,
+    pub database: Option<String>,
+    pub subscriptions: Vec<String>,
+    pub fail_on: Option<FailOn>,
+    pub allow_gaps: bool,
+    pub settle: Option<Duration>,
+    pub concurrency: Option<usize>,
+    pub states: Vec<StateSpec>,
+    pub policy: Policy,
+}
+
+/// The file as it is written.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Document {
+    estate: Option<String>,
+    database: Option<String>,
+    subscriptions: Vec<String>,
+    fail_on: Option<FailOn>,
+    allow_gaps: bool,
+    #[serde(with = "humantime_serde")]
+    settle: Option<Duration>,
+    concurrency: Option<NonZeroUsize>,
+    state: Vec<StateSpec>,
+    ignore: Vec<Spanned<IgnoreRule>>,
+    severity: Vec<Spanned<SeverityRule>>,
+    accept_gap: Vec<Spanned<AcceptedGap>>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        let mut text = String::new();
+        File::open(path)
+            .and_then(|file| DecodeReaderBytes::new(file).read_to_string(&mut text))
+            .with_context(|| format!("cannot read the config {} (--config takes a TOML file)", path.display()))?;
+        Self::parse(&text)
+            .map_err(|mistake| anyhow!("config {}, line {}: {}", path.display(), mistake.line(&text), mistake.message))
+    }
+
+    fn parse(text: &str) -> Result<Self, Mistake> {
+        let document: Document = toml::from_str(text)?;
+        Ok(Self {
+            estate: document.estate,
+            database: document.database,
+            subscriptions: document.subscriptions,
+            fail_on: document.fail_on,
+            allow_gaps: document.allow_gaps,
+            settle: document.settle,
+            concurrency: document.concurrency.map(NonZeroUsize::get),
+            states: document.state,
+            policy: Policy::new(checked(document.ignore)?, checked(document.severity)?, checked(document.accept_gap)?),
+        })
+    }
+}

@@ -1,1 +1,133 @@
+//! Scans and the life of each finding, on Postgres or SQLite.
 
+mod connect;
+mod location;
+mod record;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sqlx::{AnyExecutor, AnyPool, AssertSqlSafe};
+
+use crate::report::{Finding, Report, sort_findings};
+use location::Location;
+pub use record::ScanRecord;
+
+#[derive(Clone)]
+pub struct Store {
+    pool: AnyPool,
+    dialect: Dialect,
+    /// The host or file, fit for messages.
+    name: String,
+}
+
+/// A resource that a state held.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remembered {
+    pub terraform_type: String,
+    pub id: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Dialect {
+    Postgres,
+    Sqlite,
+}
+
+impl Dialect {
+    /// Fills in `{rows}`: a table with one `value` for each element of the JSON array bound as `$2`.
+    fn bulk(self, statement: &'static str) -> AssertSqlSafe<String> {
+        let rows = match self {
+            Self::Postgres => "jsonb_array_elements(CAST($2 AS jsonb))",
+            Self::Sqlite => "json_each($2)",
+        };
+        AssertSqlSafe(statement.replace("{rows}", rows))
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Postgres => "check that the server is up and the URL's host, user, password and database are right",
+            Self::Sqlite => "check that its directory exists and is writable, and that the file is azdrift's own",
+        }
+    }
+}
+
+impl Store {
+    /// Connects, and brings the schema up to date. A SQLite file is created if it is absent.
+    pub async fn open(url: &str) -> Result<Self> {
+        let location = Location::parse(url)?;
+        let pool = connect::open(&location).await?;
+        Ok(Self { pool, dialect: location.dialect, name: location.name })
+    }
+
+    /// Worst first.
+    pub async fn open_findings(&self, estate: &str) -> Result<Vec<Finding>> {
+        let mut findings = read_open(&self.pool, estate).await.with_context(|| self.cannot("read findings from"))?;
+        sort_findings(&mut findings);
+        Ok(findings)
+    }
+
+    /// What each of these states held the last time that it held anything.
+    pub async fn remembered(&self, estate: &str, states: &[String]) -> Result<BTreeMap<String, Vec<Remembered>>> {
+        const SELECT: &str = "SELECT state, resources FROM holdings
+            WHERE estate = $1 AND state IN (SELECT value ->> 0 FROM {rows})";
+        let names: Vec<_> = states.iter().map(|state| [column(state)]).collect();
+        let read = async {
+            let query = sqlx::query_as(self.dialect.bulk(SELECT)).bind(column(estate));
+            let rows: Vec<(String, String)> = query.bind(serde_json::to_string(&names)?).fetch_all(&self.pool).await?;
+            let rows = BTreeMap::from_iter(rows);
+            let known = states.iter().filter_map(|state| Some((state, rows.get(&column(state))?)));
+            known.map(|(state, resources)| Ok((state.clone(), decode(resources)?))).collect::<Result<_>>()
+        };
+        read.await.with_context(|| self.cannot("read earlier scans from"))
+    }
+
+    /// The last scan, with every finding that is open now, whether or not that scan could see it.
+    pub async fn latest_report(&self, estate: &str) -> Result<Option<Report>> {
+        // One statement, so that both halves come from the same moment.
+        const SELECT: &str = "SELECT 0 AS part, report AS body FROM scans
+            WHERE number = (SELECT max(number) FROM scans WHERE estate = $1)
+            UNION ALL SELECT 1, body FROM findings WHERE estate = $1 AND closed_at IS NULL
+            ORDER BY part";
+        let read = async {
+            let rows: Vec<(i32, String)> = sqlx::query_as(SELECT).bind(column(estate)).fetch_all(&self.pool).await?;
+            let Some(((_, scan), findings)) = rows.split_first() else { return Ok(None) };
+            let mut report: Report = decode(scan)?;
+            report.findings = findings.iter().map(|(_, body)| decode(body)).collect::<Result<_>>()?;
+            sort_findings(&mut report.findings);
+            anyhow::Ok(Some(report))
+        };
+        read.await.with_context(|| self.cannot("read the last scan from"))
+    }
+
+    pub async fn estates(&self) -> Result<Vec<String>> {
+        let names = sqlx::query_scalar("SELECT name FROM estates").fetch_all(&self.pool).await;
+        let mut names: Vec<String> = names.with_context(|| self.cannot("list the estates in"))?;
+        // Here, since the two databases collate differently.
+        names.sort();
+        Ok(names)
+    }
+
+    fn cannot(&self, action: &str) -> String {
+        format!("cannot {action} the database {} ({})", self.name, self.dialect.advice())
+    }
+}
+
+async fn read_open(database: impl AnyExecutor<'_>, estate: &str) -> Result<Vec<Finding>> {
+    let query = sqlx::query_scalar("SELECT body FROM findings WHERE estate = $1 AND closed_at IS NULL");
+    let bodies: Vec<String> = query.bind(column(estate)).fetch_all(database).await?;
+    bodies.iter().map(|body| decode(body)).collect()
+}
+
+fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).context("a row is damaged, or was written by a newer azdrift")
+}
+
+/// Postgres text cannot hold a NUL. JSON bodies escape it, and so keep the exact text.
+fn column(text: &str) -> String {
+    text.replace('\0', "\u{fffd}")
+}

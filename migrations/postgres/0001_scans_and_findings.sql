@@ -1,0 +1,51 @@
+-- Times are Unix milliseconds, so that the same queries serve SQLite.
+-- JSON is kept as text, since jsonb refuses an escaped NUL.
+
+-- A writer locks its estate's row first.
+CREATE TABLE estates (
+    name TEXT PRIMARY KEY
+);
+
+CREATE TABLE scans (
+    number       BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    estate       TEXT    NOT NULL REFERENCES estates (name),
+    id           TEXT    NOT NULL,
+    started_at   BIGINT  NOT NULL,
+    finished_at  BIGINT  NOT NULL,
+    complete     BOOLEAN NOT NULL,
+    gaps         BIGINT  NOT NULL,
+    arm_requests BIGINT  NOT NULL,
+    -- The report without its findings: what this scan could see.
+    report       TEXT    NOT NULL
+);
+CREATE INDEX scans_by_estate ON scans (estate, number);
+
+-- One row for each period in which a finding was open.
+CREATE TABLE findings (
+    period         BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    estate         TEXT    NOT NULL REFERENCES estates (name),
+    id             TEXT    NOT NULL,
+    kind           TEXT    NOT NULL,
+    severity       TEXT    NOT NULL,
+    settling       BOOLEAN NOT NULL,
+    terraform_type TEXT,
+    state          TEXT,
+    first_seen     BIGINT  NOT NULL,
+    last_seen      BIGINT  NOT NULL,
+    closed_at      BIGINT,
+    closed_as      TEXT CHECK (closed_as IN ('resolved', 'ignored')),
+    -- The finding as it was last seen.
+    body           TEXT    NOT NULL,
+    CHECK ((closed_at IS NULL) = (closed_as IS NULL))
+);
+CREATE UNIQUE INDEX open_findings ON findings (estate, id) WHERE closed_at IS NULL;
+CREATE INDEX closed_findings ON findings (estate, id) WHERE closed_at IS NOT NULL;
+
+-- What each state held the last time that it held anything.
+CREATE TABLE holdings (
+    estate    TEXT NOT NULL REFERENCES estates (name),
+    state     TEXT NOT NULL,
+    digest    TEXT NOT NULL,
+    resources TEXT NOT NULL,
+    PRIMARY KEY (estate, state)
+);
