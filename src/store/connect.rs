@@ -88,13 +88,14 @@ async fn schema_version(connection: &mut AnyConnection) -> Option<i64> {
     query.fetch_one(connection).await.ok()
 }
 
+/// `run_direct`, since the future of `run` cannot be spawned.
 async fn migrate(connection: &mut AnyConnection, dialect: Dialect, migrator: &Migrator) -> Result<()> {
     match dialect {
-        Dialect::Postgres => migrator.run(connection).await?,
+        Dialect::Postgres => migrator.run_direct(None, connection, false).await?,
         // sqlx locks only Postgres against a second migrator.
         Dialect::Sqlite => {
             let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
-            migrator.run(&mut *transaction).await?;
+            migrator.run_direct(None, &mut *transaction, false).await?;
             transaction.commit().await?;
         }
     }

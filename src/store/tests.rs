@@ -1,1 +1,230 @@
+//! One suite, run on SQLite and on a real Postgres.
 
+use chrono::{DateTime, Utc};
+
+use super::*;
+use crate::report::{Gap, Kind, ScanSummary, Severity, sample_finding};
+use crate::testing::Postgres;
+
+macro_rules! on_both_databases {
+    ($($case:ident),* $(,)?) => {$(
+        mod $case {
+            #[tokio::test]
+            async fn sqlite() {
+                let directory = tempfile::tempdir().unwrap();
+                super::$case(&format!("sqlite://{}/my Drift#1.db", directory.path().display())).await;
+            }
+
+            #[tokio::test]
+            async fn postgres() {
+                super::$case(&super::Postgres::start().url()).await;
+            }
+        }
+    )*};
+}
+
+on_both_databases!(
+    a_finding_opens_resolves_and_reopens,
+    unseen_findings_stay_open_and_ignored_ones_close,
+    holdings_outlive_an_emptied_state,
+    text_stays_text,
+    a_failed_write_stores_nothing,
+    concurrent_writers_take_turns,
+    a_large_scan_is_stored_whole,
+    a_newer_database_is_refused,
+);
+
+fn at(second: i64) -> DateTime<Utc> {
+    DateTime::from_timestamp(second, 123_456).unwrap()
+}
+
+fn scan(second: i64, resources: &[&str]) -> Report {
+    let (id, now) = (format!("scan-{second}"), at(second));
+    let scan = ScanSummary { id, estate: "prod".into(), started_at: now, finished_at: now, ..ScanSummary::default() };
+    let findings = resources.iter().map(|id| Finding { first_seen: now, ..sample_finding(Kind::Missing, id) });
+    Report { scan, findings: findings.collect(), ..Report::default() }
+}
+
+fn seeing_all(report: &mut Report) -> ScanRecord<'_> {
+    ScanRecord { report, ignored: &[], is_ignored: &|_| false, could_see: &|_| true, holdings: Vec::new() }
+}
+
+fn holding(state: &str, id: &str) -> (String, Vec<Remembered>) {
+    (state.to_owned(), vec![Remembered { terraform_type: "azurerm_subnet".into(), id: id.into() }])
+}
+
+/// Each period as `first-last outcome`, in seconds.
+async fn history(store: &Store, resource: &str) -> Vec<String> {
+    let select = "SELECT first_seen, last_seen, coalesce(closed_as || ' at ' || (closed_at / 1000), 'open')
+        FROM findings WHERE id = $1 ORDER BY period";
+    let query = sqlx::query_as(select).bind(sample_finding(Kind::Missing, resource).id);
+    let rows: Vec<(i64, i64, String)> = query.fetch_all(&store.pool).await.unwrap();
+    rows.iter().map(|(first, last, outcome)| format!("{}-{} {outcome}", first / 1000, last / 1000)).collect()
+}
+
+async fn a_finding_opens_resolves_and_reopens(url: &str) {
+    let store = Store::open(url).await.unwrap();
+    assert_eq!(store.latest_report("prod").await.unwrap(), None);
+    store.record(seeing_all(&mut scan(1, &["/a", "/a", "/b"]))).await.unwrap();
+
+    let mut second = scan(2, &["/b", "/a"]);
+    second.findings[0].severity = Severity::Critical;
+    store.record(seeing_all(&mut second)).await.unwrap();
+    assert_eq!(second.findings[0].first_seen, at(1));
+    assert_eq!(store.open_findings("prod").await.unwrap(), second.findings);
+    assert_eq!(store.latest_report("prod").await.unwrap(), Some(second));
+
+    store.record(seeing_all(&mut scan(3, &["/b"]))).await.unwrap();
+    let mut fourth = scan(4, &["/a", "/b"]);
+    let store = Store::open(url).await.unwrap();
+    store.record(seeing_all(&mut fourth)).await.unwrap();
+    assert_eq!(fourth.findings[0].first_seen, at(4));
+
+    let mut elsewhere = scan(5, &[]);
+    elsewhere.scan.estate = "dev".into();
+    store.record(seeing_all(&mut elsewhere)).await.unwrap();
+    assert_eq!(store.estates().await.unwrap(), ["dev", "prod"]);
+    assert_eq!(store.latest_report("dev").await.unwrap(), Some(elsewhere));
+    assert_eq!(history(&store, "/a").await, ["1-2 resolved at 3", "4-4 open"]);
+    assert_eq!(history(&store, "/b").await, ["1-4 open"]);
+}
+
+async fn unseen_findings_stay_open_and_ignored_ones_close(url: &str) {
+    let store = Store::open(url).await.unwrap();
+    let mut first = scan(1, &["/unseen", "/hidden", "/ruled", "/mended"]);
+    store.record(seeing_all(&mut first)).await.unwrap();
+
+    let mut second = Report { gaps: vec![Gap::new("/unseen", "403")], ..scan(2, &[]) };
+    let record = ScanRecord {
+        ignored: &first.findings[1..2],
+        is_ignored: &|finding| finding.id == first.findings[2].id,
+        could_see: &|finding| finding.id != first.findings[0].id,
+        ..seeing_all(&mut second)
+    };
+    store.record(record).await.unwrap();
+
+    assert_eq!(history(&store, "/unseen").await, ["1-1 open"]);
+    assert_eq!(history(&store, "/hidden").await, ["1-1 ignored at 2"]);
+    assert_eq!(history(&store, "/ruled").await, ["1-1 ignored at 2"]);
+    assert_eq!(history(&store, "/mended").await, ["1-1 resolved at 2"]);
+    let expected = Report { findings: first.findings[..1].to_vec(), ..second };
+    assert_eq!(store.latest_report("prod").await.unwrap(), Some(expected));
+}
+
+async fn holdings_outlive_an_emptied_state(url: &str) {
+    let store = Store::open(url).await.unwrap();
+    let record = async |holdings| store.record(ScanRecord { holdings, ..seeing_all(&mut scan(1, &[])) }).await.unwrap();
+    record(vec![holding("hub", "/old"), holding("spoke", "/s"), holding("same", "/x")]).await;
+    // A rewrite of the unchanged row would undo this.
+    sqlx::query("UPDATE holdings SET resources = '[]' WHERE state = 'same'").execute(&store.pool).await.unwrap();
+    record(vec![holding("hub", "/new"), ("spoke".into(), Vec::new()), holding("same", "/x")]).await;
+
+    let states = ["hub", "spoke", "same", "unknown"].map(String::from);
+    let expected = BTreeMap::from([holding("hub", "/new"), holding("spoke", "/s"), ("same".into(), Vec::new())]);
+    assert_eq!(store.remembered("prod", &states).await.unwrap(), expected);
+    assert_eq!(store.remembered("prod", &states[..1]).await.unwrap().len(), 1);
+    assert!(store.remembered("dev", &states).await.unwrap().is_empty());
+}
+
+async fn text_stays_text(url: &str) {
+    const TEXT: &str = "a\0b'); DROP TABLE findings; -- $1 {rows} \\u0000 \" é 🦀";
+    let store = Store::open(url).await.unwrap();
+    let mut report = Report { notes: vec![TEXT.into()], ..scan(1, &[TEXT]) };
+    report.scan.estate = TEXT.into();
+    report.findings[0].state = Some(TEXT.into());
+    report.findings[0].terraform_type = Some(TEXT.into());
+    store.record(ScanRecord { holdings: vec![holding(TEXT, TEXT)], ..seeing_all(&mut report) }).await.unwrap();
+    assert_eq!(store.latest_report(TEXT).await.unwrap(), Some(report));
+    assert_eq!(store.remembered(TEXT, &[TEXT.into()]).await.unwrap(), BTreeMap::from([holding(TEXT, TEXT)]));
+}
+
+async fn a_failed_write_stores_nothing(url: &str) {
+    let store = Store::open(url).await.unwrap();
+    let mut first = scan(1, &["/a"]);
+    store.record(seeing_all(&mut first)).await.unwrap();
+    // Holdings are written last.
+    sqlx::query("DROP TABLE holdings").execute(&store.pool).await.unwrap();
+    let error = store.record(seeing_all(&mut scan(2, &["/b"]))).await.unwrap_err();
+    assert!(error.to_string().contains("cannot store the scan in the database"), "{error:#}");
+    assert_eq!(store.latest_report("prod").await.unwrap(), Some(first));
+}
+
+async fn concurrent_writers_take_turns(url: &str) {
+    let writers = (1..=6).map(|second| {
+        let url = url.to_owned();
+        tokio::spawn(async move {
+            let mut report = scan(second, &["/shared", &format!("/own-{second}")]);
+            Store::open(&url).await.unwrap().record(seeing_all(&mut report)).await.unwrap();
+            report.findings[0].first_seen
+        })
+    });
+    let first_seen = futures::future::try_join_all(writers).await.unwrap();
+    assert!(first_seen.iter().all(|time| *time == first_seen[0]), "{first_seen:?}");
+    // Each writer resolved what the one before it had opened.
+    assert_eq!(Store::open(url).await.unwrap().open_findings("prod").await.unwrap().len(), 2);
+}
+
+async fn a_large_scan_is_stored_whole(url: &str) {
+    let store = Store::open(url).await.unwrap();
+    let ids: Vec<_> = (0..10_000).map(|number| format!("/subnets/{number}")).collect();
+    let ids: Vec<_> = ids.iter().map(String::as_str).collect();
+    store.record(seeing_all(&mut scan(1, &ids))).await.unwrap();
+    store.record(seeing_all(&mut scan(2, &ids[..4_000]))).await.unwrap();
+    assert_eq!(store.open_findings("prod").await.unwrap().len(), 4_000);
+    assert_eq!(history(&store, ids[9_999]).await, ["1-1 resolved at 2"]);
+}
+
+async fn a_newer_database_is_refused(url: &str) {
+    let store = Store::open(url).await.unwrap();
+    sqlx::query("UPDATE _sqlx_migrations SET version = version + 1000").execute(&store.pool).await.unwrap();
+    assert!(refusal(url).await.contains("written by a newer azdrift"));
+}
+
+async fn refusal(url: &str) -> String {
+    let message = format!("{:#}", Store::open(url).await.err().expect("the database opened"));
+    assert!(message.contains("database") && !message.contains("hunter"), "{message}");
+    message
+}
+
+#[tokio::test]
+async fn a_silent_or_stopped_server_is_named_without_the_password() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let url = format!("postgres://drift:hunter2@{address}/drift");
+    assert!(refusal(&url).await.contains("no answer within"));
+    drop(listener);
+    assert!(refusal(&url).await.contains(&format!("{address}/drift (check that the server is up")));
+}
+
+#[test]
+fn a_malformed_url_is_not_repeated() {
+    let urls = [
+        "mysql://drift:hunter2@db/drift",
+        "host=db password=hunter2",
+        "postgres://drift:hunter/2@db/drift",
+        "postgres://drift:12/hunter@db/drift",
+        "postgres://drift:12?hunter@db/drift",
+        "postgres://drift:12#hunter@db/drift",
+        "postgres://db/drift?sslmode=hunter2",
+        "sqlite://",
+        "sqlite::memory:",
+    ];
+    for url in urls {
+        let message = format!("{:#}", Location::parse(url).err().expect(url));
+        assert!(message.contains("database URL") && !message.contains("hunter"), "{message}");
+    }
+}
+
+#[tokio::test]
+async fn a_sqlite_file_is_created_in_wal_mode_and_a_wrong_one_is_named() {
+    let directory = tempfile::tempdir().unwrap();
+    let url = |name: &str| format!("sqlite://{}", directory.path().join(name).display());
+    let store = Store::open(&url("My Drift.db")).await.unwrap();
+    assert!(directory.path().join("My Drift.db").exists());
+    let mode: String = sqlx::query_scalar("PRAGMA journal_mode").fetch_one(&store.pool).await.unwrap();
+    assert_eq!(mode, "wal");
+
+    std::fs::write(directory.path().join("notes.txt"), "not SQLite at all ".repeat(100)).unwrap();
+    assert!(refusal(&url("notes.txt")).await.contains("notes.txt"));
+    assert!(refusal(&url("absent/drift.db")).await.contains("directory exists"));
+}
