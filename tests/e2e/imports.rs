@@ -1,0 +1,134 @@
+//! `azdrift imports`: what it prints is run through a real shell and a real HCL parser.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::harness::*;
+use crate::simulator::Estate;
+use crate::simulator::estate::{hub, parts};
+
+const HOSTILE: &str = "it's \"$(touch hacked)\" `touch hacked`; ${x} %{y} \\ &";
+
+/// Runs a script with a `terraform` and a `tofu` that only record their calls. Returns the imports among them,
+/// each as its program, folder and arguments.
+fn imports_run_by(scene: &Scene, script: &str) -> Vec<Vec<String>> {
+    let recorder = "#!/bin/sh\nprintf '%s\\t' \"${0##*/}\" \"${PWD##*/}\" \"$@\" >>\"$CALLS\"\necho >>\"$CALLS\"\n";
+    // Copied by another process: Linux refuses to execute a file that a fork of this one holds open for writing.
+    scene.write("recorder", recorder);
+    for program in ["terraform", "tofu"] {
+        assert!(Command::new("cp").args(["recorder", program]).current_dir(&scene.folder).status().unwrap().success());
+        fs::set_permissions(scene.folder.join(program), Permissions::from_mode(0o755)).unwrap();
+    }
+    scene.write("calls", "");
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-ec", script]).env_clear().current_dir(&scene.folder).env("CALLS", scene.folder.join("calls"));
+    let output = shell.env("PATH", format!("{}:/usr/bin:/bin", scene.folder.display())).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?} from:\n{script}");
+    assert!(!scene.folder.join("hacked").exists(), "{script}");
+    let calls = scene.read("calls");
+    let calls = calls.lines().map(|line| line.split_terminator('\t').map(String::from).collect::<Vec<_>>());
+    calls.filter(|call| call.iter().any(|word| word == "import")).collect()
+}
+
+/// Each block's `to`, as text, and its `id`, evaluated.
+fn blocks_in(printed: &str) -> Vec<(String, String)> {
+    let body = hcl::parse(printed).unwrap_or_else(|error| panic!("{error}\n{printed}"));
+    let read = |block: &hcl::Block| {
+        let value = |key: &str| block.body.attributes().find(|attribute| attribute.key() == key).unwrap().expr.clone();
+        let id = hcl::eval::Evaluate::evaluate(&value("id"), &hcl::eval::Context::new()).unwrap();
+        (hcl::format::to_string(&value("to")).unwrap(), id.as_str().unwrap().to_owned())
+    };
+    body.blocks().filter(|block| block.identifier() == "import").map(read).collect()
+}
+
+#[test]
+fn the_commands_import_both_incidents_and_then_the_scan_agrees() {
+    let scene = Scene::after(|estate| *estate = Estate::with_incidents());
+    let run = scene.on_states("imports", &[]);
+    let calls = imports_run_by(&scene, &run.exits(0).says("plan").stdout);
+    assert_eq!(calls.len(), 2, "{run}");
+    for call in calls {
+        let [.., address, id] = &call[..] else { panic!("{call:?}") };
+        let attributes = Estate::healthy().attributes(SPOKE, address).clone();
+        assert_eq!(attributes["id"].as_str().unwrap().to_lowercase(), id.to_lowercase());
+        scene.edit(|estate| {
+            estate.record(SPOKE, address, attributes);
+        });
+    }
+    scene.scan(&[]).finds(&[("failed", &shop().connection()), ("changed", &shop().rule())]);
+}
+
+#[test]
+fn a_clean_estate_gives_a_script_that_does_nothing() {
+    let scene = Scene::healthy();
+    assert!(imports_run_by(&scene, &scene.on_states("imports", &[]).exits(0).stdout).is_empty());
+}
+
+#[test]
+fn a_hostile_name_stays_one_word_in_the_shell_and_one_string_in_hcl() {
+    let id = shop().subnet(HOSTILE);
+    let scene = Scene::after(|estate| drop(estate.create(parts::subnet(&id, "10.20.9.0/24"))));
+    let calls = imports_run_by(&scene, &scene.on_states("imports", &[]).stdout);
+    assert_eq!(calls.iter().map(|call| call.last().unwrap()).collect::<Vec<_>>(), [&id]);
+    let blocks = blocks_in(&scene.on_states("imports", &["--format", "blocks"]).stdout);
+    assert_eq!(blocks.iter().map(|(_, id)| id).collect::<Vec<_>>(), [&id]);
+}
+
+#[test]
+fn a_line_break_in_a_name_does_not_escape_a_comment() {
+    let id = format!("{}/securityRules/x\ntouch hacked\n", shop().security_group("data"));
+    let scene = Scene::after(|estate| drop(estate.create(parts::security_rule(&id, 300, "*", "80"))));
+    imports_run_by(&scene, &scene.on_states("imports", &[]).says("hacked").stdout);
+    assert_eq!(blocks_in(&scene.on_states("imports", &["--format", "blocks"]).stdout).len(), 1);
+}
+
+#[test]
+fn an_invented_address_is_a_block_and_never_a_live_command() {
+    let id = format!("{}/CNAME/1st.www", hub::zone(hub::ZONES[0]));
+    let record = parts::dns_record(&id, json!({}), json!({"cnameRecord": {"cname": "a.example"}}));
+    let scene = Scene::after(|estate| drop(estate.create(record)));
+    let finding = scene.scan(&[]).only("orphaned", &id);
+    assert_eq!(finding["remedy"]["import"]["confidence"], "invented");
+    assert!(steps(&finding).contains("-generate-config-out"), "{finding}");
+    assert!(imports_run_by(&scene, &scene.on_states("imports", &[]).says("/CNAME/1st.www").stdout).is_empty());
+    let blocks = blocks_in(&scene.on_states("imports", &["--format", "blocks"]).stdout);
+    assert!(blocks.len() == 1 && blocks[0].0.starts_with("azurerm_private_dns_cname_record."), "{blocks:?}");
+}
+
+#[test]
+fn a_saved_report_gives_the_same_blocks_without_asking_azure() {
+    let scene = Scene::after(Estate::lose_link);
+    let live = blocks_in(&scene.on_states("imports", &["--format", "blocks"]).stdout);
+    assert_eq!(live.iter().map(|(to, _)| to).collect::<Vec<_>>(), [&link_address(1)]);
+    scene.write("report.json", scene.scan(&[]).stdout);
+    scene.world().requests.clear();
+    let saved = scene.run(&["imports", "--report", "report.json", "--format", "blocks"]);
+    assert_eq!(blocks_in(&saved.exits(0).stdout), live);
+    assert!(scene.world().requests.is_empty());
+    scene.run(&["imports", "--report", SPOKE]).exits(1).says(SPOKE);
+}
+
+#[test]
+fn each_states_commands_run_in_its_own_directory_with_its_own_program() {
+    let scene = Scene::after(|estate| {
+        blog().build(estate);
+        estate.lose_link();
+        estate.forget(&blog().state, &link_address(0));
+    });
+    let config = r#"state = [
+        { uri = "hub.tfstate" },
+        { uri = "spoke.tfstate", directory = "the shop", command = "tofu" },
+        { uri = "blog.tfstate", directory = "blog" },
+    ]"#;
+    scene.write("azdrift.toml", config);
+    for folder in ["the shop", "blog"] {
+        fs::create_dir(scene.folder.join(folder)).unwrap();
+    }
+    let mut calls = imports_run_by(&scene, &scene.run(&["imports", "--config", "azdrift.toml"]).exits(0).stdout);
+    calls.sort();
+    let places: Vec<_> = calls.iter().map(|call| &call[..2]).collect();
+    assert_eq!(places, [["terraform", "blog"], ["tofu", "the shop"]]);
+}

@@ -1,0 +1,18 @@
+//! Runs the real `azdrift` binary against the ARM simulator, and against a real Postgres.
+
+#[path = "../../src/simulator/mod.rs"]
+pub mod simulator;
+#[path = "../../src/testing/mod.rs"]
+pub mod testing;
+
+mod harness;
+
+mod changes;
+mod config;
+mod history;
+mod honesty;
+mod imports;
+mod inputs;
+mod orphans;
+mod output;
+mod verdicts;
