@@ -15,4 +15,5 @@ mod imports;
 mod inputs;
 mod orphans;
 mod output;
+mod simulation;
 mod verdicts;
