@@ -1,1 +1,14 @@
+//! Signing in to Azure and reading Azure Resource Manager.
 
+mod arm;
+mod cloud;
+mod credential;
+mod http;
+mod limiter;
+mod retry;
+mod session;
+mod tokens;
+
+pub use arm::{Arm, ArmError};
+pub use http::{describe_failure, encode_path, encode_query};
+pub use session::Session;

@@ -1,1 +1,122 @@
+//! Where states live. A backend lists workspaces, reads bytes and sees the lock; it never writes or locks.
 
+mod address;
+mod azurerm;
+mod local;
+mod lock;
+mod stdin;
+
+use std::io::Read;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use async_trait::async_trait;
+
+use self::address::Address;
+pub use self::lock::{Lock, LockStatus};
+use crate::azure::Session;
+use crate::config::StateSpec;
+use crate::env::Env;
+
+const DEFAULT_WORKSPACE: &str = "default";
+
+#[derive(Clone)]
+pub struct Backends {
+    session: Session,
+    env: Env,
+}
+
+/// One workspace's state.
+#[derive(Clone)]
+pub struct Located {
+    pub name: String,
+    /// `None` for the default workspace.
+    pub workspace: Option<String>,
+    backend: Arc<dyn Backend>,
+}
+
+pub struct Opened {
+    /// Blocks, so it is read off the async threads. A download that is cut off is a read error.
+    pub reader: Box<dyn Read + Send>,
+    pub observation: Observation,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Observation {
+    /// Changes whenever the state is written.
+    pub version: Option<String>,
+    pub lock: LockStatus,
+}
+
+/// The states of one Terraform configuration. A `workspace` of `None` is the default one.
+#[async_trait]
+trait Backend: Send + Sync {
+    /// The workspace of an address that points straight at that workspace's state.
+    fn implied_workspace(&self) -> Option<&str>;
+    /// The workspaces that have a state.
+    async fn workspaces(&self) -> Result<Vec<Option<String>>>;
+    async fn open(&self, workspace: Option<&str>) -> Result<Opened>;
+    async fn observe(&self, workspace: Option<&str>) -> Result<Observation>;
+}
+
+impl Backends {
+    pub fn new(session: Session, env: Env) -> Self {
+        Self { session, env }
+    }
+
+    /// One state, or one for each workspace if the workspace is `*`. Only that needs the network.
+    pub async fn locate(&self, spec: &StateSpec) -> Result<Vec<Located>> {
+        let address = Address::parse(spec)?;
+        let backend: Arc<dyn Backend> = match address.scheme.as_deref() {
+            None if address.path == "-" => Arc::new(stdin::Stdin),
+            None | Some("file") => Arc::new(local::Local::new(&address).await?),
+            Some("azurerm") => Arc::new(azurerm::Azurerm::new(&address, spec, self.session.clone(), &self.env)?),
+            Some(scheme) => bail!(
+                "azdrift reads paths and azurerm://ACCOUNT/CONTAINER/KEY, not {scheme}://. \
+                 For any other backend, run `terraform state pull | azdrift scan --state -`"
+            ),
+        };
+        let workspaces = match address.workspace.as_deref() {
+            None => vec![backend.implied_workspace().map(String::from)],
+            Some(DEFAULT_WORKSPACE) => vec![None],
+            Some("*") => {
+                let mut found = backend.workspaces().await?;
+                ensure!(!found.is_empty(), "no workspace has a state there: check the address");
+                found.sort();
+                found
+            }
+            Some(name) => {
+                ensure!(
+                    is_workspace_name(name),
+                    "{name:?} is not the name of a workspace: give one name, or * for all"
+                );
+                vec![Some(name.to_owned())]
+            }
+        };
+        let base = display_name(spec);
+        let tell_apart = address.workspace.as_deref().is_some_and(|asked| asked == "*" || spec.name.is_none());
+        let locate = |workspace: Option<String>| {
+            let name = workspace.as_ref().filter(|_| tell_apart).map_or(base.clone(), |name| format!("{base}@{name}"));
+            Located { name, workspace, backend: backend.clone() }
+        };
+        Ok(workspaces.into_iter().map(locate).collect())
+    }
+
+    pub async fn open(&self, state: &Located) -> Result<Opened> {
+        state.backend.open(state.workspace.as_deref()).await
+    }
+
+    /// The state's version and lock, without a download.
+    pub async fn observe(&self, state: &Located) -> Result<Observation> {
+        state.backend.observe(state.workspace.as_deref()).await
+    }
+}
+
+/// The name that the config gives, else the path or URI without credentials or query.
+pub fn display_name(spec: &StateSpec) -> String {
+    spec.name.clone().unwrap_or_else(|| address::without_secrets(&spec.uri))
+}
+
+fn is_workspace_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && !name.contains(|c: char| matches!(c, '/' | '\\' | '*') || c.is_control())
+}

@@ -1,0 +1,150 @@
+//! One ARM request, through the limiter and its retries.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use azure_core::credentials::Secret;
+use azure_core::http::headers::{ACCEPT, AUTHORIZATION, HeaderName, Headers, RETRY_AFTER};
+use azure_core::http::{Context, Method, PipelineSendOptions, RawResponse, Request};
+use bytes::Bytes;
+use serde::de::IgnoredAny;
+use url::Url;
+
+use super::Client;
+use super::error::{ArmError, Refusal, throttled};
+use crate::azure::http::{describe_failure, is_timeout};
+use crate::azure::limiter::{LONGEST_PAUSE, Level, Route};
+use crate::azure::retry::{Backoff, is_transient, parse_retry_after};
+
+/// How often one request obeys `Retry-After`.
+const MOST_PAUSES: u32 = 8;
+
+const REMAINING: [(&str, Level); 4] = [
+    ("x-ms-ratelimit-remaining-subscription-reads", Level::Subscription),
+    ("x-ms-ratelimit-remaining-tenant-reads", Level::Subscription),
+    ("x-ms-ratelimit-remaining-subscription-resource-requests", Level::Provider),
+    ("x-ms-ratelimit-remaining-subscription-resource-entities-read", Level::Provider),
+];
+
+/// Why an attempt gave no body, and so what to do next.
+enum Setback {
+    Final(ArmError),
+    Transient {
+        error: ArmError,
+        timed_out: bool,
+    },
+    /// The limiter holds the next attempt back for `wait`.
+    Paused {
+        error: ArmError,
+        wait: Duration,
+    },
+    TokenRefused {
+        error: ArmError,
+        token: Secret,
+    },
+}
+
+impl Client {
+    pub(super) async fn fetch(&self, url: &Url, route: &Route) -> Result<Bytes, ArmError> {
+        let mut backoff = Backoff::new(self.session.timing());
+        let (mut pauses, mut paused) = (0, Duration::ZERO);
+        let (mut refused, mut has_renewed) = (None, false);
+        loop {
+            match self.attempt(url, route, refused.take()).await {
+                Ok(body) => return Ok(body),
+                Err(Setback::TokenRefused { token, .. }) if !has_renewed => {
+                    (refused, has_renewed) = (Some(token), true)
+                }
+                Err(Setback::Final(error) | Setback::TokenRefused { error, .. }) => return Err(error),
+                Err(Setback::Transient { error, timed_out }) => {
+                    tokio::time::sleep(backoff.next(timed_out).ok_or(error)?).await
+                }
+                Err(Setback::Paused { error, wait }) => {
+                    (pauses, paused) = (pauses + 1, paused + wait);
+                    if pauses > MOST_PAUSES || paused > 2 * LONGEST_PAUSE {
+                        return Err(error);
+                    }
+                }
+            }
+        }
+    }
+
+    async fn attempt(&self, url: &Url, route: &Route, refused: Option<Secret>) -> Result<Bytes, Setback> {
+        // Held until a pause is in place, so that no waiting request slips out before it.
+        let _slot = self.limiter.admit(route, &self.slots).await.map_err(|_| Setback::Final(throttled()))?;
+        let token = self.session.arm_token(refused.as_ref()).await;
+        let token = token.map_err(|error| Setback::Final(ArmError::failed(format!("{error:#}"))))?;
+        let (status, headers, body) = self.send(url, &token).await?.deconstruct();
+        for (name, level) in REMAINING {
+            if let Some(remaining) = number(&headers, name) {
+                self.limiter.observe(route, level, remaining);
+            }
+        }
+        let mut body = Bytes::from(body);
+        if body.starts_with("\u{feff}".as_bytes()) {
+            body = body.slice(3..);
+        }
+        match u16::from(status) {
+            200 if serde_json::from_slice::<IgnoredAny>(&body).is_ok() => Ok(body),
+            200 => {
+                let error = ArmError::failed("the answer is not JSON: check HTTPS_PROXY, and scan again");
+                Err(Setback::Transient { error, timed_out: false })
+            }
+            status => Err(self.setback(route, Refusal::parse(status, &body), &headers, token)),
+        }
+    }
+
+    async fn send(&self, url: &Url, token: &Secret) -> Result<RawResponse, Setback> {
+        let mut request = Request::new(url.clone(), Method::Get);
+        request.insert_header(AUTHORIZATION, format!("Bearer {}", token.secret()));
+        request.insert_header(ACCEPT, "application/json");
+        self.requests.fetch_add(1, Ordering::Relaxed);
+        let (context, options) = (Context::new(), PipelineSendOptions { skip_checks: true, ..Default::default() });
+        // The client notices silence; this also ends an answer that trickles in for ever.
+        let deadline = 3 * self.session.timing().stall;
+        let (cause, timed_out) =
+            match tokio::time::timeout(deadline, self.pipeline.send(&context, &mut request, Some(options))).await {
+                Ok(Ok(response)) => return Ok(response),
+                Ok(Err(error)) => (describe_failure(&error), is_timeout(&error)),
+                Err(_) => ("it did not answer in time".to_owned(), true),
+            };
+        let error = ArmError::failed(format!("cannot reach ARM ({cause}): check the network and HTTPS_PROXY"));
+        Err(Setback::Transient { error, timed_out })
+    }
+
+    fn setback(&self, route: &Route, refusal: Refusal, headers: &Headers, token: Secret) -> Setback {
+        let (status, code) = (refusal.status, refusal.code.clone());
+        let error = refusal.into_error(&self.identity);
+        if status == 401 && matches!(code.as_str(), "ExpiredAuthenticationToken" | "InvalidAuthenticationToken") {
+            return Setback::TokenRefused { error, token };
+        }
+        if !is_transient(status) && !code.is_empty() {
+            return Setback::Final(error);
+        }
+        // Microsoft.Network also answers 429 about one busy resource, which is no reason to hold up the rest.
+        if code == "RetryableErrorDueToAnotherOperation" {
+            let error = ArmError::failed("another operation on the resource is under way: scan again later");
+            return Setback::Transient { error, timed_out: false };
+        }
+        let Some(wait) =
+            headers.get_optional_str(&RETRY_AFTER).and_then(parse_retry_after).filter(|wait| !wait.is_zero())
+        else {
+            return Setback::Transient { error, timed_out: false };
+        };
+        let is_spent =
+            REMAINING.iter().any(|&(name, level)| level == Level::Subscription && number(headers, name) == Some(0));
+        let is_arms_own = is_spent || code.starts_with("Subscription") || code.starts_with("Tenant");
+        self.limiter.pause(route, if is_arms_own { Level::Subscription } else { Level::Provider }, wait);
+        if wait > LONGEST_PAUSE {
+            return Setback::Final(error);
+        }
+        if wait.as_secs() >= 10 {
+            tracing::warn!("Azure answered {status}, and asks for a pause of {} s", wait.as_secs());
+        }
+        Setback::Paused { error, wait }
+    }
+}
+
+fn number(headers: &Headers, name: &'static str) -> Option<u32> {
+    headers.get_optional_str(&HeaderName::from_static(name))?.parse().ok()
+}

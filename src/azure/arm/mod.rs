@@ -1,0 +1,117 @@
+//! The ARM client. It can send nothing but GET.
+
+mod error;
+mod fetch;
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use azure_core::http::Pipeline;
+use bytes::Bytes;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::Semaphore;
+use url::Url;
+
+pub use self::error::ArmError;
+use super::Session;
+use super::http::{encode_path, encode_query, sdk_options};
+use super::limiter::{Limiter, Route};
+
+/// Lists that never end, with a new link on each page, are cut off by these.
+const MOST_PAGES: usize = 20_000;
+const MOST_EMPTY_PAGES_IN_A_ROW: usize = 100;
+
+#[derive(Clone)]
+pub struct Arm(Arc<Client>);
+
+struct Client {
+    session: Session,
+    endpoint: Url,
+    pipeline: Pipeline,
+    limiter: Arc<Limiter>,
+    slots: Semaphore,
+    identity: String,
+    requests: AtomicU64,
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(borrow)]
+    value: Vec<&'a RawValue>,
+    #[serde(rename = "nextLink")]
+    next_link: Option<String>,
+}
+
+impl Arm {
+    pub(super) fn new(
+        session: Session,
+        endpoint: Url,
+        limiter: Arc<Limiter>,
+        identity: String,
+        concurrency: usize,
+    ) -> Self {
+        let (name, version) = (Some(env!("CARGO_PKG_NAME")), Some(env!("CARGO_PKG_VERSION")));
+        let pipeline = Pipeline::new(name, version, sdk_options(session.http()), Vec::new(), Vec::new(), None);
+        let slots = Semaphore::new(concurrency.clamp(1, Semaphore::MAX_PERMITS));
+        Self(Arc::new(Client { session, endpoint, pipeline, limiter, slots, identity, requests: AtomicU64::new(0) }))
+    }
+
+    /// The JSON at `path`, which is not percent-encoded.
+    pub async fn get(&self, path: &str, api_version: &str, query: &[(&str, &str)]) -> Result<Bytes, ArmError> {
+        self.0.fetch(&self.url(path, api_version, query)?, &Route::of(path)).await
+    }
+
+    /// Shows `each` every row of every page. After an error, the rows seen so far are not the whole list.
+    pub async fn list(
+        &self,
+        path: &str,
+        api_version: &str,
+        query: &[(&str, &str)],
+        mut each: impl FnMut(&RawValue) -> ControlFlow<()> + Send,
+    ) -> Result<(), ArmError> {
+        let route = Route::of(path);
+        let mut url = self.url(path, api_version, query)?;
+        let mut visited = HashSet::new();
+        let mut empty_pages = 0;
+        while visited.insert(url.clone()) && visited.len() <= MOST_PAGES && empty_pages < MOST_EMPTY_PAGES_IN_A_ROW {
+            let body = self.0.fetch(&url, &route).await.map_err(|error| match error {
+                // A later page's 404 does not prove the list's owner gone.
+                ArmError::NotFound { code } if visited.len() > 1 => {
+                    ArmError::failed(format!("a later page of the list was not found ({code}): scan again"))
+                }
+                other => other,
+            })?;
+            let page: Page = serde_json::from_slice(&body)
+                .map_err(|_| ArmError::failed("Azure's answer is not a page of a list: scan again later"))?;
+            empty_pages = if page.value.is_empty() { empty_pages + 1 } else { 0 };
+            if page.value.into_iter().try_for_each(&mut each).is_break() {
+                return Ok(());
+            }
+            let Some(link) = page.next_link.filter(|link| !link.is_empty()) else { return Ok(()) };
+            url = url.join(&link).ok().filter(|next| next.origin() == self.0.endpoint.origin()).ok_or_else(|| {
+                ArmError::failed(
+                    "the list's next page is not on the ARM host, so it was not read: check HTTPS_PROXY and the cloud",
+                )
+            })?;
+        }
+        Err(ArmError::failed("the list's pages go round in a loop: scan again later"))
+    }
+
+    /// Every attempt so far, retries included.
+    pub fn requests(&self) -> u64 {
+        self.0.requests.load(Ordering::Relaxed)
+    }
+
+    fn url(&self, path: &str, api_version: &str, query: &[(&str, &str)]) -> Result<Url, ArmError> {
+        let encoded =
+            encode_path(path.trim_end_matches('/')).filter(|path| path.starts_with('/') && !path.contains("//"));
+        let encoded = encoded.ok_or_else(|| ArmError::failed("the ID is not an ARM path: correct it in the state"))?;
+        let mut url = self.0.endpoint.clone();
+        url.set_path(&encoded);
+        url.set_query(Some(&encode_query([("api-version", api_version)].into_iter().chain(query.iter().copied()))));
+        Ok(url)
+    }
+}

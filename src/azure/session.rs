@@ -1,0 +1,102 @@
+//! What outlives a scan: the HTTP client, the cloud, tokens and rate limits.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::{Context, Result};
+use azure_core::credentials::Secret;
+use tokio::sync::OnceCell;
+
+use super::Arm;
+use super::cloud::Cloud;
+use super::credential::Credential;
+use super::limiter::Limiter;
+use super::retry::{self, Timing};
+use super::tokens::TokenCache;
+use crate::env::Env;
+
+/// The same in every cloud.
+const STORAGE_AUDIENCE: &str = "https://storage.azure.com/";
+
+#[derive(Clone)]
+pub struct Session(Arc<Shared>);
+
+struct Shared {
+    env: Env,
+    timing: Timing,
+    http: reqwest::Client,
+    cloud: OnceCell<Cloud>,
+    limiter: OnceLock<Arc<Limiter>>,
+    arm_token: TokenCache,
+    storage_token: TokenCache,
+}
+
+impl Session {
+    /// Touches no network.
+    pub fn new(env: Env) -> Result<Self> {
+        Self::with_timing(env, Timing::default())
+    }
+
+    pub(super) fn with_timing(env: Env, timing: Timing) -> Result<Self> {
+        Ok(Self(Arc::new(Shared {
+            http: super::http::client(&env, timing)?,
+            env,
+            timing,
+            cloud: OnceCell::new(),
+            limiter: OnceLock::new(),
+            arm_token: TokenCache::default(),
+            storage_token: TokenCache::default(),
+        })))
+    }
+
+    pub fn http(&self) -> &reqwest::Client {
+        &self.0.http
+    }
+
+    /// Sends a request that is not for ARM, with retries. An error never holds the URL.
+    pub async fn send(&self, request: reqwest::Request) -> Result<reqwest::Response> {
+        retry::send(self.http(), self.timing(), request).await
+    }
+
+    /// Signs in, and gives a client for one scan that has at most `concurrency` requests under way.
+    pub async fn arm(&self, concurrency: usize) -> Result<Arm> {
+        let identity = self.describe_credential().await?;
+        self.arm_token(None).await?;
+        let cloud = self.cloud().await?;
+        let limiter = self.0.limiter.get_or_init(|| Arc::new(Limiter::new(cloud.is_sovereign())));
+        Ok(Arm::new(self.clone(), cloud.resource_manager.clone(), limiter.clone(), identity, concurrency))
+    }
+
+    /// Such as "client secret of application X".
+    pub async fn describe_credential(&self) -> Result<String> {
+        Ok(Credential::choose(&self.0.env).await?.to_string())
+    }
+
+    pub async fn storage_token(&self) -> Result<Secret> {
+        self.token(&self.0.storage_token, STORAGE_AUDIENCE, None).await
+    }
+
+    /// Such as `core.windows.net`.
+    pub async fn storage_suffix(&self) -> Result<&str> {
+        let suffix = self.cloud().await?.storage_suffix.as_deref();
+        suffix.context("the cloud's metadata names no storage suffix: give the state an `endpoint`")
+    }
+
+    /// `refused` is a token that ARM has just turned down, and that must not be handed out again.
+    pub(super) async fn arm_token(&self, refused: Option<&Secret>) -> Result<Secret> {
+        self.token(&self.0.arm_token, &self.cloud().await?.audience, refused).await
+    }
+
+    pub(super) fn timing(&self) -> Timing {
+        self.0.timing
+    }
+
+    pub(super) async fn cloud(&self) -> Result<&Cloud> {
+        self.0.cloud.get_or_try_init(|| Cloud::find(self, &self.0.env)).await
+    }
+
+    async fn token(&self, cache: &TokenCache, audience: &str, refused: Option<&Secret>) -> Result<Secret> {
+        // Chosen anew for each token, since files with secrets are rotated under a running daemon.
+        let fetch = async { Credential::choose(&self.0.env).await?.sign_in(self, audience).await };
+        cache.get(refused, Box::pin(fetch)).await
+    }
+}

@@ -1,0 +1,47 @@
+//! A state's lock, as Terraform describes it.
+
+use chrono::{DateTime, Utc};
+use serde_json::Value;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum LockStatus {
+    Free,
+    /// The backend cannot tell.
+    Unknown,
+    Held(Lock),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lock {
+    pub id: Option<String>,
+    pub who: Option<String>,
+    pub operation: Option<String>,
+    pub since: Option<DateTime<Utc>>,
+    /// One sentence, with the command that releases the lock in backticks.
+    pub release: String,
+}
+
+impl Lock {
+    /// `info` is Terraform's lock info. A lock whose info is absent or half written is held all the same.
+    pub(super) fn from_info(
+        info: &[u8],
+        written: Option<DateTime<Utc>>,
+        release: impl FnOnce(Option<&str>) -> String,
+    ) -> Self {
+        let info: Value = serde_json::from_reader(encoding_rs_io::DecodeReaderBytes::new(info)).unwrap_or_default();
+        let text = |name: &str| info[name].as_str().filter(|text| !text.is_empty());
+        Self {
+            id: text("ID").map(String::from),
+            who: text("Who").map(String::from),
+            operation: text("Operation").map(String::from),
+            since: text("Created").and_then(|time| time.parse().ok()).or(written),
+            release: release(text("ID")),
+        }
+    }
+}
+
+/// One word for a POSIX shell.
+pub fn quote(word: &str) -> String {
+    // NUL is all that cannot be quoted, and no argument can hold it.
+    shlex::try_quote(&word.replace('\0', "")).map(String::from).unwrap_or_default()
+}

@@ -1,0 +1,33 @@
+//! A state on standard input, as from `terraform state pull`.
+
+use std::io::IsTerminal;
+
+use anyhow::{Result, bail, ensure};
+use async_trait::async_trait;
+
+use super::{Backend, LockStatus, Observation, Opened};
+
+const UNSEEN: Observation = Observation { version: None, lock: LockStatus::Unknown };
+
+pub struct Stdin;
+
+#[async_trait]
+impl Backend for Stdin {
+    fn implied_workspace(&self) -> Option<&str> {
+        None
+    }
+
+    async fn workspaces(&self) -> Result<Vec<Option<String>>> {
+        bail!("standard input holds one state: name its workspace, or none")
+    }
+
+    async fn open(&self, _: Option<&str>) -> Result<Opened> {
+        let input = std::io::stdin();
+        ensure!(!input.is_terminal(), "no state is piped in: run `terraform state pull | azdrift scan --state -`");
+        Ok(Opened { reader: Box::new(input), observation: UNSEEN })
+    }
+
+    async fn observe(&self, _: Option<&str>) -> Result<Observation> {
+        Ok(UNSEEN)
+    }
+}
