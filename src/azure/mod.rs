@@ -5,6 +5,8 @@ mod cloud;
 mod credential;
 mod http;
 mod limiter;
+#[cfg(test)]
+pub mod mock;
 mod retry;
 mod session;
 mod tokens;

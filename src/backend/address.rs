@@ -79,11 +79,8 @@ fn split(uri: &str) -> Parts<'_> {
 /// Passwords and keys are pasted unencoded, with their `/`, `?` and `@`.
 fn after_credentials(rest: &str) -> &str {
     let authority = rest.split(['/', '?']).next().unwrap_or_default();
-    let Some(first) = rest.find('@').filter(|_| authority.contains([':', '@'])) else { return rest };
-    let end = rest[first..].find('?').map_or(rest.len(), |query| first + query);
-    // An `@` in the query ends no credentials; what follows it may be a secret.
-    if rest[..first].split_once('?').is_some_and(|(_, query)| query.contains('=')) {
-        return rest;
-    }
-    &rest[rest[..end].rfind('@').unwrap_or(first) + 1..]
+    // An `@` in the query ends no credentials: what follows it may be a secret.
+    let starts_query = |at: &usize| rest[*at..].split('@').next().is_some_and(|text| text.contains('='));
+    let end = rest.match_indices('?').map(|(at, _)| at).find(starts_query).unwrap_or(rest.len());
+    rest[..end].rfind('@').filter(|_| authority.contains([':', '@'])).map_or(rest, |at| &rest[at + 1..])
 }

@@ -5,6 +5,8 @@ mod azurerm;
 mod local;
 mod lock;
 mod stdin;
+#[cfg(test)]
+mod tests;
 
 use std::io::Read;
 use std::sync::Arc;

@@ -2,6 +2,8 @@
 
 mod error;
 mod fetch;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;

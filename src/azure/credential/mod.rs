@@ -5,6 +5,8 @@ mod cli;
 mod entra;
 mod federated;
 mod managed_identity;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 

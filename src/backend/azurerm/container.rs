@@ -119,7 +119,7 @@ impl Container {
             (404, _, Some(blob)) => {
                 anyhow!("container {name} has no blob {blob}: check the backend's key and the workspace")
             }
-            (401 | 403, ..) => {
+            (401 | 403, ..) | (400, "InvalidAuthenticationInfo", _) => {
                 let role = "the Storage Blob Data Reader role on the container";
                 let advice = match &self.access {
                     Access::Key(_) => {

@@ -1,6 +1,10 @@
 //! Terraform's `azurerm` backend: a blob for each workspace, locked by a lease.
 
+#[cfg(test)]
+mod azurite_tests;
 mod container;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 use std::io;

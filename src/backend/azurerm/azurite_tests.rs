@@ -1,0 +1,130 @@
+//! Against Azurite, Microsoft's storage emulator, which checks signatures and keeps leases.
+
+use std::process::{Command, Stdio};
+
+use aws_lc_rs::hmac;
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use serde_json::json;
+
+use crate::azure::mock::{Mock, SECRET, answer};
+use crate::backend::tests::{LOCK_ID, failure, held_lock, locate, lock_info, read};
+use crate::backend::{Backends, LockStatus};
+use crate::simulator::tls::Certificates;
+use crate::testing::{Process, free_port, tool};
+
+const KEY: &[u8] = b"the account key";
+const BLOB: &str = "states/team a/app.tfstate";
+
+struct Azurite {
+    endpoint: String,
+    authorities: String,
+    /// Stands for Entra ID.
+    mock: Mock,
+    client: reqwest::Client,
+    _process: Process,
+}
+
+impl Azurite {
+    async fn start() -> Self {
+        let issue = || answer(200, json!({"access_token": token(), "expires_in": 3599}));
+        let mock = Mock::start(move |seen| seen.is_sign_in().then(issue)).await;
+        let Certificates { authority, leaf, leaf_key } = Certificates::generate(&["127.0.0.1"]).unwrap();
+        let port = free_port();
+        let mut process = Process::spawn(
+            Command::new(tool("azurite-blob"))
+                .env("AZURITE_ACCOUNTS", format!("acct:{}", BASE64_STANDARD.encode(KEY)))
+                .args(["--blobHost", "127.0.0.1", "--blobPort", &port.to_string(), "--oauth", "basic"])
+                .args(["--inMemoryPersistence", "--disableTelemetry", "--silent"])
+                .args(["--cert", &mock.file("leaf.pem", leaf), "--key", &mock.file("leaf.key", leaf_key)])
+                .stdout(Stdio::null()),
+        );
+        process.wait_for_port(port);
+        let authorities = mock.file("both.pem", authority + mock.authority());
+        let client = mock.session(&[("SSL_CERT_FILE", &authorities)]).http().clone();
+        Self { endpoint: format!("https://127.0.0.1:{port}/acct"), authorities, mock, client, _process: process }
+    }
+
+    async fn put(&self, path: &str, headers: &[(&str, &str)], body: &'static str) {
+        let request = self.client.put(format!("{}/{path}", self.endpoint)).bearer_auth(token()).body(body);
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        request.header("x-ms-version", "2023-11-03").send().await.unwrap().error_for_status().unwrap();
+    }
+
+    fn backends(&self, credential: &[(&str, &str)]) -> Backends {
+        let variables = [credential, &[("SSL_CERT_FILE", &self.authorities)]].concat();
+        Backends::new(self.mock.session(&variables), self.mock.env(&variables))
+    }
+
+    fn uri(&self, blob: &str, query: &str) -> String {
+        format!("azurerm://acct/{blob}?endpoint={}&{query}", self.endpoint)
+    }
+}
+
+/// Azurite checks a token's claims, but not its signature.
+fn token() -> String {
+    let now = chrono::Utc::now().timestamp();
+    let (iss, aud) = ("https://sts.windows.net/tenant/", "https://storage.azure.com");
+    let claims = json!({"iss": iss, "aud": aud, "iat": now - 60, "nbf": now - 60, "exp": now + 3600});
+    [json!({"alg": "none"}), claims, json!("")].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".")
+}
+
+/// An account SAS that may read and list.
+fn sas() -> String {
+    let signed = "acct\nrl\nb\nco\n\n2099-01-01T00:00:00Z\n\n\n2019-12-12\n";
+    let signature = BASE64_STANDARD.encode(hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, KEY), signed.as_bytes()));
+    let signature = crate::azure::encode_query([("sig", signature.as_str())]);
+    format!("sv=2019-12-12&ss=b&srt=co&sp=rl&se=2099-01-01T00:00:00Z&{signature}")
+}
+
+#[tokio::test]
+async fn every_credential_reads_workspaces_and_sees_the_lease() {
+    let azurite = Azurite::start().await;
+    azurite.put("states?restype=container", &[], "").await;
+    for (suffix, content) in [("", "default"), ("env:dev", "dev"), (".backup", "old")] {
+        azurite.put(&format!("{BLOB}{suffix}"), &[("x-ms-blob-type", "BlockBlob")], content).await;
+    }
+
+    let (key, sas_variable) = (BASE64_STANDARD.encode(KEY), format!("?{}", sas()));
+    let (key, in_variable) = ([("ARM_ACCESS_KEY", key.as_str())], [("ARM_SAS_TOKEN", sas_variable.as_str())]);
+    for (credential, query) in
+        [(&key[..], String::new()), (&in_variable, String::new()), (&[], sas()), (&[SECRET], String::new())]
+    {
+        let (backends, uri) = (azurite.backends(credential), azurite.uri(BLOB, &format!("workspace=*&{query}")));
+        assert_eq!(read(&backends, &uri).await.unwrap(), ["default", "dev"]);
+        let state = &locate(&backends, &uri).await.unwrap()[1];
+        assert_eq!(backends.observe(state).await.unwrap().lock, LockStatus::Free);
+    }
+
+    let backends = azurite.backends(&key);
+    let wrong_key = azurite.backends(&[("ARM_ACCESS_KEY", "d3Jvbmc=")]);
+    let refused = failure(&wrong_key, &azurite.uri(BLOB, "")).await;
+    assert!(refused.contains("ARM_ACCESS_KEY"), "{refused}");
+    assert!(
+        failure(&backends, &azurite.uri(BLOB, "workspace=prod")).await.contains("no blob team a/app.tfstateenv:prod")
+    );
+    assert!(failure(&backends, &azurite.uri("other/app", "")).await.contains("no container other"));
+
+    // As Terraform does it: the lease, and then the info.
+    let dev = format!("{BLOB}env:dev");
+    let state = locate(&backends, &azurite.uri(&dev, "")).await.unwrap().remove(0);
+    let before = backends.observe(&state).await.unwrap();
+    let acquire =
+        [("x-ms-lease-action", "acquire"), ("x-ms-lease-duration", "-1"), ("x-ms-proposed-lease-id", LOCK_ID)];
+    azurite.put(&format!("{dev}?comp=lease"), &acquire, "").await;
+    let bare = held_lock(&backends, &state).await;
+    assert!(bare.since.is_some() && bare.release.contains("--blob-name 'team a/app.tfstateenv:dev'`"), "{bare:?}");
+    let info = BASE64_STANDARD.encode(lock_info());
+    azurite
+        .put(&format!("{dev}?comp=metadata"), &[("x-ms-lease-id", LOCK_ID), ("x-ms-meta-Terraformlockid", &info)], "")
+        .await;
+    let lock = held_lock(&backends, &state).await;
+    assert!(lock.release.contains(&format!("`TF_WORKSPACE=dev terraform force-unlock {LOCK_ID}`")), "{lock:?}");
+    let opened = backends.open(&state).await.unwrap().observation;
+    assert_eq!(opened.lock, LockStatus::Held(lock));
+    assert_ne!(opened.version, before.version);
+
+    azurite
+        .put(&format!("{dev}?comp=lease"), &[("x-ms-lease-action", "release"), ("x-ms-lease-id", LOCK_ID)], "")
+        .await;
+    assert_eq!(backends.observe(&state).await.unwrap().lock, LockStatus::Free);
+}
