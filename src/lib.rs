@@ -4,17 +4,27 @@
 
 mod azure;
 mod backend;
+mod catalog;
+mod cli;
 mod config;
+mod detect;
 mod env;
+mod input;
+mod inventory;
+mod projection;
+mod redact;
+mod remedy;
 mod render;
 mod report;
 mod resource_id;
+mod scan;
 mod simulator;
+mod state;
 mod store;
 #[cfg(test)]
 mod testing;
 
 /// Runs the command line and returns the process's exit code.
 pub fn run() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+    cli::run()
 }

@@ -1,1 +1,213 @@
+//! ARM resource IDs. They keep their spelling and compare without case.
 
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+pub const GROUP_TYPE: &str = "microsoft.resources/resourcegroups";
+
+/// Pairs of segments: `/subscriptions/S`, `/resourceGroups/G`, `/providers/NAMESPACE`, `/TYPE/NAME`.
+#[derive(Clone, Debug)]
+pub struct ResourceId(Arc<str>);
+
+impl ResourceId {
+    /// `None` for what ARM cannot be asked about: URLs, joined IDs, bare names.
+    pub fn parse(text: &str) -> Option<Self> {
+        let text = text.strip_suffix('/').unwrap_or(text);
+        let segments: Vec<&str> = text.strip_prefix('/')?.split('/').collect();
+        let is_name = |segment: &&str| {
+            !matches!(*segment, "" | "." | "..") && !segment.contains(|c: char| c == '|' || c.is_control())
+        };
+        let is_rooted = ["subscriptions", "providers"].iter().any(|root| segments[0].eq_ignore_ascii_case(root));
+        let is_whole = segments.len().is_multiple_of(2) && !is_providers(segments[segments.len() - 2]);
+        (is_rooted && is_whole && segments.iter().all(is_name)).then(|| Self(text.into()))
+    }
+
+    pub fn of_subscription(subscription: &str) -> Option<Self> {
+        Self::parse(&format!("/subscriptions/{subscription}")).filter(Self::is_subscription)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn lowercase(&self) -> String {
+        self.0.to_lowercase()
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// The segment before the name, such as `subnets`.
+    pub fn collection(&self) -> &str {
+        self.0.rsplit('/').nth(1).unwrap_or_default()
+    }
+
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        let mut segments = self.0[1..].split('/');
+        std::iter::from_fn(move || segments.next().zip(segments.next()))
+    }
+
+    /// In lower case, such as `microsoft.network/virtualnetworks/subnets`.
+    pub fn arm_type(&self) -> String {
+        let mut arm_type = String::new();
+        for (collection, name) in self.pairs() {
+            if is_providers(collection) {
+                name.clone_into(&mut arm_type);
+            } else if !arm_type.is_empty() {
+                arm_type.push('/');
+                arm_type.push_str(collection);
+            }
+        }
+        if arm_type.is_empty() {
+            arm_type = format!("microsoft.resources/{}", self.collection());
+        }
+        arm_type.make_ascii_lowercase();
+        arm_type
+    }
+
+    /// The resource, group or subscription that holds this one.
+    pub fn parent(&self) -> Option<Self> {
+        let mut rest = without_last_pair(&self.0);
+        if !self.is_child() && rest.rsplit('/').nth(1).is_some_and(is_providers) {
+            rest = without_last_pair(rest);
+        }
+        (!rest.is_empty()).then(|| Self(rest.into()))
+    }
+
+    /// Nearest first.
+    pub fn ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(self.parent(), Self::parent)
+    }
+
+    pub fn and_ancestors(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(Some(self.clone()), Self::parent)
+    }
+
+    /// Whether it is part of another resource, as a subnet is; a lock on a resource is not.
+    pub fn is_child(&self) -> bool {
+        let after_namespace =
+            self.pairs().fold(
+                None,
+                |count: Option<usize>, (collection, _)| {
+                    if is_providers(collection) { Some(0) } else { count.map(|count| count + 1) }
+                },
+            );
+        after_namespace.is_some_and(|count| count > 1)
+    }
+
+    pub fn child(&self, collection: &str, name: &str) -> Option<Self> {
+        Self::parse(&format!("{self}/{collection}/{name}")).filter(|child| child.name() == name)
+    }
+
+    pub fn subscription(&self) -> Option<Self> {
+        self.leading(&["subscriptions"])
+    }
+
+    pub fn group(&self) -> Option<Self> {
+        self.leading(&["subscriptions", "resourcegroups"])
+    }
+
+    pub fn is_subscription(&self) -> bool {
+        self.subscription().is_some_and(|subscription| subscription.0.len() == self.0.len())
+    }
+
+    pub fn is_group(&self) -> bool {
+        self.group().is_some_and(|group| group.0.len() == self.0.len())
+    }
+
+    fn leading(&self, collections: &[&str]) -> Option<Self> {
+        let mut pairs = self.pairs();
+        let mut length = 0;
+        for wanted in collections {
+            let (collection, name) = pairs.next().filter(|(collection, _)| collection.eq_ignore_ascii_case(wanted))?;
+            length += collection.len() + name.len() + 2;
+        }
+        Some(Self(self.0[..length].into()))
+    }
+}
+
+fn is_providers(segment: &str) -> bool {
+    segment.eq_ignore_ascii_case("providers")
+}
+
+fn without_last_pair(id: &str) -> &str {
+    id.rsplitn(3, '/').nth(2).unwrap_or_default()
+}
+
+impl PartialEq for ResourceId {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+            || (!(self.0.is_ascii() && other.0.is_ascii()) && self.lowercase() == other.lowercase())
+    }
+}
+
+impl Eq for ResourceId {}
+
+impl Hash for ResourceId {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.lowercase().hash(hasher);
+    }
+}
+
+impl Ord for ResourceId {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.lowercase().cmp(&other.lowercase())
+    }
+}
+
+impl PartialOrd for ResourceId {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for ResourceId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    const NETWORK: &str = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/v";
+
+    fn id(text: &str) -> ResourceId {
+        ResourceId::parse(text).unwrap()
+    }
+
+    #[test]
+    fn only_arm_paths_parse() {
+        let joined = format!("{NETWORK}|{NETWORK}");
+        let escaping = format!("{NETWORK}/../x");
+        let refused = ["", "/", "name", "/subscriptions", "https://v.vault.azure.net/secrets/a", "/providers/A.B"];
+        for text in refused.into_iter().chain([joined.as_str(), escaping.as_str()]) {
+            assert!(ResourceId::parse(text).is_none(), "{text}");
+        }
+        assert_eq!(id(&format!("{NETWORK}/")).as_str(), NETWORK);
+    }
+
+    #[test]
+    fn case_is_no_difference() {
+        let set = HashSet::from([id("/subscriptions/s/resourceGroups/Büro")]);
+        assert!(set.contains(&id("/SUBSCRIPTIONS/S/resourcegroups/BÜRO")));
+        assert!(!set.contains(&id("/subscriptions/s/resourceGroups/Buro")));
+    }
+
+    #[test]
+    fn ancestors_pass_through_extensions() {
+        let lock = id(&format!("{NETWORK}/subnets/providers/providers/Microsoft.Authorization/locks/keep"));
+        let names: Vec<String> = lock.ancestors().map(|ancestor| ancestor.name().to_owned()).collect();
+        assert_eq!(names, ["providers", "v", "g", "s"]);
+        assert_eq!(lock.arm_type(), "microsoft.authorization/locks");
+        assert!(!lock.is_child() && lock.parent().unwrap().is_child());
+        assert_eq!(lock.group().unwrap().arm_type(), GROUP_TYPE);
+        assert_eq!(lock.subscription().unwrap().arm_type(), "microsoft.resources/subscriptions");
+    }
+}

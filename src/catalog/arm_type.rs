@@ -1,0 +1,124 @@
+//! How one ARM type is read, and what Azure does with it by itself.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+use strum::EnumString;
+use wildmatch::WildMatch;
+
+use crate::projection::{Keep, text_at};
+use crate::resource_id::ResourceId;
+
+pub struct ArmType {
+    pub api_version: &'static str,
+    pub listing: Listing,
+    pub habits: Habits,
+    pub terraform_types: Vec<&'static str>,
+    pub(super) keep: Keep,
+}
+
+impl ArmType {
+    pub(super) fn from_row([_, api_version, listing]: [&'static str; 3]) -> Result<Self> {
+        let listing = listing.parse()?;
+        Ok(Self { api_version, listing, habits: Habits::default(), terraform_types: Vec::new(), keep: Keep::default() })
+    }
+}
+
+/// The widest scope at which ARM lists a type.
+#[derive(Clone, Copy, Debug, PartialEq, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Listing {
+    Subscription,
+    Parent,
+    None,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Habits {
+    /// Child collections that come inside this type's body, and so cost no request.
+    pub inlines: Vec<String>,
+    /// The parent's collection that lists this type together with its kin.
+    pub listed_in: Option<String>,
+    /// The `$top` that raises a small default page.
+    pub page_size: Option<u32>,
+    /// Child collections to list under every resource of this type: they may point at a managed one.
+    pub watch: Vec<String>,
+    /// Child collections to list where a state has this resource.
+    pub watch_if_managed: Vec<String>,
+    /// Where the tags are, if not in `tags`.
+    pub tags: Option<String>,
+    pub pointer: Option<Pointer>,
+    /// Values that mean "broken" although provisioning succeeded, by path.
+    pub broken_when: BTreeMap<String, String>,
+    /// What to do about a Failed one, where a plain apply is not enough.
+    pub repair: Vec<String>,
+}
+
+impl Habits {
+    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
+        let pointer = self.pointer.iter().map(|pointer| &pointer.azure);
+        self.tags.iter().chain(pointer).chain(self.broken_when.keys()).map(String::as_str)
+    }
+}
+
+/// The reference that is a resource's whole purpose, as a DNS link's network is.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Pointer {
+    pub azure: String,
+    pub state: String,
+    /// It is made by the target's team inside another team's parent, and an orphan stops their applies.
+    #[serde(default)]
+    pub belongs_to_target: bool,
+}
+
+impl Pointer {
+    pub fn in_azure(&self, body: &Value) -> Option<ResourceId> {
+        ResourceId::parse(&text_at(body, &self.azure)?)
+    }
+
+    pub fn in_state(&self, attributes: &Value) -> Option<ResourceId> {
+        ResourceId::parse(&text_at(attributes, &self.state)?)
+    }
+}
+
+/// A resource that Azure makes by itself. Every condition that is given must hold; all are globs.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Companion {
+    r#type: Glob,
+    name: Option<Glob>,
+    group: Option<Glob>,
+    #[serde(default)]
+    when: BTreeMap<String, Glob>,
+}
+
+impl Companion {
+    pub(super) fn applies_to(&self, arm_type: &str) -> bool {
+        self.r#type.0.matches(arm_type)
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.when.keys().map(String::as_str)
+    }
+
+    pub(super) fn matches(&self, id: &ResourceId, arm_type: &str, body: &Value) -> bool {
+        self.applies_to(arm_type)
+            && self.name.as_ref().is_none_or(|name| name.0.matches(id.name()))
+            && self.group.as_ref().is_none_or(|glob| id.group().is_some_and(|group| glob.0.matches(group.name())))
+            && self.when.iter().all(|(path, glob)| text_at(body, path).is_some_and(|value| glob.0.matches(&value)))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(from = "String")]
+struct Glob(WildMatch);
+
+impl From<String> for Glob {
+    fn from(pattern: String) -> Self {
+        Self(WildMatch::new_case_insensitive(&pattern))
+    }
+}

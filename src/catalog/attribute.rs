@@ -1,0 +1,107 @@
+//! Where one Terraform attribute is in an ARM body, and when two values mean the same.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+/// By the attribute's path in the state.
+pub type Attributes = BTreeMap<String, Attribute>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Attribute {
+    /// Paths in the body. The first that has a value counts.
+    #[serde(deserialize_with = "one_or_many")]
+    pub azure: Vec<String>,
+    /// Other paths in the state for the same thing: a plural, or another provider version's name.
+    #[serde(deserialize_with = "one_or_many")]
+    pub or: Vec<String>,
+    #[serde(rename = "as")]
+    pub meaning: Meaning,
+    /// The order of a list has meaning.
+    pub ordered: bool,
+    /// What an absent value means, on either side, in Terraform's terms.
+    pub default: Option<Value>,
+    /// Azure's values in Terraform's terms.
+    pub values: BTreeMap<String, Value>,
+    /// Azure fills it in where the state has none.
+    pub computed: bool,
+    /// A facet type that takes this attribute over where a state has one.
+    pub yields_to: Option<String>,
+    /// For a set of blocks: the attributes of each, relative to the block on both sides.
+    pub members: Attributes,
+    /// The member attribute that pairs blocks up. Without one, whole blocks are compared.
+    pub key: Option<String>,
+}
+
+impl Attribute {
+    /// `name` and its alternatives.
+    pub fn names<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        std::iter::once(name).chain(self.or.iter().map(String::as_str))
+    }
+
+    pub(super) fn state_paths(&self, name: &str) -> Vec<String> {
+        let inner: Vec<String> = self.members.iter().flat_map(|(name, member)| member.state_paths(name)).collect();
+        self.names(name).flat_map(|outer| joined(outer, &inner)).collect()
+    }
+
+    pub(super) fn azure_paths(&self) -> Vec<String> {
+        let inner: Vec<String> = self.members.values().flat_map(Self::azure_paths).collect();
+        self.azure.iter().flat_map(|outer| joined(outer, &inner)).collect()
+    }
+}
+
+fn joined(outer: &str, inner: &[String]) -> Vec<String> {
+    if inner.is_empty() { vec![outer.to_owned()] } else { inner.iter().map(|path| format!("{outer}.{path}")).collect() }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Meaning {
+    /// Names and enumerations, which Azure takes in any case.
+    #[default]
+    Caseless,
+    /// Free text.
+    Exact,
+    Id,
+    Location,
+    /// An address, a range or a service tag. A lone address is its own /32.
+    Address,
+    /// A DNS name, with or without the final dot.
+    Host,
+    /// Text that Azure splits into pieces of 255 characters.
+    Pieces,
+}
+
+impl Meaning {
+    /// The one spelling that all spellings of a value share.
+    pub fn normalise(self, text: &str) -> String {
+        match self {
+            Self::Exact | Self::Pieces => text.to_owned(),
+            Self::Caseless => text.to_lowercase(),
+            Self::Id => text.trim_end_matches('/').to_lowercase(),
+            Self::Location => text.replace(' ', "").to_lowercase(),
+            Self::Host => text.trim_end_matches('.').to_lowercase(),
+            Self::Address => {
+                let network = text.parse::<IpNet>().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+                network.map_or_else(|_| text.to_lowercase(), |network| network.to_string())
+            }
+        }
+    }
+}
+
+fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Paths {
+        One(String),
+        Many(Vec<String>),
+    }
+    Ok(match Paths::deserialize(deserializer)? {
+        Paths::One(path) => vec![path],
+        Paths::Many(paths) => paths,
+    })
+}

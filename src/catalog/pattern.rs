@@ -1,0 +1,52 @@
+//! The spelling of an ID that the provider accepts, such as `/subscriptions/{}/resourceGroups/{}`.
+
+use crate::resource_id::ResourceId;
+
+const NAME: &str = "{}";
+/// Stands at the start of an extension resource's pattern, for whatever it is attached to.
+const SCOPE: &str = "{scope}";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Pattern(pub &'static str);
+
+impl Pattern {
+    pub fn example(self) -> Option<ResourceId> {
+        ResourceId::parse(&self.0.replace(SCOPE, "/subscriptions/x").replace(NAME, "x"))
+    }
+
+    /// `id` with the pattern's fixed segments and its own names; `None` if it has another shape.
+    pub fn respell(self, id: &ResourceId) -> Option<String> {
+        let wanted: Vec<&str> = self.0.split('/').skip(1).collect();
+        let given: Vec<&str> = id.as_str().split('/').skip(1).collect();
+        let (scope, own) = given.split_at(given.len().checked_sub(wanted.len())?);
+        if !scope.is_empty() && !self.0.starts_with(SCOPE) {
+            return None;
+        }
+        let mut spelled: String = scope.iter().flat_map(|segment| ["/", segment]).collect();
+        for (wanted, given) in wanted.into_iter().zip(own) {
+            spelled.push('/');
+            spelled.push_str(if wanted == NAME {
+                given
+            } else {
+                wanted.eq_ignore_ascii_case(given).then_some(wanted)?
+            });
+        }
+        Some(spelled)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fixed_segments_are_respelled_and_names_are_not() {
+        let pattern = Pattern("/subscriptions/{}/resourceGroups/{}/providers/Microsoft.Network/routeTables/{}");
+        let respell = |text| pattern.respell(&ResourceId::parse(text).unwrap());
+        assert_eq!(
+            respell("/SUBSCRIPTIONS/s/resourcegroups/RG/providers/microsoft.network/routetables/Rt").unwrap(),
+            "/subscriptions/s/resourceGroups/RG/providers/Microsoft.Network/routeTables/Rt"
+        );
+        assert_eq!(respell("/subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualWans/w"), None);
+    }
+}

@@ -1,0 +1,64 @@
+//! The command line. Each command has a file: it parses, calls and prints.
+
+mod baseline;
+mod demo;
+mod exit;
+mod findings;
+mod imports;
+mod options;
+mod output;
+mod scan;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::env::Env;
+use crate::render::plain;
+use exit::Exit;
+
+/// Finds where Azure and Terraform state have parted, and says how to mend it. It only reads.
+#[derive(Parser)]
+#[command(name = "azdrift", version, after_help = exit::HELP)]
+enum Command {
+    Scan(scan::Args),
+    Imports(imports::Args),
+    Findings(findings::Args),
+    Baseline(baseline::Args),
+    Demo(demo::Args),
+}
+
+pub fn run() -> ExitCode {
+    let exit = match Command::try_parse() {
+        Ok(command) => execute(command).unwrap_or_else(|error| fail(&error)),
+        // clap's own code for a usage error is 2, which here means findings.
+        Err(usage) if usage.print().is_err() || usage.use_stderr() => Exit::CouldNotRun,
+        Err(_) => Exit::Clean,
+    };
+    ExitCode::from(exit as u8)
+}
+
+fn execute(command: Command) -> Result<Exit> {
+    let env = Env::of_process();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let exit = runtime.block_on(async {
+        match command {
+            Command::Scan(args) => args.run(env).await,
+            Command::Imports(args) => args.run(env).await,
+            Command::Findings(args) => args.run().await,
+            Command::Baseline(args) => args.run(env).await,
+            Command::Demo(args) => args.run().await,
+        }
+    });
+    // A read of stdin that was never finished must not hold the process.
+    runtime.shutdown_background();
+    exit
+}
+
+fn fail(error: &anyhow::Error) -> Exit {
+    let text = format!("{error:#}");
+    let lines: Vec<_> = text.lines().map(plain).collect();
+    eprintln!("error: {}", lines.join("\n  "));
+    Exit::CouldNotRun
+}

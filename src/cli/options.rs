@@ -1,0 +1,104 @@
+//! The flags that commands share, and how they combine with the config: a flag wins, and lists add up.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::output;
+use crate::config::{Config, StateSpec};
+use crate::env::Env;
+use crate::report::Report;
+use crate::resource_id::ResourceId;
+use crate::scan::{Outcome, Scanner, Settings};
+use crate::store::Store;
+
+pub const DEFAULT_ESTATE: &str = "default";
+pub const DEFAULT_SETTLE: Duration = Duration::from_mins(15);
+pub const DEFAULT_CONCURRENCY: usize = 64;
+
+#[derive(clap::Args)]
+pub struct Shared {
+    /// A TOML config file.
+    #[arg(long, value_name = "FILE", env = "AZDRIFT_CONFIG")]
+    config: Option<PathBuf>,
+    /// Where findings are kept: sqlite://PATH or postgres://…
+    #[arg(long, value_name = "URL", env = "AZDRIFT_DATABASE_URL", hide_env_values = true)]
+    database: Option<String>,
+    /// The name of this set of states [default: default]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    estate: Option<String>,
+}
+
+impl Shared {
+    /// The config, with these flags laid over it.
+    pub fn config(self) -> Result<Config> {
+        let file = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
+        let database = self.database.filter(|url| !url.is_empty()).or(file.database);
+        Ok(Config { database, estate: self.estate.or(file.estate), ..file })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ScanOptions {
+    /// A state: a path, - for stdin, or a backend's URI. Repeatable.
+    #[arg(long = "state", value_name = "URI")]
+    states: Vec<String>,
+    /// Scan this subscription too, beside those that the states mention. Repeatable.
+    #[arg(long = "subscription", value_name = "ID")]
+    subscriptions: Vec<String>,
+    /// A resource changed this recently may be part of a running apply [default: 15m]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    settle: Option<Duration>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+impl ScanOptions {
+    pub fn config(self) -> Result<Config> {
+        let mut config = self.shared.config()?;
+        config.states.extend(self.states.into_iter().map(StateSpec::from_uri));
+        config.subscriptions.extend(self.subscriptions);
+        config.settle = self.settle.or(config.settle);
+        Ok(config)
+    }
+}
+
+pub fn settings(config: &Config) -> Result<Settings> {
+    let subscriptions = config.subscriptions.iter().map(|text| {
+        let id = uuid::Uuid::try_parse(text.trim_start_matches("/subscriptions/")).ok();
+        id.and_then(|id| ResourceId::of_subscription(&id.to_string()))
+            .with_context(|| format!("{text:?} is not a subscription ID. `az account list` shows them"))
+    });
+    Ok(Settings {
+        estate: config.estate.clone().unwrap_or_else(|| DEFAULT_ESTATE.to_owned()),
+        states: config.states.clone(),
+        subscriptions: subscriptions.collect::<Result<BTreeSet<_>>>()?,
+        settle: config.settle.unwrap_or(DEFAULT_SETTLE),
+        concurrency: config.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
+        policy: config.policy.clone(),
+    })
+}
+
+/// Scans as the config says. A database that is down does not stop the scan.
+pub async fn scan(config: &Config, env: Env) -> Result<Outcome> {
+    ensure!(!config.states.is_empty(), "no state is named. Pass --state PATH_OR_URI, or add a [[state]] to the config");
+    let scanner = Scanner::new(settings(config)?, env)?;
+    let (store, open_error) = match &config.database {
+        Some(url) => Store::open(url).await.map_or_else(|error| (None, Some(error)), |store| (Some(store), None)),
+        None => (None, None),
+    };
+    let outcome = scanner.scan(store.as_ref(), &output::progress()).await?;
+    Ok(Outcome { store_error: open_error.or(outcome.store_error), ..outcome })
+}
+
+impl Outcome {
+    /// For commands whose job is done even if the scan was not stored.
+    pub(super) fn report_with_warning(self) -> Report {
+        if let Some(error) = self.store_error {
+            eprintln!("warning: the scan was not stored: {error:#}");
+        }
+        self.report
+    }
+}

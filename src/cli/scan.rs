@@ -1,0 +1,56 @@
+use anyhow::Result;
+
+use super::options::{self, ScanOptions};
+use super::{Exit, exit, output};
+use crate::config::{Config, FailOn};
+use crate::env::Env;
+use crate::render::Format;
+use crate::report::{Report, Severity};
+
+const EXAMPLES: &str = "\
+Examples:
+  azdrift scan --state terraform.tfstate
+  azdrift scan --state azurerm://account/tfstate/hub.tfstate --state azurerm://account/tfstate/shop.tfstate
+  azdrift scan --config azdrift.toml --database sqlite://drift.db --format json";
+
+/// Compare states with Azure, once.
+#[derive(clap::Args)]
+#[command(after_help = format!("{EXAMPLES}\n\n{}", exit::HELP))]
+pub struct Args {
+    #[command(flatten)]
+    options: ScanOptions,
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+    #[command(flatten)]
+    verdict: Verdict,
+}
+
+/// The flags that decide the exit code.
+#[derive(clap::Args)]
+pub struct Verdict {
+    /// Exit 2 on a finding of this severity or worse: info, warning, critical or never [default: warning]
+    #[arg(long, value_name = "SEVERITY")]
+    fail_on: Option<FailOn>,
+    /// Exit 0, not 3, when something could not be read.
+    #[arg(long)]
+    allow_gaps: bool,
+}
+
+impl Verdict {
+    pub fn on(&self, report: &Report, config: &Config) -> Exit {
+        let fail_on = self.fail_on.or(config.fail_on).unwrap_or(FailOn::At(Severity::Warning));
+        Exit::of(report, fail_on, self.allow_gaps || config.allow_gaps)
+    }
+}
+
+impl Args {
+    pub async fn run(self, env: Env) -> Result<Exit> {
+        let config = self.options.config()?;
+        let outcome = options::scan(&config, env).await?;
+        output::print_report(&outcome.report, self.format)?;
+        outcome.store_error.map_or_else(
+            || Ok(self.verdict.on(&outcome.report, &config)),
+            |error| Err(error.context("the scan was not stored")),
+        )
+    }
+}

@@ -1,0 +1,106 @@
+//! `changed`: an attribute differs in meaning.
+
+use serde_json::Value;
+
+use super::evidence::Presence;
+use super::subject::Subject;
+use super::{Case, Owner, compare, inline, missing};
+use crate::catalog::{Attribute, catalog};
+use crate::inventory::Resource;
+use crate::projection::select;
+use crate::redact;
+use crate::report::{Change, Finding, Kind, Severity};
+use crate::resource_id::ResourceId;
+
+pub(super) fn judge(case: &Case<'_>, owner: Owner<'_>, resource: &Resource, body: &Value) -> Option<Finding> {
+    if owner.instance.is_azapi() {
+        return None;
+    }
+    let state = owner.instance.attributes.value();
+    let mut changes = own_changes(case, owner, resource, &state, body);
+    let mut is_confirmed = changes.is_empty() || case.azure.confirms(resource);
+    let mut is_fresh = false;
+    for member in inline::members(case, owner, &state) {
+        let Some(found) = member_changes(case, &member) else {
+            is_confirmed = false;
+            continue;
+        };
+        is_fresh |= !found.is_empty() && case.changed_lately(&member.id);
+        changes.extend(found);
+    }
+    if !is_confirmed {
+        case.azure.leave_undecided(&resource.id);
+    }
+    if !is_confirmed || changes.is_empty() {
+        return None;
+    }
+    changes.iter_mut().for_each(|change| redact::change(change, &owner.instance.sensitive));
+    let subject = Subject::owned(owner);
+    let terraform = subject.terraform();
+    let steps = vec![
+        format!("To undo the change, check with {} that it is put back, then apply.", terraform.run(&["plan"])),
+        format!(
+            "To keep it, write Azure's value into the configuration, then run {}.",
+            terraform.run(&["apply", "-refresh-only"])
+        ),
+    ];
+    let summary = format!("{} differs in Azure from its state.", subject.name());
+    let finding = case.finding(Kind::Changed, Severity::Warning, &subject, summary, steps);
+    Some(Finding { changes, settling: finding.settling || is_fresh, ..finding })
+}
+
+fn own_changes(case: &Case<'_>, owner: Owner<'_>, resource: &Resource, state: &Value, body: &Value) -> Vec<Change> {
+    let attributes = owner.instance.known_type().into_iter().flat_map(|known| &known.mapping.attributes);
+    let mut changes = differences(case, &resource.id, attributes, state, body);
+    if case.estate.owner(&resource.id).is_some_and(|main| main.is(owner)) {
+        changes.extend(compare::location(state, body));
+        // A resource with no location has no tags either, unless the catalog says where it keeps them.
+        let elsewhere = catalog().arm_of(&resource.id).and_then(|arm| arm.habits.tags.as_deref());
+        if let Some((ours, path)) = state.get("tags").zip(elsewhere.or(body.get("location").map(|_| "tags"))) {
+            changes.extend(compare::tags(ours, select(body, path).and_then(|found| found.first().copied())));
+        }
+    }
+    changes
+}
+
+/// `None` until what differs is confirmed.
+fn member_changes(case: &Case<'_>, member: &inline::Member<'_>) -> Option<Vec<Change>> {
+    let name = compare::member_name(member.block, member.id.name());
+    let attributes = member.inline.attributes(catalog());
+    let child = match case.locate(&member.id) {
+        Presence::Present(child) => child,
+        Presence::Gone => return Some(vec![compare::whole_block(name, attributes, member.in_state, None)]),
+        Presence::Unknown => return None,
+    };
+    let body = child.body.value();
+    let changes = match member.in_state {
+        Some(state) => compare::within(&name, differences(case, &child.id, attributes, state, &body)),
+        None => vec![compare::whole_block(name, attributes, None, Some(&body))],
+    };
+    (changes.is_empty() || case.azure.confirms(child)).then_some(changes)
+}
+
+fn differences<'a>(
+    case: &Case<'_>,
+    id: &ResourceId,
+    attributes: impl Iterator<Item = (&'a String, &'a Attribute)>,
+    state: &Value,
+    body: &Value,
+) -> Vec<Change> {
+    let is_taken_over =
+        |attribute: &Attribute| attribute.yields_to.as_ref().is_some_and(|facet| case.estate.has_facet(id, facet));
+    // A reference that went when its target was deleted is part of that finding.
+    let went_with_its_target = |change: &Change| {
+        change.azure.is_null()
+            && change
+                .state
+                .as_str()
+                .and_then(ResourceId::parse)
+                .is_some_and(|target| missing::waits_for(case, id, &target))
+    };
+    attributes
+        .filter(|(_, attribute)| !is_taken_over(attribute))
+        .flat_map(|(name, attribute)| compare::attribute(name, attribute, state, body))
+        .filter(|change| !went_with_its_target(change))
+        .collect()
+}

@@ -1,0 +1,177 @@
+//! Compares attributes in a state with an ARM body, by meaning.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Map, Value};
+
+use crate::catalog::{Attribute, Attributes, Meaning};
+use crate::inventory::is_hidden_tag;
+use crate::projection::{is_empty, select, text, text_at};
+use crate::report::Change;
+use crate::state::Key;
+
+pub(super) fn attribute(name: &str, attribute: &Attribute, state: &Value, body: &Value) -> Vec<Change> {
+    // Another provider version wrote this state, and knows no such attribute.
+    let Some((name, ours)) = in_state(name, attribute, state) else { return Vec::new() };
+    if ours.is_empty() && attribute.computed {
+        return Vec::new();
+    }
+    let theirs = in_azure(attribute, body);
+    if !attribute.members.is_empty() {
+        return blocks(name, attribute, &ours, &theirs);
+    }
+    if meaning(attribute, &ours) == meaning(attribute, &theirs) {
+        return Vec::new();
+    }
+    let is_list = state.pointer(&format!("/{}", name.replace('.', "/0/"))).is_some_and(Value::is_array);
+    vec![Change {
+        attribute: name.to_owned(),
+        state: shown(attribute, ours, is_list),
+        azure: shown(attribute, theirs, is_list),
+    }]
+}
+
+/// The first of the attribute's names that has a value, or else the first that the state has at all.
+fn in_state<'n>(name: &'n str, attribute: &'n Attribute, state: &Value) -> Option<(&'n str, Vec<Value>)> {
+    let present = attribute.names(name).filter_map(|name| Some((name, select(state, name)?)));
+    let (name, values) = present.min_by_key(|(_, values)| values.is_empty())?;
+    Some((name, values.into_iter().cloned().collect()))
+}
+
+fn in_azure(attribute: &Attribute, body: &Value) -> Vec<Value> {
+    let found = attribute.azure.iter().filter_map(|path| select(body, path)).find(|values| !values.is_empty());
+    let translated = found.into_iter().flatten().map(|value| {
+        let known = attribute.values.iter().find(|(azure, _)| azure.eq_ignore_ascii_case(&text(value)));
+        known.map_or(value, |(_, terraform)| terraform).clone()
+    });
+    if attribute.meaning == Meaning::Pieces {
+        return vec![translated.map(|piece| text(&piece)).collect::<String>().into()];
+    }
+    translated.collect()
+}
+
+fn meaning(attribute: &Attribute, values: &[Value]) -> Vec<String> {
+    let values = if values.is_empty() { attribute.default.as_slice() } else { values };
+    let mut texts: Vec<String> = values.iter().map(|value| attribute.meaning.normalise(&text(value))).collect();
+    if !attribute.ordered {
+        texts.sort();
+        texts.dedup();
+    }
+    texts
+}
+
+fn shown(attribute: &Attribute, mut values: Vec<Value>, is_list: bool) -> Value {
+    if !attribute.ordered {
+        values.sort_by_key(text);
+    }
+    if is_list || values.len() > 1 {
+        values.into()
+    } else {
+        values.pop().or_else(|| attribute.default.clone()).unwrap_or_default()
+    }
+}
+
+fn blocks(name: &str, attribute: &Attribute, ours: &[Value], theirs: &[Value]) -> Vec<Change> {
+    let members = &attribute.members;
+    let Some((key, key_attribute)) = attribute.key.as_ref().and_then(|key| members.get_key_value(key)) else {
+        let ours: BTreeMap<_, _> = ours
+            .iter()
+            .map(|block| summarise(members, |name, member| in_state(name, member, block).unwrap_or_default().1))
+            .collect();
+        let theirs: BTreeMap<_, _> =
+            theirs.iter().map(|block| summarise(members, |_, member| in_azure(member, block))).collect();
+        let differs = !ours.keys().eq(theirs.keys());
+        let change = Change {
+            attribute: name.to_owned(),
+            state: ours.into_values().collect(),
+            azure: theirs.into_values().collect(),
+        };
+        return differs.then_some(change).into_iter().collect();
+    };
+    let mut pairs: BTreeMap<String, (String, Option<&Value>, Option<&Value>)> = BTreeMap::new();
+    for block in ours {
+        let label = text_at(block, key).unwrap_or_default();
+        pairs.insert(label.to_lowercase(), (label, Some(block), None));
+    }
+    for block in theirs {
+        let label = in_azure(key_attribute, block).first().map(text).unwrap_or_default();
+        pairs.entry(label.to_lowercase()).or_insert((label, None, None)).2 = Some(block);
+    }
+    let changes = pairs.into_values().flat_map(|(label, ours, theirs)| {
+        let member = member_name(name, &label);
+        match (ours, theirs) {
+            (Some(ours), Some(theirs)) => {
+                within(&member, members.iter().flat_map(|(name, one)| self::attribute(name, one, ours, theirs)))
+            }
+            (ours, theirs) => vec![whole_block(member, members.iter(), ours, theirs)],
+        }
+    });
+    changes.collect()
+}
+
+pub(super) fn member_name(block: &str, label: &str) -> String {
+    format!("{block}{}", Key::Name(label.to_owned()))
+}
+
+pub(super) fn within(member: &str, changes: impl IntoIterator<Item = Change>) -> Vec<Change> {
+    changes.into_iter().map(|change| Change { attribute: format!("{member}.{}", change.attribute), ..change }).collect()
+}
+
+/// A block that only one side has.
+pub(super) fn whole_block<'a>(
+    name: String,
+    members: impl Iterator<Item = (&'a String, &'a Attribute)>,
+    ours: Option<&Value>,
+    theirs: Option<&Value>,
+) -> Change {
+    let mut shown_block = Map::new();
+    for (name, member) in members.filter(|(_, member)| member.members.is_empty()) {
+        let values = match (ours, theirs) {
+            (Some(block), _) => in_state(name, member, block).unwrap_or_default().1,
+            (None, block) => block.map(|block| in_azure(member, block)).unwrap_or_default(),
+        };
+        if !values.is_empty() {
+            shown_block.insert(name.clone(), shown(member, values, false));
+        }
+    }
+    let (state, azure) =
+        if ours.is_some() { (shown_block.into(), Value::Null) } else { (Value::Null, shown_block.into()) };
+    Change { attribute: name, state, azure }
+}
+
+/// A block's meaning, and how it is shown.
+fn summarise(members: &Attributes, values_of: impl Fn(&str, &Attribute) -> Vec<Value>) -> (Vec<Vec<String>>, Value) {
+    let each = members.iter().map(|(name, member)| {
+        let values = values_of(name, member);
+        (meaning(member, &values), (name.clone(), shown(member, values, false)))
+    });
+    let (meanings, block): (Vec<_>, Map<_, _>) = each.unzip();
+    (meanings, block.into())
+}
+
+pub(super) fn location(state: &Value, body: &Value) -> Option<Change> {
+    let (ours, theirs) = text_at(state, "location").zip(text_at(body, "location"))?;
+    let differs = Meaning::Location.normalise(&ours) != Meaning::Location.normalise(&theirs);
+    differs.then(|| Change { attribute: "location".to_owned(), state: ours.into(), azure: theirs.into() })
+}
+
+/// Azure takes a tag's key in any case, and keeps its value's.
+pub(super) fn tags(ours: &Value, theirs: Option<&Value>) -> Vec<Change> {
+    fn by_key(tags: Option<&Value>) -> BTreeMap<String, (&String, &Value)> {
+        let visible = tags.and_then(Value::as_object).into_iter().flatten().filter(|(key, _)| !is_hidden_tag(key));
+        visible.map(|tag| (tag.0.to_lowercase(), tag)).collect()
+    }
+    if !ours.is_object() && !is_empty(ours) {
+        return Vec::new();
+    }
+    let (ours, theirs) = (by_key(Some(ours)), by_key(theirs));
+    let keys: BTreeSet<&String> = ours.keys().chain(theirs.keys()).collect();
+    let changes = keys.into_iter().filter_map(|key| {
+        let (ours, theirs) = (ours.get(key), theirs.get(key));
+        let [state, azure] = [ours, theirs].map(|tag| tag.map(|(_, value)| (*value).clone()).unwrap_or_default());
+        let is_same = is_empty(&state) && is_empty(&azure)
+            || !state.is_null() && !azure.is_null() && text(&state) == text(&azure);
+        (!is_same).then_some(Change { attribute: format!("tags.{}", ours.or(theirs)?.0), state, azure })
+    });
+    changes.collect()
+}

@@ -1,0 +1,30 @@
+//! How closely each instance is checked.
+
+use std::collections::BTreeMap;
+
+use super::Estate;
+use crate::catalog::TerraformType;
+use crate::inventory::Inventory;
+use crate::report::{Coverage, UncheckedType};
+
+pub fn coverage(estate: &Estate<'_>, inventory: &Inventory) -> Coverage {
+    let mut coverage = Coverage::default();
+    let mut unchecked: BTreeMap<(&str, &str), usize> = BTreeMap::new();
+    for instance in estate.states.iter().flat_map(|scanned| scanned.state.counted()) {
+        let mut skip = |reason| *unchecked.entry((instance.terraform_type(), reason)).or_default() += 1;
+        match &instance.id {
+            None => skip("its ID is not an ARM resource's"),
+            Some(id) if inventory.cannot_check(id) => skip("ARM offers no way to read it"),
+            Some(_) if instance.known_type().is_some_and(TerraformType::is_compared) => coverage.compared += 1,
+            Some(_) => coverage.existence_only += 1,
+        }
+    }
+    coverage.unchecked = unchecked.values().sum();
+    let rows = unchecked.into_iter().map(|((name, reason), count)| UncheckedType {
+        terraform_type: name.to_owned(),
+        count,
+        reason: reason.to_owned(),
+    });
+    coverage.unchecked_types = rows.collect();
+    coverage
+}

@@ -1,0 +1,183 @@
+//! All states as one estate: who owns what, across every state and subscription.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::backend::LockStatus;
+use crate::catalog::catalog;
+use crate::report::{Gap, StateSummary};
+use crate::resource_id::ResourceId;
+use crate::state::{Instance, State, Status};
+
+pub struct ScannedState {
+    pub summary: StateSummary,
+    /// Empty if `summary.error` is set.
+    pub state: State,
+    pub lock: LockStatus,
+    /// For a state that holds nothing: what it held in an earlier scan.
+    pub once_held: Vec<ResourceId>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Owner<'a> {
+    pub state: &'a ScannedState,
+    pub instance: &'a Instance,
+}
+
+impl Owner<'_> {
+    pub fn is(self, other: Owner<'_>) -> bool {
+        std::ptr::eq(self.instance, other.instance)
+    }
+
+    pub fn shares_state_with(self, other: Owner<'_>) -> bool {
+        std::ptr::eq(self.state, other.state)
+    }
+
+    /// What the state says that it points at.
+    pub fn target(self) -> Option<ResourceId> {
+        let pointer = catalog().arm_of(self.instance.id.as_ref()?)?.habits.pointer.as_ref()?;
+        pointer.in_state(&self.instance.attributes.value())
+    }
+}
+
+type Index<'a> = HashMap<ResourceId, Vec<Owner<'a>>>;
+
+pub struct Estate<'a> {
+    pub states: &'a [ScannedState],
+    pub subscriptions: BTreeSet<ResourceId>,
+    claims: Index<'a>,
+    by_parent: Index<'a>,
+    by_target: Index<'a>,
+    lookups: HashMap<ResourceId, Owner<'a>>,
+    /// The resource groups that any state mentions, spelled as it spells them.
+    groups: HashSet<ResourceId>,
+    once_held: HashSet<ResourceId>,
+}
+
+impl<'a> Estate<'a> {
+    pub fn new(states: &'a [ScannedState], subscriptions: BTreeSet<ResourceId>) -> Self {
+        let mut estate = Self {
+            states,
+            subscriptions,
+            claims: Index::new(),
+            by_parent: Index::new(),
+            by_target: Index::new(),
+            lookups: HashMap::new(),
+            groups: HashSet::new(),
+            once_held: HashSet::new(),
+        };
+        for state in states {
+            state.state.instances.iter().for_each(|instance| estate.claim(Owner { state, instance }));
+            for instance in &state.state.lookups {
+                // A data source above a group, such as a role definition, is no reason to scan a subscription.
+                if let Some(id) = instance.id.as_ref().filter(|id| id.group().is_some()) {
+                    estate.mention(id);
+                    estate.lookups.entry(id.clone()).or_insert(Owner { state, instance });
+                }
+            }
+            for id in &state.once_held {
+                estate.mention(id);
+                estate.once_held.insert(id.clone());
+            }
+        }
+        estate
+    }
+
+    fn claim(&mut self, owner: Owner<'a>) {
+        let Some(id) = &owner.instance.id else { return };
+        self.mention(id);
+        for (index, key) in [
+            (&mut self.claims, Some(id.clone())),
+            (&mut self.by_parent, id.parent()),
+            (&mut self.by_target, owner.target()),
+        ] {
+            if let Some(key) = key {
+                index.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(owner);
+            }
+        }
+    }
+
+    fn mention(&mut self, id: &ResourceId) {
+        if id.group().is_none_or(|group| self.groups.insert(group)) {
+            self.subscriptions.extend(id.subscription());
+        }
+    }
+
+    pub fn instances(&self) -> impl Iterator<Item = Owner<'a>> + use<'a> {
+        self.states.iter().flat_map(|state| state.state.instances.iter().map(move |instance| Owner { state, instance }))
+    }
+
+    /// Every instance that stands for the resource or for a facet of it.
+    pub fn claims(&self, id: &ResourceId) -> &[Owner<'a>] {
+        self.claims.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn owner(&self, id: &ResourceId) -> Option<Owner<'a>> {
+        let whole = self.claims(id).iter().filter(|owner| !owner.instance.is_facet());
+        whole
+            .min_by_key(|owner| (owner.instance.status == Status::Deposed, owner.instance.known_type().is_none()))
+            .copied()
+    }
+
+    pub fn has_facet(&self, id: &ResourceId, terraform_type: &str) -> bool {
+        self.claims(id).iter().any(|owner| owner.instance.terraform_type() == terraform_type)
+    }
+
+    /// The owner of the nearest thing that holds the resource.
+    pub fn owner_above(&self, id: &ResourceId) -> Option<Owner<'a>> {
+        id.ancestors().find_map(|ancestor| self.owner(&ancestor))
+    }
+
+    /// Instances of the resources directly inside `parent`, and of their facets.
+    pub fn inside(&self, parent: &ResourceId) -> &[Owner<'a>] {
+        self.by_parent.get(parent).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn has_standalone_children(&self, parent: &ResourceId, collection: &str) -> bool {
+        self.inside(parent).iter().any(|owner| {
+            !owner.instance.is_facet()
+                && owner.instance.id.as_ref().is_some_and(|id| id.collection().eq_ignore_ascii_case(collection))
+        })
+    }
+
+    pub fn pointing_at(&self, target: &ResourceId) -> &[Owner<'a>] {
+        self.by_target.get(target).map_or(&[], Vec::as_slice)
+    }
+
+    /// The resource's owner, or else a data source that reads it.
+    pub fn owner_or_lookup(&self, id: &ResourceId) -> Option<Owner<'a>> {
+        self.owner(id).or_else(|| self.lookups.get(id).copied())
+    }
+
+    /// The resource's group, if any state mentions it.
+    pub fn mentioned_group(&self, id: &ResourceId) -> Option<&ResourceId> {
+        self.groups.get(&id.group()?)
+    }
+
+    /// Whether it, or what it is part of, belonged to a state that has been emptied.
+    pub fn was_held(&self, id: &ResourceId) -> bool {
+        let is_lost = |id: &ResourceId| self.once_held.contains(id) && self.owner(id).is_none();
+        !self.once_held.is_empty()
+            && (is_lost(id) || id.is_child() && id.parent().is_some_and(|parent| is_lost(&parent)))
+    }
+
+    pub fn state(&self, name: &str) -> Option<&'a ScannedState> {
+        self.states.iter().find(|state| state.summary.name == name)
+    }
+
+    /// Only then can a resource be said to be in no state.
+    pub fn is_whole(&self) -> bool {
+        self.states.iter().all(|state| state.summary.error.is_none())
+    }
+
+    pub(super) fn withheld(&self) -> Vec<Gap> {
+        let gap = |state: &ScannedState| {
+            let reason = format!(
+                "{} Its resources are not checked, and orphaned and unmanaged findings are withheld, since it may own \
+                 them. Mend it, or exclude it by leaving it out of --state and the config.",
+                state.summary.error.as_ref()?
+            );
+            Some(Gap::new(&state.summary.name, reason))
+        };
+        self.states.iter().filter_map(gap).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Answers questions about Azure only as far as the inventory proves, and notes the reads that would prove more.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+
+use super::Case;
+use crate::azure::ArmError;
+use crate::catalog::catalog;
+use crate::inventory::{Inventory, Read, Resource, Source, is_unoffered};
+use crate::resource_id::ResourceId;
+
+pub(super) enum Presence<'a> {
+    Present(&'a Resource),
+    /// A GET of it, or of what holds it, gave 404.
+    Gone,
+    Unknown,
+}
+
+pub(super) struct Evidence<'a> {
+    pub inventory: &'a Inventory,
+    wanted: RefCell<HashSet<Read>>,
+    undecided: RefCell<HashSet<ResourceId>>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(inventory: &'a Inventory) -> Self {
+        Self { inventory, wanted: RefCell::default(), undecided: RefCell::default() }
+    }
+
+    /// Asks for the read unless it has been tried.
+    pub fn want(&self, read: Read) {
+        if self.inventory.outcome(&read).is_none() {
+            self.wanted.borrow_mut().insert(read);
+        }
+    }
+
+    pub fn leave_undecided(&self, id: &ResourceId) {
+        self.undecided.borrow_mut().insert(id.clone());
+    }
+
+    /// Whether a difference seen in `resource` can be believed: lists lag, and leave out properties.
+    pub fn confirms(&self, resource: &Resource) -> bool {
+        if resource.source != Source::Fetched {
+            self.want(Read::One(resource.id.clone()));
+            self.leave_undecided(&resource.id);
+        }
+        resource.source == Source::Fetched
+    }
+
+    pub fn into_doubts(self) -> (HashSet<Read>, HashSet<ResourceId>) {
+        (self.wanted.into_inner(), self.undecided.into_inner())
+    }
+}
+
+impl<'a> Case<'a> {
+    /// Tries the cheapest proof first: a list of the type, then what holds the resource, then the resource itself.
+    pub(super) fn locate(&self, id: &ResourceId) -> Presence<'a> {
+        let inventory = self.azure.inventory;
+        let seen = inventory.get(id);
+        match seen {
+            Some(resource) if resource.source > Source::Generic => return Presence::Present(resource),
+            // The generic list is all that can be had of this type without a request for each resource.
+            Some(resource) if catalog().arm_of(id).is_none() && self.estate.owner(id).is_some() => {
+                return Presence::Present(resource);
+            }
+            None if inventory.is_gone(id) => return Presence::Gone,
+            _ => {}
+        }
+        let scanned = id.subscription().filter(|subscription| self.estate.subscriptions.contains(subscription));
+        if let Some(list) = Read::listing(id).or_else(|| scanned.clone().map(Read::Everything)) {
+            match inventory.outcome(&list) {
+                None => {
+                    self.azure.want(list);
+                    return Presence::Unknown;
+                }
+                // Asking a failing service for each resource in turn would only add to its load.
+                Some(Err(error)) if !is_unoffered(error) && !matches!(error, ArmError::NotFound { .. }) => {
+                    return Presence::Unknown;
+                }
+                Some(_) => {}
+            }
+        }
+        if seen.is_none() && scanned.is_some() {
+            let mut holders = id.ancestors().filter(|holder| holder.is_group() || self.estate.owner(holder).is_some());
+            let unseen = holders.find(|holder| {
+                !holder.is_subscription() && inventory.get(holder).is_none() && !inventory.cannot_check(holder)
+            });
+            if let Some(holder) = unseen {
+                self.locate(&holder);
+                return Presence::Unknown;
+            }
+        }
+        self.azure.want(Read::One(id.clone()));
+        Presence::Unknown
+    }
+}

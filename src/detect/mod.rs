@@ -1,0 +1,109 @@
+//! The verdicts. Nothing here does I/O or reads the clock.
+//!
+//! A judgement is made on whatever the inventory holds so far. Where a verdict needs more, it names the read that
+//! would settle it and says nothing; the scan makes those reads and asks again, until none is left.
+
+mod association;
+mod changed;
+mod compare;
+mod coverage;
+mod dangling;
+mod emptied;
+mod estate;
+mod evidence;
+mod failed;
+mod inline;
+mod missing;
+mod sight;
+mod strangers;
+mod subject;
+mod tainted;
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+
+pub use coverage::coverage;
+pub use estate::{Estate, Owner, ScannedState};
+pub use sight::could_see;
+
+use crate::inventory::{Inventory, Read};
+use crate::report::{Finding, Gap, sort_findings};
+use crate::resource_id::ResourceId;
+use evidence::{Evidence, Presence};
+
+/// What a judgement depends on besides the states and Azure.
+#[derive(Clone, Copy)]
+pub struct Circumstances<'a> {
+    pub estate_name: &'a str,
+    pub now: DateTime<Utc>,
+    pub settle: Duration,
+    /// The findings that earlier scans left open.
+    pub open: &'a [Finding],
+}
+
+pub struct Judgement {
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// Reads that have not been tried, and that a verdict waits for.
+    pub wanted: HashSet<Read>,
+    /// Resources about which some verdict could be neither given nor ruled out.
+    pub undecided: HashSet<ResourceId>,
+    /// Verdicts that were withheld, and why.
+    pub gaps: Vec<Gap>,
+}
+
+/// What every verdict is given.
+struct Case<'a> {
+    estate: &'a Estate<'a>,
+    azure: Evidence<'a>,
+    circumstances: Circumstances<'a>,
+    /// Of each open finding, by its ID.
+    first_seen: HashMap<&'a str, DateTime<Utc>>,
+}
+
+pub fn judge(estate: &Estate<'_>, inventory: &Inventory, circumstances: Circumstances<'_>) -> Judgement {
+    let first_seen = circumstances.open.iter().map(|finding| (finding.id.as_str(), finding.first_seen)).collect();
+    let case = Case { estate, azure: Evidence::new(inventory), circumstances, first_seen };
+    sight::survey(&case);
+    let mut findings: Vec<Finding> = estate.instances().filter_map(|owner| judge_instance(&case, owner)).collect();
+    findings.extend(strangers::find(&case));
+    findings.extend(emptied::find(&case));
+    // Two addresses may stand for one resource.
+    let mut seen = HashSet::new();
+    findings.retain(|finding| seen.insert(finding.id.clone()));
+    sort_findings(&mut findings);
+    let (wanted, undecided) = case.azure.into_doubts();
+    Judgement { findings, wanted, undecided, gaps: estate.withheld() }
+}
+
+/// One incident, one finding: of the verdicts on an instance, only the first that holds is given.
+fn judge_instance(case: &Case<'_>, owner: Owner<'_>) -> Option<Finding> {
+    let Some(id) = &owner.instance.id else { return tainted::judge(case, owner) };
+    if let Some(deposed) = tainted::deposed(case, owner) {
+        return Some(deposed);
+    }
+    let resource = match case.locate(id) {
+        Presence::Present(resource) => resource,
+        Presence::Gone => return missing::judge(case, owner, id),
+        Presence::Unknown if case.azure.inventory.cannot_check(id) => return tainted::judge(case, owner),
+        Presence::Unknown => return None,
+    };
+    let body = resource.body.value();
+    if case.estate.owner(id).is_some_and(|main| main.is(owner)) {
+        let subject = subject::Subject::owned(owner);
+        if dangling::follows_from_a_missing_target(case, resource, &body) {
+            return None;
+        }
+        let broken =
+            dangling::judge(case, &subject, resource, &body).or_else(|| failed::judge(case, &subject, resource, &body));
+        if broken.is_some() {
+            return broken;
+        }
+    }
+    if association::is_undone(owner, &body) {
+        return association::missing(case, owner, resource);
+    }
+    tainted::judge(case, owner).or_else(|| changed::judge(case, owner, resource, &body))
+}

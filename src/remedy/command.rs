@@ -1,0 +1,86 @@
+//! Shell commands, in which text from Azure or a state stays text.
+
+use crate::report::{Confidence, Import, StateSummary};
+use crate::resource_id::ResourceId;
+
+/// One POSIX shell word. A backtick is spelled out, because backticks mark the commands in a remedy.
+pub fn quote(word: &str) -> String {
+    let pieces: Vec<String> = word
+        .replace('\0', "")
+        .split('`')
+        .map(|piece| shlex::try_quote(piece).map(String::from).unwrap_or_default())
+        .collect();
+    pieces.join(r#""$(printf '\140')""#)
+}
+
+/// How Terraform is run for one state.
+#[derive(Clone, Copy)]
+pub struct Terraform<'a> {
+    command: &'a str,
+    directory: Option<&'a str>,
+    workspace: Option<&'a str>,
+}
+
+impl<'a> Terraform<'a> {
+    pub fn of(state: Option<&'a StateSummary>) -> Self {
+        Self {
+            command: state.and_then(|state| state.command.as_deref()).unwrap_or("terraform"),
+            directory: state.and_then(|state| state.directory.as_deref()),
+            workspace: state.and_then(|state| state.workspace.as_deref()),
+        }
+    }
+
+    /// A whole command line, which leaves the shell's directory and variables as they were.
+    pub fn line(self, arguments: &[&str]) -> String {
+        let workspace = self.workspace.map(|name| format!("TF_WORKSPACE={}", quote(name)));
+        let words = self.command.split_whitespace().chain(arguments.iter().copied()).map(quote);
+        let line = workspace.into_iter().chain(words).collect::<Vec<_>>().join(" ");
+        match self.directory {
+            Some(directory) => format!("(cd -- {} && {line})", quote(directory)),
+            None => line,
+        }
+    }
+
+    /// The same, marked as a command inside a remedy's step.
+    pub fn run(self, arguments: &[&str]) -> String {
+        format!("`{}`", self.line(arguments))
+    }
+
+    pub(super) fn knows_directory(self) -> bool {
+        self.directory.is_some()
+    }
+}
+
+pub fn azure_delete(id: &ResourceId) -> String {
+    format!("`az resource delete --ids {}`", quote(id.as_str()))
+}
+
+pub fn import_step(terraform: Terraform<'_>, import: &Import) -> String {
+    let command = terraform.run(&["import", &import.address, &import.id]);
+    match import.confidence {
+        Confidence::Plan => format!("Import it, at the address that the plan would create: {command}."),
+        Confidence::Inferred => format!("Import it, at the address that its neighbours suggest: {command}."),
+        Confidence::Invented => format!(
+            "To adopt it, add the import block that `azdrift imports --format blocks` prints for it, then run {}. If the \
+             configuration already has it, put that address into the block instead.",
+            terraform.run(&["plan", "-generate-config-out=adopted.tf"])
+        ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_back_exactly_what_was_quoted() {
+        for word in ["", "a b", r#"this["*.scm"]"#, "$(touch x)", "`id`'\\", "a\nb", "!x;#"] {
+            let quoted = quote(word);
+            let output = Command::new("sh").args(["-c", &format!("printf %s {quoted}")]).output().unwrap();
+            assert_eq!(String::from_utf8(output.stdout).unwrap(), word);
+            assert!(!quoted.contains('`'));
+        }
+    }
+}

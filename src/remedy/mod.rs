@@ -1,0 +1,10 @@
+//! What to paste: where an orphan belongs, and the commands and blocks that put it there.
+
+mod address;
+mod command;
+mod imports;
+mod placement;
+
+pub use command::{Terraform, azure_delete, import_step, quote};
+pub use imports::{ImportFormat, write_imports};
+pub use placement::{Orphan, place};

@@ -1,0 +1,104 @@
+//! Decides, for each orphan, the state, the address and the spelling of the ID to import it with.
+
+use std::collections::{HashMap, HashSet};
+
+use super::address::{self, Guess};
+use crate::catalog::{Class, TerraformType};
+use crate::detect::{Estate, Owner, ScannedState};
+use crate::report::{Confidence, Import};
+use crate::resource_id::ResourceId;
+
+pub struct Orphan<'a> {
+    pub id: &'a ResourceId,
+    pub known: &'static TerraformType,
+    /// What it points at.
+    pub target: Option<ResourceId>,
+    /// A configuration may well have it. Otherwise no address is inferred.
+    pub was_lost: bool,
+}
+
+pub struct Placement<'a> {
+    pub state: Option<&'a ScannedState>,
+    pub import: Option<Import>,
+}
+
+/// One placement for each orphan, in order. No two get the same address.
+pub fn place<'a>(estate: &Estate<'a>, orphans: &[Orphan<'_>]) -> Vec<Placement<'a>> {
+    let guesses: Vec<Option<Guess<'a>>> =
+        orphans.iter().map(|orphan| orphan.was_lost.then(|| address::infer(estate, orphan)).flatten()).collect();
+    let mut claims: HashMap<(&str, &str), usize> = HashMap::new();
+    for guess in guesses.iter().flatten() {
+        *claims.entry((&guess.like.state.summary.name, &guess.address)).or_default() += 1;
+    }
+    let mut taken: HashMap<&str, HashSet<String>> = HashMap::new();
+    let mut placements = Vec::new();
+    for (orphan, guess) in orphans.iter().zip(&guesses) {
+        let state = guess.as_ref().map(|guess| guess.like).or_else(|| home(estate, orphan)).map(|owner| owner.state);
+        let name = state.map_or("", |state| state.summary.name.as_str());
+        let taken = taken.entry(name).or_insert_with(|| state.map(addresses).unwrap_or_default());
+        // An import at the wrong index makes the next apply replace the resource, so a doubtful address is not given.
+        let sure = guess
+            .as_ref()
+            .filter(|guess| claims[&(name, guess.address.as_str())] == 1 && !taken.contains(&guess.address));
+        let (address, confidence) = match sure {
+            Some(guess) => (guess.address.clone(), Confidence::Inferred),
+            None => (invent(orphan, taken), Confidence::Invented),
+        };
+        taken.insert(address.clone());
+        let id = orphan.known.pattern.respell(&spelled_as_in_states(estate, orphan.id, state));
+        placements.push(Placement { state, import: id.map(|id| Import { address, id, confidence }) });
+    }
+    placements
+}
+
+fn home<'a>(estate: &Estate<'a>, orphan: &Orphan<'_>) -> Option<Owner<'a>> {
+    address::anchor(estate, orphan)
+        .or_else(|| address::kin(estate, orphan).first().copied())
+        .or_else(|| estate.owner_above(orphan.id))
+}
+
+/// Every address in the state, and every block's too: a block with keys cannot also be used without one.
+fn addresses(state: &ScannedState) -> HashSet<String> {
+    let addresses = state.state.instances.iter().map(|instance| &instance.address);
+    addresses
+        .flat_map(|address| [address.to_string(), crate::state::Address { key: None, ..address.clone() }.to_string()])
+        .collect()
+}
+
+fn invent(orphan: &Orphan<'_>, taken: &HashSet<String>) -> String {
+    let own = match orphan.id.name() {
+        "@" => "apex".to_owned(),
+        name => name.replace('*', "wildcard"),
+    };
+    let parent = orphan.id.parent().filter(|_| orphan.id.is_child() && orphan.known.class == Class::Plain);
+    let words = parent.map_or_else(|| own.clone(), |parent| format!("{}_{own}", parent.name()));
+    let mut name: String =
+        words.chars().map(|c| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '_' }).collect();
+    if name.starts_with(|c: char| c.is_ascii_digit()) {
+        name.insert(0, '_');
+    }
+    let base = format!("{}.{name}", orphan.known.name);
+    let numbered = (2..).map(|number| format!("{base}_{number}"));
+    std::iter::once(base.clone()).chain(numbered).find(|address| !taken.contains(address)).unwrap_or(base)
+}
+
+/// Private DNS returns group and zone names in lower case. The provider takes them from the ID, and would
+/// replace the resource if they differ from the configuration's, so the states' spelling is used.
+pub(super) fn spelled_as_in_states(estate: &Estate<'_>, id: &ResourceId, state: Option<&ScannedState>) -> ResourceId {
+    if let Some(own) = estate.claims(id).first().and_then(|owner| owner.instance.id.clone()) {
+        return own;
+    }
+    let spelling_of = |above: &ResourceId| {
+        let neighbours = estate.inside(above).iter();
+        let ours = neighbours.clone().find(|owner| state.is_some_and(|state| std::ptr::eq(owner.state, state)));
+        let parent_of = |owner: &Owner<'_>| owner.instance.id.as_ref()?.parent();
+        ours.and_then(parent_of)
+            .or_else(|| estate.owner_or_lookup(above)?.instance.id.clone())
+            .or_else(|| neighbours.clone().find_map(parent_of))
+            .or_else(|| estate.mentioned_group(above).filter(|_| above.is_group()).cloned())
+    };
+    let respelled = id.ancestors().find_map(|above| {
+        ResourceId::parse(&format!("{}{}", spelling_of(&above)?, &id.as_str()[above.as_str().len()..]))
+    });
+    respelled.unwrap_or_else(|| id.clone())
+}

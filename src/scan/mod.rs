@@ -1,0 +1,161 @@
+//! One scan: collect, then judge, then store.
+
+mod states;
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono::{SubsecRound, Utc};
+use indicatif::ProgressBar;
+use tokio::task::block_in_place;
+
+use crate::azure::Session;
+use crate::backend::Backends;
+use crate::config::{Policy, StateSpec};
+use crate::detect::{self, Circumstances, Estate, Judgement, ScannedState};
+use crate::env::Env;
+use crate::inventory::{Collector, Inventory};
+use crate::report::{Finding, Report, SCHEMA, ScanSummary};
+use crate::resource_id::ResourceId;
+use crate::store::{Remembered, ScanRecord, Store};
+
+/// Everything that decides what a scan reads and reports.
+#[derive(Clone)]
+pub struct Settings {
+    pub estate: String,
+    pub states: Vec<StateSpec>,
+    /// Scanned even if no state mentions them.
+    pub subscriptions: BTreeSet<ResourceId>,
+    pub settle: Duration,
+    pub concurrency: usize,
+    pub policy: Policy,
+}
+
+pub struct Scanner {
+    pub settings: Settings,
+    session: Session,
+    backends: Backends,
+}
+
+pub struct Outcome {
+    pub report: Report,
+    /// Why the scan could not be stored. Its report is whole all the same.
+    pub store_error: Option<anyhow::Error>,
+}
+
+impl Scanner {
+    pub fn new(settings: Settings, env: Env) -> Result<Self> {
+        let session = Session::new(env.clone())?;
+        Ok(Self { settings, backends: Backends::new(session.clone(), env), session })
+    }
+
+    /// Fails only if there is no credential or no readable state. All else that goes wrong is a gap.
+    pub async fn scan(&self, store: Option<&Store>, progress: &ProgressBar) -> Result<Outcome> {
+        let settings = &self.settings;
+        let started_at = Utc::now().trunc_subsecs(3);
+        let (loaded, arm) = tokio::join!(
+            states::load(&self.backends, &settings.states, progress),
+            self.session.arm(settings.concurrency)
+        );
+        let (mut states, sources) = loaded?;
+        let arm = arm?;
+        let (open, mut store_error) = match recall(store, &settings.estate, &mut states).await {
+            Ok(open) => (open, None),
+            Err(error) => (Vec::new(), Some(error)),
+        };
+
+        let estate = block_in_place(|| Estate::new(&states, subscriptions(settings, &states, &open)));
+        let circumstances =
+            Circumstances { estate_name: &settings.estate, now: started_at, settle: settings.settle, open: &open };
+        let (inventory, mut judgement) =
+            investigate(&estate, circumstances, &Collector::new(arm.clone()), progress).await;
+        sources.settle_what_moved(&self.backends, &mut judgement.findings).await;
+
+        let scan = ScanSummary {
+            id: uuid::Uuid::now_v7().to_string(),
+            estate: settings.estate.clone(),
+            started_at,
+            finished_at: Utc::now().trunc_subsecs(3),
+            complete: false,
+            arm_requests: arm.requests(),
+        };
+        let mut report = assemble(scan, &estate, &inventory, &mut judgement);
+        let ignored = settings.policy.apply(&mut report, started_at);
+        if let Some(store) = store.filter(|_| store_error.is_none()) {
+            let record = ScanRecord {
+                report: &mut report,
+                ignored: &ignored,
+                is_ignored: &|finding| settings.policy.ignores(finding, started_at),
+                could_see: &|finding| detect::could_see(finding, &estate, &inventory, &judgement),
+                holdings: states.iter().filter_map(holdings).collect(),
+            };
+            store_error = store.record(record).await.err();
+        }
+        Ok(Outcome { report, store_error })
+    }
+}
+
+/// Reads what the verdicts ask for until they ask for nothing. No read is made twice, so this ends.
+async fn investigate(
+    estate: &Estate<'_>,
+    circumstances: Circumstances<'_>,
+    collector: &Collector,
+    progress: &ProgressBar,
+) -> (Inventory, Judgement) {
+    let mut inventory = Inventory::default();
+    progress.set_message("Reading Azure");
+    loop {
+        let judgement = block_in_place(|| detect::judge(estate, &inventory, circumstances));
+        if judgement.wanted.is_empty() {
+            return (inventory, judgement);
+        }
+        collector.collect(judgement.wanted, &mut inventory, progress).await;
+    }
+}
+
+/// Returns the open findings, and tells each empty state what it once held.
+async fn recall(store: Option<&Store>, estate: &str, states: &mut [ScannedState]) -> Result<Vec<Finding>> {
+    let Some(store) = store else { return Ok(Vec::new()) };
+    let is_empty = |state: &ScannedState| state.summary.error.is_none() && state.state.instances.is_empty();
+    let empty: Vec<String> =
+        states.iter().filter(|state| is_empty(state)).map(|state| state.summary.name.clone()).collect();
+    let mut remembered = store.remembered(estate, &empty).await?;
+    for state in states {
+        let held = remembered.remove(&state.summary.name).into_iter().flatten();
+        state.once_held = held.filter_map(|one| ResourceId::parse(&one.id)).collect();
+    }
+    store.open_findings(estate).await
+}
+
+/// An open finding keeps its subscription in the scan, or it could never resolve.
+fn subscriptions(settings: &Settings, states: &[ScannedState], open: &[Finding]) -> BTreeSet<ResourceId> {
+    let names: BTreeSet<&str> = states.iter().map(|state| state.summary.name.as_str()).collect();
+    let ours = open.iter().filter(|finding| finding.state.as_deref().is_none_or(|name| names.contains(name)));
+    let watched = ours.filter_map(|finding| ResourceId::parse(finding.resource_id.as_deref()?)?.subscription());
+    settings.subscriptions.iter().cloned().chain(watched).collect()
+}
+
+fn assemble(scan: ScanSummary, estate: &Estate<'_>, inventory: &Inventory, judgement: &mut Judgement) -> Report {
+    let closed = inventory.closed_neighbours(&estate.subscriptions).into_iter();
+    let notes = closed.map(|id| format!("Links into {id} were not checked for a deleted target: no state has resources there, and it cannot be read."));
+    Report {
+        schema: SCHEMA,
+        scan,
+        states: estate.states.iter().map(|state| state.summary.clone()).collect(),
+        coverage: detect::coverage(estate, inventory),
+        gaps: [std::mem::take(&mut judgement.gaps), inventory.gaps(&estate.subscriptions)].concat(),
+        findings: std::mem::take(&mut judgement.findings),
+        ignored: 0,
+        notes: notes.collect(),
+    }
+}
+
+fn holdings(state: &ScannedState) -> Option<(String, Vec<Remembered>)> {
+    let whole = state.state.instances.iter().filter(|instance| !instance.is_facet());
+    let held = whole.filter_map(|instance| {
+        Some(Remembered { terraform_type: instance.terraform_type().to_owned(), id: instance.id.as_ref()?.to_string() })
+    });
+    let held: Vec<Remembered> = held.collect();
+    (!held.is_empty()).then(|| (state.summary.name.clone(), held))
+}
