@@ -16,9 +16,7 @@ impl ResourceId {
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.strip_suffix('/').unwrap_or(text);
         let segments: Vec<&str> = text.strip_prefix('/')?.split('/').collect();
-        let is_name = |segment: &&str| {
-            !matches!(*segment, "" | "." | "..") && !segment.contains(|c: char| c == '|' || c.is_control())
-        };
+        let is_name = |segment: &&str| !matches!(*segment, "" | "." | "..") && !segment.contains('|');
         let is_rooted = ["subscriptions", "providers"].iter().any(|root| segments[0].eq_ignore_ascii_case(root));
         let is_whole = segments.len().is_multiple_of(2) && !is_providers(segments[segments.len() - 2]);
         (is_rooted && is_whole && segments.iter().all(is_name)).then(|| Self(text.into()))

@@ -181,3 +181,18 @@ impl<'a> Estate<'a> {
         self.states.iter().filter_map(gap).collect()
     }
 }
+
+#[cfg(test)]
+impl ScannedState {
+    /// An unlocked format 4 state.
+    pub fn of_resources(name: &str, resources: &[serde_json::Value]) -> Self {
+        let text = serde_json::json!({"version": 4, "resources": resources}).to_string();
+        let summary = StateSummary { name: name.to_owned(), ..StateSummary::default() };
+        Self {
+            summary,
+            state: crate::state::read(text.as_bytes()).unwrap(),
+            lock: LockStatus::Free,
+            once_held: Vec::new(),
+        }
+    }
+}

@@ -17,11 +17,13 @@ use crate::resource_id::ResourceId;
 
 const PROVIDERS_VERSION: &str = "2024-03-01";
 
+type SharedListing = Arc<OnceCell<Result<Provider, ArmError>>>;
+
 #[derive(Clone)]
 pub struct Collector {
     arm: Arm,
     /// By the listing's path.
-    providers: Arc<Mutex<HashMap<String, Arc<OnceCell<Result<Provider, ArmError>>>>>>,
+    providers: Arc<Mutex<HashMap<String, SharedListing>>>,
 }
 
 #[derive(Default, Deserialize)]

@@ -82,7 +82,7 @@ struct Family<'a> {
 
 /// The largest first, then those whose key stands furthest right.
 fn families<'a>(owners: &[Owner<'a>]) -> Vec<Family<'a>> {
-    let mut grouped: BTreeMap<(&str, String, String), Vec<(Key, Owner<'a>)>> = BTreeMap::new();
+    let mut grouped: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for owner in owners {
         let address = owner.instance.address.to_string();
         for (start, key, end) in keys_in(&address) {

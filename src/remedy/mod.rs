@@ -4,6 +4,8 @@ mod address;
 mod command;
 mod imports;
 mod placement;
+#[cfg(test)]
+mod tests;
 
 pub use command::{Terraform, azure_delete, import_step, quote};
 pub use imports::{ImportFormat, write_imports};

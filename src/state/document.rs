@@ -1,7 +1,7 @@
 //! Reads a state as a stream, and says what a file is when it is not a state.
 
 use std::fmt;
-use std::io::{BufRead, Read};
+use std::io::{BufReader, Read};
 
 use anyhow::{Result, anyhow, bail};
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
@@ -14,7 +14,9 @@ const PULL: &str = "`terraform state pull` writes the state itself";
 
 pub fn read(bytes: impl Read) -> Result<State> {
     let mut text = input::text(bytes);
-    match text.fill_buf().map_err(|error| anyhow!("it cannot be read: {error}"))? {
+    let mut start = Vec::new();
+    text.by_ref().take(32).read_to_end(&mut start).map_err(|error| anyhow!("it cannot be read: {error}"))?;
+    match start.as_slice() {
         // Backends make an empty file just to lock it.
         [] => return Ok(State::default()),
         start if start.starts_with(b"version https://git-lfs") => {
@@ -24,7 +26,7 @@ pub fn read(bytes: impl Read) -> Result<State> {
         _ => {}
     }
     let mut document = Document::default();
-    let mut parser = serde_json::Deserializer::from_reader(text);
+    let mut parser = serde_json::Deserializer::from_reader(BufReader::new(start.as_slice().chain(text)));
     let parsed = parser.deserialize_map(&mut document).and_then(|()| parser.end());
     // What the file says it is explains more than where it stopped making sense.
     document.refuse_other_kinds()?;
