@@ -166,6 +166,23 @@ pub struct Finding {
     pub changes: Vec<Change>,
     pub remedy: Remedy,
     pub first_seen: DateTime<Utc>,
+    /// It was read from a plan, and stays open until that state's next plan.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub from_plan: bool,
+    /// The last write to the resource that the Activity Log knows of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Activity {
+    pub caller: Option<String>,
+    pub time: DateTime<Utc>,
+    /// Such as `Microsoft.Network/virtualNetworks/subnets/write`.
+    pub operation: String,
+    pub status: String,
+    /// Azure's own code and message, if the write failed.
+    pub error: Option<String>,
 }
 
 impl Finding {
@@ -235,5 +252,7 @@ pub fn sample_finding(kind: Kind, resource_id: &str) -> Finding {
         changes: Vec::new(),
         remedy: Remedy::default(),
         first_seen: DateTime::UNIX_EPOCH,
+        from_plan: false,
+        activity: None,
     }
 }

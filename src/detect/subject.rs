@@ -88,6 +88,8 @@ impl Case<'_> {
             address: subject.address.clone(),
             summary,
             changes: Vec::new(),
+            from_plan: false,
+            activity: None,
             remedy: Remedy { steps, import: subject.import.clone() },
         }
     }
