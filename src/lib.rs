@@ -13,6 +13,7 @@ mod input;
 mod inventory;
 mod projection;
 mod redact;
+mod registration;
 mod remedy;
 mod render;
 mod report;
