@@ -2,12 +2,14 @@
 //!
 //! The product is the `azdrift` command. This library only gives it an entry point.
 
+mod activity;
 mod azure;
 mod backend;
 mod catalog;
 mod cli;
 mod config;
 mod detect;
+mod doctor;
 mod env;
 mod input;
 mod inventory;

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod demo;
+mod doctor;
 mod exit;
 mod findings;
 mod imports;
@@ -26,6 +27,7 @@ enum Command {
     Imports(imports::Args),
     Findings(findings::Args),
     Baseline(baseline::Args),
+    Doctor(doctor::Args),
     Demo(demo::Args),
 }
 
@@ -48,6 +50,7 @@ fn execute(command: Command) -> Result<Exit> {
             Command::Imports(args) => args.run(env).await,
             Command::Findings(args) => args.run().await,
             Command::Baseline(args) => args.run(env).await,
+            Command::Doctor(args) => args.run(env).await,
             Command::Demo(args) => args.run().await,
         }
     });

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use crate::report::{Finding, Gap, Report, Severity};
+use crate::report::{Activity, Finding, Gap, Report, Severity};
 
 /// More info findings than this are only counted, so that they do not bury the rest.
 const INFO_SHOWN: usize = 20;
@@ -54,6 +54,15 @@ pub fn sides(report: &Report) -> [&'static str; 2] {
 
 pub fn value(value: &Value) -> String {
     if value.is_null() { "(none)".to_owned() } else { value.to_string() }
+}
+
+/// Who did what and when, then Azure's error if there is one.
+pub fn activity(activity: &Activity) -> impl Iterator<Item = String> {
+    let verb = activity.operation.rsplit('/').next().unwrap_or_default();
+    let caller = activity.caller.as_ref().map(|caller| format!(" by {caller}")).unwrap_or_default();
+    let (time, status) = (activity.time.format("%F %R UTC"), activity.status.to_lowercase());
+    let error = activity.error.as_ref().map(|error| format!("Azure's error: {error}"));
+    std::iter::once(format!("Activity Log: a {verb}{caller} {status} at {time}.")).chain(error)
 }
 
 /// Unaccepted gaps first. A state that failed to load is one, whether or not it is listed.

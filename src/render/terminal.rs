@@ -74,6 +74,9 @@ impl<W: Write> Terminal<W> {
             writeln!(self.out, "    {id}")?;
         }
         writeln!(self.out, "    {}", plain(&finding.summary))?;
+        for line in finding.activity.iter().flat_map(outline::activity) {
+            writeln!(self.out, "    {}", plain(&line))?;
+        }
 
         for change in &finding.changes {
             writeln!(self.out, "    {}", plain(&change.attribute))?;

@@ -10,6 +10,7 @@ use chrono::{SubsecRound, Utc};
 use indicatif::ProgressBar;
 use tokio::task::block_in_place;
 
+use crate::activity;
 use crate::azure::Session;
 use crate::backend::Backends;
 use crate::config::{Policy, StateSpec};
@@ -70,6 +71,7 @@ impl Scanner {
             Circumstances { estate_name: &settings.estate, now: started_at, settle: settings.settle, open: &open };
         let (inventory, mut judgement) =
             investigate(&estate, circumstances, &Collector::new(arm.clone()), progress).await;
+        let activity_notes = activity::attribute(&arm, &mut judgement.findings, &open, started_at).await;
         sources.settle_what_moved(&self.backends, &mut judgement.findings).await;
 
         let scan = ScanSummary {
@@ -81,6 +83,7 @@ impl Scanner {
             arm_requests: arm.requests(),
         };
         let mut report = assemble(scan, &estate, &inventory, &mut judgement);
+        report.notes.extend(activity_notes);
         let ignored = settings.policy.apply(&mut report, started_at);
         if let Some(store) = store.filter(|_| store_error.is_none()) {
             let record = ScanRecord {

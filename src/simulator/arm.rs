@@ -107,13 +107,14 @@ impl Read<'_> {
     fn providers(&self, subscription: &str) -> impl Iterator<Item = Value> {
         let cloud = self.cloud;
         let unused = cloud.registrations.keys().filter(|namespace| !cloud.types.contains_key(*namespace));
+        let applies = cloud.registrations_only_in.as_ref().is_none_or(|only| only == subscription);
         cloud.types.keys().chain(unused).map(move |namespace| {
             let types = cloud.types.get(namespace).into_iter().flatten();
             let types: Vec<_> = types.map(|name| json!({"resourceType": name, "apiVersions": [API_VERSION]})).collect();
             json!({
                 "id": format!("/subscriptions/{subscription}/providers/{namespace}"),
                 "namespace": namespace,
-                "registrationState": cloud.registrations.get(namespace).map_or("Registered", String::as_str),
+                "registrationState": cloud.registrations.get(namespace).filter(|_| applies).map_or("Registered", String::as_str),
                 "resourceTypes": types,
             })
         })
@@ -136,9 +137,12 @@ impl Read<'_> {
         if !filter.contains("eventTimestamp ge") {
             return Reply::error(400, "BadRequest", "The filter must give a start time.");
         }
-        let resource = filter.split_once("resourceUri eq '").and_then(|(_, rest)| rest.split('\'').next());
+        let asked = |field: &str| filter.split_once(&format!("{field} eq '"))?.1.split('\'').next();
+        let (resource, group) = (asked("resourceUri"), asked("resourceGroupName"));
         let events = self.cloud.activity.iter().filter(|event| {
-            same(&event["subscriptionId"], subscription) && resource.is_none_or(|id| same(&event["resourceId"], id))
+            same(&event["subscriptionId"], subscription)
+                && resource.is_none_or(|id| same(&event["resourceId"], id))
+                && group.is_none_or(|name| same(&event["resourceGroupName"], name))
         });
         Reply::ok(json!({"value": events.collect::<Vec<_>>()}))
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
 
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 /// Children that ARM returns inside their parent, by the parent's type.
@@ -25,6 +25,8 @@ pub struct Cloud {
     pub changed: HashMap<String, DateTime<Utc>>,
     /// By namespace. What is not here is `Registered`.
     pub registrations: BTreeMap<String, String>,
+    /// The one subscription that `registrations` holds for; `None` is all.
+    pub registrations_only_in: Option<String>,
     /// Activity Log events, newest first.
     pub activity: Vec<Value>,
 }
@@ -74,6 +76,17 @@ impl Cloud {
                 self.lists.entry(list).or_default().remove(&key);
             }
         }
+    }
+
+    /// Adds an event to the Activity Log, and returns it. `verb` ends the operation's name, as `write` does.
+    pub fn log(&mut self, id: &str, verb: &str, status: &str, caller: &str, age: TimeDelta) -> &mut Value {
+        let event = json!({
+            "subscriptionId": id.split('/').nth(2), "resourceGroupName": id.split('/').nth(4), "resourceId": id,
+            "operationName": {"value": format!("{}/{verb}", type_of(id))}, "status": {"value": status},
+            "caller": caller, "eventTimestamp": Utc::now() - age,
+        });
+        self.activity.insert(0, event);
+        &mut self.activity[0]
     }
 
     /// The keys and bodies under a lower-cased list path, in order, from just after the key `after`.

@@ -66,6 +66,9 @@ impl Simulation {
     pub fn write_states(&self) -> Result<()> {
         for (name, state) in &server::lock(&self.world).estate.states {
             fs::write(self.folder.path().join(name), serde_json::to_vec_pretty(&state.to_json())?)?;
+            if let Some(lock) = &state.lock {
+                fs::write(self.folder.path().join(format!(".{name}.lock.info")), lock.to_string())?;
+            }
         }
         Ok(())
     }

@@ -9,11 +9,13 @@ pub struct StateFile {
     pub lineage: String,
     /// Instance objects of format 4, by address. The address gives each its `index_key`.
     pub instances: BTreeMap<String, Value>,
+    /// What Terraform writes to the lock file beside the state.
+    pub lock: Option<Value>,
 }
 
 impl StateFile {
     pub fn new(name: &str) -> Self {
-        Self { serial: 1, lineage: format!("simulated-{name}"), instances: BTreeMap::new() }
+        Self { serial: 1, lineage: format!("simulated-{name}"), instances: BTreeMap::new(), lock: None }
     }
 
     pub fn to_json(&self) -> Value {

@@ -7,8 +7,10 @@ pub mod testing;
 
 mod harness;
 
+mod activity;
 mod changes;
 mod config;
+mod doctor;
 mod history;
 mod honesty;
 mod imports;

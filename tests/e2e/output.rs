@@ -32,6 +32,7 @@ fn findings_come_worst_first_and_alike_in_every_scan() {
 #[test]
 fn the_table_and_markdown_say_what_differs_and_what_to_do() {
     let scene = incidents();
+    scene.edit(|estate| estate.set(&shop().rule(), "sourceAddressPrefix", "*"));
     for format in ["table", "markdown"] {
         let run = scene.on_states("scan", &["--format", format]);
         run.exits(2).says(SPOKE).says("orphaned").says("failed").says("10.0.0.0/8").says("import").says("-replace");

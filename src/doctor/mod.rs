@@ -1,0 +1,105 @@
+//! Tries all that a scan needs, and says how to mend what fails. One failure does not stop the other checks.
+
+mod states;
+mod subscription;
+
+use anyhow::Result;
+use futures::future::join_all;
+
+use crate::azure::{Arm, Session};
+use crate::backend::Backends;
+use crate::env::Env;
+use crate::resource_id::ResourceId;
+use crate::scan::Settings;
+use crate::store::Store;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Health {
+    Ok,
+    /// Worth knowing, but nothing is broken.
+    Advice,
+    Failed,
+    Skipped,
+}
+
+pub struct Check {
+    pub health: Health,
+    pub subject: String,
+    pub result: String,
+    /// Further steps. Commands stand between backticks.
+    pub fix: Vec<String>,
+}
+
+impl Check {
+    fn new(health: Health, subject: impl Into<String>, result: impl Into<String>) -> Self {
+        Self { health, subject: subject.into(), result: result.into(), fix: Vec::new() }
+    }
+
+    /// Errors already name their next step.
+    fn of(subject: impl Into<String>, outcome: Result<String>) -> Self {
+        match outcome {
+            Ok(result) => Self::new(Health::Ok, subject, result),
+            Err(error) => Self::new(Health::Failed, subject, format!("{error:#}")),
+        }
+    }
+}
+
+pub async fn examine(settings: &Settings, database: Option<&str>, env: Env) -> Result<Vec<Check>> {
+    let session = Session::new(env.clone())?;
+    let backends = Backends::new(session.clone(), env.clone());
+    let ((credential, arm), (states, mut subscriptions), database) = tokio::join!(
+        sign_in(&session, settings.concurrency),
+        states::check(&backends, &settings.states),
+        check_database(database, &settings.estate),
+    );
+    let mut checks = vec![credential];
+    checks.extend(states);
+
+    subscriptions.extend(settings.subscriptions.iter().cloned());
+    if subscriptions.is_empty() {
+        match providers_subscription(&env) {
+            Ok(id) => subscriptions.extend([id]),
+            Err(check) => checks.push(check),
+        }
+    }
+    let each = subscriptions.iter().map(|id| subscription::check(arm.as_ref(), id));
+    checks.extend(join_all(each).await.into_iter().flatten());
+    checks.push(database);
+    Ok(checks)
+}
+
+async fn sign_in(session: &Session, concurrency: usize) -> (Check, Option<Arm>) {
+    match session.arm(concurrency).await {
+        Ok(arm) => {
+            let identity = session.describe_credential().await;
+            (Check::of("credential", identity.map(|identity| format!("signed in with the {identity}"))), Some(arm))
+        }
+        Err(error) => (Check::of("credential", Err(error)), None),
+    }
+}
+
+/// Before a first apply, only the provider's own variable says which subscription it will use.
+fn providers_subscription(env: &Env) -> Result<ResourceId, Check> {
+    let Some(text) = env.get("ARM_SUBSCRIPTION_ID") else {
+        let result = "none is named: pass --state or --subscription, or set ARM_SUBSCRIPTION_ID";
+        return Err(Check::new(Health::Skipped, "subscriptions", result));
+    };
+    let id = uuid::Uuid::try_parse(text).ok().and_then(|id| ResourceId::of_subscription(&id.to_string()));
+    let result = "ARM_SUBSCRIPTION_ID is not a subscription ID. `az account list` shows them";
+    id.ok_or_else(|| Check::new(Health::Failed, "subscriptions", result))
+}
+
+async fn check_database(url: Option<&str>, estate: &str) -> Check {
+    let Some(url) = url else {
+        return Check::new(
+            Health::Skipped,
+            "database",
+            "none is named, so scans keep no history: --database names one",
+        );
+    };
+    let read = async {
+        let open = Store::open(url).await?.open_findings(estate).await?;
+        Ok(format!("readable; open findings of the estate {estate}: {}", open.len()))
+    };
+    Check::of("database", read.await)
+}

@@ -1,0 +1,60 @@
+//! Whether each state can be fetched and parsed, and whether it is locked.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use futures::{StreamExt, stream};
+
+use super::{Check, Health};
+use crate::backend::{Backends, Located, LockStatus, display_name};
+use crate::config::StateSpec;
+use crate::resource_id::ResourceId;
+use crate::state::{self, State};
+
+const AT_ONCE: usize = 16;
+
+/// A check for each state, in the order given, and the subscriptions that the states mention.
+pub async fn check(backends: &Backends, specs: &[StateSpec]) -> (Vec<Check>, BTreeSet<ResourceId>) {
+    let lookups = stream::iter(specs).map(|spec| async move {
+        match backends.locate(spec).await {
+            Ok(all) => all.into_iter().map(|located| (located.name.clone(), Ok(located))).collect(),
+            Err(error) => vec![(display_name(spec), Err(error))],
+        }
+    });
+    let located: Vec<_> = lookups.buffered(AT_ONCE).concat().await;
+    let reads = stream::iter(located).map(|(name, located)| async move { (name, read(backends, located).await) });
+    let mut reads = reads.buffered(AT_ONCE);
+
+    let (mut checks, mut subscriptions) = (Vec::new(), BTreeSet::new());
+    while let Some((name, outcome)) = reads.next().await {
+        let subject = format!("state {name}");
+        checks.push(match outcome {
+            Ok((state, lock)) => {
+                subscriptions.extend(mentioned(&state));
+                readable(subject, &state, lock)
+            }
+            Err(error) => Check::of(subject, Err(error)),
+        });
+    }
+    (checks, subscriptions)
+}
+
+async fn read(backends: &Backends, located: Result<Located>) -> Result<(State, LockStatus)> {
+    let opened = backends.open(&located?).await?;
+    let state = tokio::task::spawn_blocking(move || state::read(opened.reader)).await??;
+    Ok((state, opened.observation.lock))
+}
+
+/// As in a scan, a data source counts only if it lies in a resource group.
+fn mentioned(state: &State) -> impl Iterator<Item = ResourceId> {
+    let looked_up = state.lookups.iter().filter_map(|lookup| lookup.id.as_ref()?.group()?.subscription());
+    state.instances.iter().filter_map(|instance| instance.id.as_ref()?.subscription()).chain(looked_up)
+}
+
+fn readable(subject: String, state: &State, lock: LockStatus) -> Check {
+    let result = format!("readable; azurerm resources: {}", state.counted().count());
+    let LockStatus::Held(lock) = lock else { return Check::new(Health::Ok, subject, result) };
+    let who = lock.who.map(|who| format!(" by {who}")).unwrap_or_default();
+    let since = lock.since.map(|time| format!(" since {}", time.format("%F %R UTC"))).unwrap_or_default();
+    Check { fix: vec![lock.release], ..Check::new(Health::Advice, subject, format!("{result}; locked{who}{since}")) }
+}
