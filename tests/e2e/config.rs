@@ -94,10 +94,12 @@ fn a_baseline_silences_todays_findings_and_no_later_one() {
     let record = |name: &str| format!("{}/A/{name}", hub::zone(hub::ZONES[2]));
     let scene = Scene::after(|estate| {
         *estate = Estate::with_incidents();
+        estate.set(&shop().rule(), "sourceAddressPrefix", "*");
         estate.create(parts::a_record(&record("*.old"), "10.0.3.20"));
     });
     let rules = scene.on_states("baseline", &[]).exits(0).stdout.clone();
-    assert_eq!(scan_with(&scene, &rules).is_clean().report()["ignored"], 4);
+    let found = scene.scan(&[]).exits(2).findings().len();
+    assert_eq!(scan_with(&scene, &rules).is_clean().report()["ignored"], found);
 
     scene.edit(|estate| {
         estate.create(parts::a_record(&record("www.old"), "10.0.3.21"));

@@ -8,7 +8,10 @@ use crate::harness::*;
 use crate::simulator::Estate;
 
 fn incidents() -> Scene {
-    Scene::after(|estate| *estate = Estate::with_incidents())
+    Scene::after(|estate| {
+        *estate = Estate::with_incidents();
+        estate.set(&shop().rule(), "sourceAddressPrefix", "*");
+    })
 }
 
 #[test]
@@ -32,7 +35,6 @@ fn findings_come_worst_first_and_alike_in_every_scan() {
 #[test]
 fn the_table_and_markdown_say_what_differs_and_what_to_do() {
     let scene = incidents();
-    scene.edit(|estate| estate.set(&shop().rule(), "sourceAddressPrefix", "*"));
     for format in ["table", "markdown"] {
         let run = scene.on_states("scan", &["--format", format]);
         run.exits(2).says(SPOKE).says("orphaned").says("failed").says("10.0.0.0/8").says("import").says("-replace");
@@ -73,7 +75,9 @@ fn the_demo_finds_its_incidents_and_leaves_the_users_azure_alone() {
     let scene = Scene::healthy();
     scene.run(&["demo"]).exits(0).says("simulat").says("orphaned");
     let run = scene.run(&["demo", "--format", "json"]);
-    run.exits(0).finds(&[("orphaned", &shop().link(1)), ("failed", &shop().connection()), ("changed", &shop().rule())]);
+    run.exits(0)
+        .finds(&[("orphaned", &shop().link(1)), ("failed", &shop().connection())])
+        .says("PutHubVnetConnectionFailedInPutVnetPeering");
     assert_eq!(run.report()["gaps"], json!([]));
     assert!(scene.world().requests.is_empty());
 }
