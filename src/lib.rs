@@ -13,6 +13,7 @@ mod doctor;
 mod env;
 mod input;
 mod inventory;
+mod plan;
 mod projection;
 mod redact;
 mod registration;

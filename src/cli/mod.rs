@@ -4,6 +4,7 @@ mod baseline;
 mod demo;
 mod doctor;
 mod exit;
+mod explain_plan;
 mod findings;
 mod imports;
 mod options;
@@ -25,6 +26,7 @@ use exit::Exit;
 enum Command {
     Scan(scan::Args),
     Imports(imports::Args),
+    ExplainPlan(explain_plan::Args),
     Findings(findings::Args),
     Baseline(baseline::Args),
     Doctor(doctor::Args),
@@ -48,6 +50,7 @@ fn execute(command: Command) -> Result<Exit> {
         match command {
             Command::Scan(args) => args.run(env).await,
             Command::Imports(args) => args.run(env).await,
+            Command::ExplainPlan(args) => args.run(),
             Command::Findings(args) => args.run().await,
             Command::Baseline(args) => args.run(env).await,
             Command::Doctor(args) => args.run(env).await,

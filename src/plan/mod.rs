@@ -1,0 +1,129 @@
+//! What a Terraform plan really changes: the output of `terraform show -json`, read offline.
+
+mod advice;
+mod diff;
+mod document;
+mod inline;
+mod judge;
+mod rules;
+mod secrets;
+mod side;
+
+use std::collections::{BTreeMap, HashSet};
+use std::io::Read;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+
+use crate::remedy::Terraform;
+use crate::report::{Finding, Remedy, StateSummary};
+use crate::resource_id::ResourceId;
+pub use advice::contested_steps;
+use document::{Action, Document, Entry};
+use judge::{Judge, Judgement};
+use secrets::Secrets;
+
+/// It holds no secret.
+#[derive(Debug)]
+pub struct Plan {
+    pub creates: Vec<Create>,
+    /// The managed resources in its prior state or its changes.
+    pub resources: Vec<ResourceId>,
+    /// Terraform failed while planning, so changes may be missing.
+    pub is_incomplete: bool,
+    /// What the plan does besides the changes that get a verdict.
+    pub notes: Vec<String>,
+    judgements: Vec<Judgement>,
+}
+
+/// A new `azurerm_*` or `azapi_resource` instance, which replaces none.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Create {
+    pub address: String,
+    pub terraform_type: String,
+    pub name: Option<String>,
+    /// The known attributes that say where it goes: `*_name`, `*_id`, `scope`, and azapi's `type`.
+    pub places: BTreeMap<String, String>,
+}
+
+pub struct Verdict {
+    pub finding: Finding,
+    /// For `contested`: the children that the apply would delete or undo.
+    pub victims: Vec<ResourceId>,
+}
+
+pub fn read(bytes: impl Read) -> Result<Plan> {
+    let document = Document::read(bytes)?;
+    let judge = Judge::of(&document);
+    let creates = document.changes().filter(|entry| entry.action() == Action::Create);
+    Ok(Plan {
+        creates: creates.filter_map(Create::of).collect(),
+        resources: judge.resources(),
+        is_incomplete: document.errored,
+        notes: advice::notes(&document),
+        judgements: judge.judgements(),
+    })
+}
+
+impl Plan {
+    /// `state` is the one that the plan belongs to, where that is known.
+    pub fn verdicts(&self, estate: &str, state: Option<&StateSummary>, now: DateTime<Utc>) -> Vec<Verdict> {
+        let state_name = state.map(|state| state.name.as_str());
+        let mut taken = HashSet::new();
+        let verdict = |judgement: &Judgement| {
+            let kind = judgement.kind();
+            let mut subject = judgement.subject(state_name.unwrap_or_default());
+            // Two addresses can hold one ID.
+            if !taken.insert((kind, subject.clone())) {
+                subject = format!("{subject}#{}", judgement.address);
+            }
+            let finding = Finding {
+                id: Finding::id_for(estate, kind, &subject),
+                kind,
+                severity: judgement.severity(),
+                settling: false,
+                resource_id: judgement.id.as_ref().map(ToString::to_string),
+                terraform_type: Some(judgement.terraform_type.clone()),
+                state: state_name.map(str::to_owned),
+                address: Some(judgement.address.clone()),
+                summary: advice::summary(judgement),
+                changes: judgement.changes.clone(),
+                remedy: Remedy { steps: advice::steps(judgement, Terraform::of(state)), import: None },
+                first_seen: now,
+                from_plan: true,
+                activity: None,
+            };
+            Verdict { finding, victims: judgement.victims() }
+        };
+        self.judgements.iter().map(verdict).collect()
+    }
+
+    /// Each parent with an inline child that the plan removes from it, whoever owns the child.
+    pub fn removed_children(&self) -> Vec<(ResourceId, ResourceId)> {
+        self.judgements.iter().flat_map(|judgement| judgement.removed.iter().cloned()).collect()
+    }
+}
+
+impl Create {
+    fn of(entry: &Entry) -> Option<Self> {
+        let is_azapi = entry.terraform_type == "azapi_resource";
+        if !is_azapi && !entry.is_azurerm() {
+            return None;
+        }
+        let secrets = Secrets::of([entry]);
+        let values = entry.change.after.as_object()?;
+        let text = |name: &str| {
+            let value = values.get(name).filter(|value| !secrets.hides(&[name], value))?;
+            value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+        };
+        let is_place = |name: &&String| {
+            name.ends_with("_name") || name.ends_with("_id") || *name == "scope" || is_azapi && *name == "type"
+        };
+        Some(Self {
+            address: entry.address.clone(),
+            terraform_type: entry.terraform_type.clone(),
+            name: text("name"),
+            places: values.keys().filter(is_place).filter_map(|name| Some((name.clone(), text(name)?))).collect(),
+        })
+    }
+}

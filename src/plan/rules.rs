@@ -1,0 +1,172 @@
+//! What is known about one attribute of a plan: `rules.toml` and the catalog's mappings, as one answer.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::Value;
+use wildmatch::WildMatch;
+
+use crate::catalog::{Attribute, Meaning, catalog};
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| {
+    toml::from_str(include_str!("rules.toml")).expect("the embedded rules are valid, as the tests show")
+});
+
+pub fn rules() -> &'static Rules {
+    &RULES
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rules {
+    pub secrets: SecretRules,
+    common: TypeRules,
+    types: BTreeMap<String, TypeRules>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SecretRules {
+    pub names: Patterns,
+    pub harmless_names: Patterns,
+    pub contents: Patterns,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TypeRules {
+    ids: Patterns,
+    caseless: Patterns,
+    addresses: Patterns,
+    sets: Patterns,
+    chosen_by_azure: Patterns,
+    read_only: Patterns,
+    computed_blocks: Patterns,
+    /// Attributes that only mirror a resource of another type, where a state has one.
+    copies: BTreeMap<String, String>,
+    inline: Option<Inline>,
+}
+
+/// A block that declares the same child as a standalone resource of type `like`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Inline {
+    pub block: String,
+    pub like: String,
+    pub noun: String,
+    /// They lead from the parent's ID to the standalone resource's. Only the first must have a value.
+    pub keys: Vec<Key>,
+    #[serde(default)]
+    pub associations: Vec<Association>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Key {
+    pub attribute: String,
+    pub collection: String,
+}
+
+/// A member's `attribute`, which a resource of type `owner` sets as its `target`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Association {
+    pub attribute: String,
+    pub owner: String,
+    pub target: String,
+    pub noun: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(from = "Vec<String>")]
+pub struct Patterns(Vec<WildMatch>);
+
+impl From<Vec<String>> for Patterns {
+    fn from(patterns: Vec<String>) -> Self {
+        Self(patterns.iter().map(|pattern| WildMatch::new(pattern)).collect())
+    }
+}
+
+impl Patterns {
+    pub fn covers(&self, text: &str) -> bool {
+        self.0.iter().any(|pattern| pattern.matches(text))
+    }
+}
+
+pub struct Rule {
+    pub meaning: Meaning,
+    /// The order of its members has no meaning.
+    pub is_set: bool,
+    /// What an absent value means.
+    pub default: Option<&'static Value>,
+    /// Azure stores its own value, whatever is sent.
+    pub is_chosen_by_azure: bool,
+    /// No configuration can set it.
+    pub is_read_only: bool,
+    /// A block that Azure fills in where the configuration has none.
+    pub is_computed_block: bool,
+}
+
+impl Rules {
+    pub fn inline(&self, terraform_type: &str) -> Option<&Inline> {
+        self.types.get(terraform_type)?.inline.as_ref()
+    }
+
+    pub fn copied_from(&self, terraform_type: &str, attribute: &str) -> Option<&str> {
+        self.types.get(terraform_type)?.copies.get(attribute).map(String::as_str)
+    }
+
+    pub fn rule(&self, terraform_type: &str, path: &[&str]) -> Rule {
+        let path = path.join(".");
+        let inline = self.inline(terraform_type);
+        let in_member = inline.and_then(|inline| Some((self.types.get(&inline.like)?, below(&path, &inline.block)?)));
+        let own = self.types.get(terraform_type).map(|own| (own, path.as_str()));
+        let tables = [Some((&self.common, path.as_str())), own, in_member];
+        let lists = |list: fn(&TypeRules) -> &Patterns| tables.iter().flatten().any(|(it, path)| list(it).covers(path));
+        let mapped = mapped(terraform_type, &path);
+        let meaning = match mapped {
+            _ if path == "location" => Meaning::Location,
+            _ if lists(|it| &it.caseless) => Meaning::Caseless,
+            _ if lists(|it| &it.addresses) => Meaning::Address,
+            Some(attribute) => attribute.meaning,
+            None if lists(|it| &it.ids) => Meaning::Id,
+            None => Meaning::Exact,
+        };
+        Rule {
+            meaning,
+            is_set: lists(|it| &it.sets)
+                || inline.is_some_and(|inline| inline.block == path)
+                || mapped.is_some_and(|attribute| !attribute.ordered),
+            default: mapped.and_then(|attribute| attribute.default.as_ref()),
+            is_chosen_by_azure: lists(|it| &it.chosen_by_azure),
+            is_read_only: lists(|it| &it.read_only),
+            is_computed_block: lists(|it| &it.computed_blocks),
+        }
+    }
+}
+
+fn below<'a>(path: &'a str, outer: &str) -> Option<&'a str> {
+    path.strip_prefix(outer)?.strip_prefix('.')
+}
+
+fn mapped(terraform_type: &str, path: &str) -> Option<&'static Attribute> {
+    let mapping = &catalog().terraform(terraform_type)?.mapping;
+    find(&mut mapping.attributes.iter(), path).or_else(|| {
+        mapping.inline.iter().find_map(|(block, inline)| find(&mut inline.attributes(catalog()), below(path, block)?))
+    })
+}
+
+fn find<'a>(attributes: &mut dyn Iterator<Item = (&'a String, &'a Attribute)>, path: &str) -> Option<&'a Attribute> {
+    for (name, attribute) in attributes {
+        for name in attribute.names(name) {
+            if name == path {
+                return Some(attribute);
+            }
+            if let Some(member) = below(path, name).and_then(|rest| find(&mut attribute.members.iter(), rest)) {
+                return Some(member);
+            }
+        }
+    }
+    None
+}
