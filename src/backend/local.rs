@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use tokio::fs;
 
-use super::lock::quote;
 use super::{Address, Backend, Lock, LockStatus, Observation, Opened, is_workspace_name};
+use crate::remedy::quote;
 
 const STATE_FILE: &str = "terraform.tfstate";
 const WORKSPACES: &str = "terraform.tfstate.d";

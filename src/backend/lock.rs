@@ -39,9 +39,3 @@ impl Lock {
         }
     }
 }
-
-/// One word for a POSIX shell.
-pub fn quote(word: &str) -> String {
-    // NUL is all that cannot be quoted, and no argument can hold it.
-    shlex::try_quote(&word.replace('\0', "")).map(String::from).unwrap_or_default()
-}

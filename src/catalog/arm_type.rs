@@ -8,7 +8,7 @@ use serde_json::Value;
 use strum::EnumString;
 use wildmatch::WildMatch;
 
-use crate::projection::{Keep, text_at};
+use crate::projection::{Keep, select, text_at};
 use crate::resource_id::ResourceId;
 
 pub struct ArmType {
@@ -50,6 +50,8 @@ pub struct Habits {
     pub watch_if_managed: Vec<String>,
     /// Where the tags are, if not in `tags`.
     pub tags: Option<String>,
+    /// Paths that every whole body has, beside the pointer, the inlined children and those of `broken_when`.
+    always_has: Vec<String>,
     pub pointer: Option<Pointer>,
     /// Values that mean "broken" although provisioning succeeded, by path.
     pub broken_when: BTreeMap<String, String>,
@@ -58,6 +60,13 @@ pub struct Habits {
 }
 
 impl Habits {
+    /// Whether a list left out something whose absence would pass for health.
+    pub fn is_thin(&self, body: &Value) -> bool {
+        let pointer = self.pointer.iter().map(|pointer| &pointer.azure);
+        self.always_has.iter().chain(pointer).chain(self.broken_when.keys()).any(|path| select(body, path).is_none())
+            || self.inlines.iter().any(|collection| body["properties"].get(collection).is_none())
+    }
+
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
         let pointer = self.pointer.iter().map(|pointer| &pointer.azure);
         self.tags.iter().chain(pointer).chain(self.broken_when.keys()).map(String::as_str)

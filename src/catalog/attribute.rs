@@ -31,6 +31,8 @@ pub struct Attribute {
     pub computed: bool,
     /// A facet type that takes this attribute over where a state has one.
     pub yields_to: Option<String>,
+    /// What the provider plans when Azure returns this ID in another case. Set it only after seeing that plan.
+    pub trips: Option<Trip>,
     /// For a set of blocks: the attributes of each, relative to the block on both sides.
     pub members: Attributes,
     /// The member attribute that pairs blocks up. Without one, whole blocks are compared.
@@ -52,6 +54,13 @@ impl Attribute {
         let inner: Vec<String> = self.members.values().flat_map(Self::azure_paths).collect();
         self.azure.iter().flat_map(|outer| joined(outer, &inner)).collect()
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trip {
+    Update,
+    Replace,
 }
 
 fn joined(outer: &str, inner: &[String]) -> Vec<String> {

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub use arm_type::{ArmType, Listing};
-pub use attribute::{Attribute, Attributes, Meaning};
+pub use attribute::{Attribute, Attributes, Meaning, Trip};
 pub use terraform_type::{Association, Class, Inline, TerraformType};
 
 use crate::projection::Keep;
@@ -87,10 +87,14 @@ impl Catalog {
         self.arm(arm_type).map_or(&self.common_arm_keep, |known| &known.keep)
     }
 
+    /// The Terraform types that stand for this ARM type or for a facet of it.
+    pub fn types_on(&self, arm_type: &str) -> impl Iterator<Item = &TerraformType> + use<'_> {
+        self.arm(arm_type).into_iter().flat_map(|arm| &arm.terraform_types).map(|name| &self.terraform[name])
+    }
+
     /// The Terraform type that would manage this resource.
     pub fn type_for(&self, id: &ResourceId) -> Option<&TerraformType> {
-        let mut candidates = self.arm_of(id)?.terraform_types.iter().map(|name| &self.terraform[name]);
-        candidates.find(|candidate| candidate.class == Class::Plain)
+        self.types_on(&id.arm_type()).find(|candidate| candidate.class == Class::Plain)
     }
 
     pub fn belongs_to_target(&self, id: &ResourceId) -> bool {

@@ -48,6 +48,9 @@ pub struct ScanOptions {
     /// Scan this subscription too, beside those that the states mention. Repeatable.
     #[arg(long = "subscription", value_name = "ID")]
     subscriptions: Vec<String>,
+    /// The output of `terraform show -json` for a plan of one of the states. Repeatable.
+    #[arg(long = "plan", value_name = "FILE")]
+    plans: Vec<PathBuf>,
     /// A resource changed this recently may be part of a running apply [default: 15m]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     settle: Option<Duration>,
@@ -60,6 +63,7 @@ impl ScanOptions {
         let mut config = self.shared.config()?;
         config.states.extend(self.states.into_iter().map(StateSpec::from_uri));
         config.subscriptions.extend(self.subscriptions);
+        config.plans = self.plans;
         config.settle = self.settle.or(config.settle);
         Ok(config)
     }
@@ -74,6 +78,7 @@ pub fn settings(config: &Config) -> Result<Settings> {
     Ok(Settings {
         estate: config.estate.clone().unwrap_or_else(|| DEFAULT_ESTATE.to_owned()),
         states: config.states.clone(),
+        plans: config.plans.clone(),
         subscriptions: subscriptions.collect::<Result<BTreeSet<_>>>()?,
         settle: config.settle.unwrap_or(DEFAULT_SETTLE),
         concurrency: config.concurrency.unwrap_or(DEFAULT_CONCURRENCY),

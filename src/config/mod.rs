@@ -13,7 +13,7 @@ mod tests;
 use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -39,6 +39,8 @@ pub struct Config {
     pub settle: Option<Duration>,
     pub concurrency: Option<usize>,
     pub states: Vec<StateSpec>,
+    /// From `--plan`. The file names a plan beside its state.
+    pub plans: Vec<PathBuf>,
     pub policy: Policy,
 }
 
@@ -81,6 +83,7 @@ impl Config {
             settle: document.settle,
             concurrency: document.concurrency.map(NonZeroUsize::get),
             states: document.state,
+            plans: Vec::new(),
             policy: Policy::new(checked(document.ignore)?, checked(document.severity)?, checked(document.accept_gap)?),
         })
     }

@@ -20,6 +20,8 @@ pub struct StateSpec {
     pub directory: Option<String>,
     /// What stands for `terraform` in printed commands, such as `tofu`.
     pub command: Option<String>,
+    /// The output of `terraform show -json` for this state's latest plan.
+    pub plan: Option<std::path::PathBuf>,
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
 }

@@ -49,6 +49,12 @@ pub(super) fn judge(case: &Case<'_>, owner: Owner<'_>, resource: &Resource, body
     Some(Finding { changes, settling: finding.settling || is_fresh, ..finding })
 }
 
+impl Case<'_> {
+    pub(super) fn is_taken_over(&self, id: &ResourceId, attribute: &Attribute) -> bool {
+        attribute.yields_to.as_ref().is_some_and(|facet| self.estate.has_facet(id, facet))
+    }
+}
+
 fn own_changes(case: &Case<'_>, owner: Owner<'_>, resource: &Resource, state: &Value, body: &Value) -> Vec<Change> {
     let attributes = owner.instance.known_type().into_iter().flat_map(|known| &known.mapping.attributes);
     let mut changes = differences(case, &resource.id, attributes, state, body);
@@ -87,8 +93,6 @@ fn differences<'a>(
     state: &Value,
     body: &Value,
 ) -> Vec<Change> {
-    let is_taken_over =
-        |attribute: &Attribute| attribute.yields_to.as_ref().is_some_and(|facet| case.estate.has_facet(id, facet));
     // A reference that went when its target was deleted is part of that finding.
     let went_with_its_target = |change: &Change| {
         change.azure.is_null()
@@ -99,7 +103,7 @@ fn differences<'a>(
                 .is_some_and(|target| missing::waits_for(case, id, &target))
     };
     attributes
-        .filter(|(_, attribute)| !is_taken_over(attribute))
+        .filter(|(_, attribute)| !case.is_taken_over(id, attribute))
         .flat_map(|(name, attribute)| compare::attribute(name, attribute, state, body))
         .filter(|change| !went_with_its_target(change))
         .collect()

@@ -20,6 +20,15 @@ pub(super) fn follows_from_a_missing_target(case: &Case<'_>, resource: &Resource
     target_of(resource, body).is_some_and(|target| missing::is_reported(case, &target))
 }
 
+/// Nothing but Azure could say that the target exists, and Azure could not be read.
+pub(super) fn cannot_be_ruled_out(case: &Case<'_>, resource: &Resource, body: &Value) -> bool {
+    target_of(resource, body).is_some_and(|target| {
+        case.is_scanned(&target)
+            && case.estate.owner_or_lookup(&target).is_none()
+            && !matches!(case.locate(&target), Presence::Present(_))
+    })
+}
+
 pub(super) fn judge(case: &Case<'_>, subject: &Subject<'_>, resource: &Resource, body: &Value) -> Option<Finding> {
     let target = target_of(resource, body)?;
     match case.locate(&target) {

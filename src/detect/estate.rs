@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::backend::LockStatus;
 use crate::catalog::catalog;
+use crate::plan::{Create, Plan};
 use crate::report::{Gap, StateSummary};
 use crate::resource_id::ResourceId;
 use crate::state::{Instance, State, Status};
@@ -13,6 +14,7 @@ pub struct ScannedState {
     /// Empty if `summary.error` is set.
     pub state: State,
     pub lock: LockStatus,
+    pub plans: Vec<Plan>,
     /// For a state that holds nothing: what it held in an earlier scan.
     pub once_held: Vec<ResourceId>,
 }
@@ -51,6 +53,7 @@ pub struct Estate<'a> {
     /// The resource groups that any state mentions, spelled as it spells them.
     groups: HashSet<ResourceId>,
     once_held: HashSet<ResourceId>,
+    creates: Vec<(&'a ScannedState, &'a Create)>,
 }
 
 impl<'a> Estate<'a> {
@@ -64,6 +67,7 @@ impl<'a> Estate<'a> {
             lookups: HashMap::new(),
             groups: HashSet::new(),
             once_held: HashSet::new(),
+            creates: Vec::new(),
         };
         for state in states {
             state.state.instances.iter().for_each(|instance| estate.claim(Owner { state, instance }));
@@ -74,6 +78,7 @@ impl<'a> Estate<'a> {
                     estate.lookups.entry(id.clone()).or_insert(Owner { state, instance });
                 }
             }
+            estate.creates.extend(state.plans.iter().flat_map(|plan| &plan.creates).map(|create| (state, create)));
             for id in &state.once_held {
                 estate.mention(id);
                 estate.once_held.insert(id.clone());
@@ -160,6 +165,11 @@ impl<'a> Estate<'a> {
             && (is_lost(id) || id.is_child() && id.parent().is_some_and(|parent| is_lost(&parent)))
     }
 
+    /// What the states' plans would create.
+    pub fn creates(&self) -> &[(&'a ScannedState, &'a Create)] {
+        &self.creates
+    }
+
     pub fn state(&self, name: &str) -> Option<&'a ScannedState> {
         self.states.iter().find(|state| state.summary.name == name)
     }
@@ -192,6 +202,7 @@ impl ScannedState {
             summary,
             state: crate::state::read(text.as_bytes()).unwrap(),
             lock: LockStatus::Free,
+            plans: Vec::new(),
             once_held: Vec::new(),
         }
     }

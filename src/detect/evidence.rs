@@ -38,6 +38,10 @@ impl<'a> Evidence<'a> {
         self.undecided.borrow_mut().insert(id.clone());
     }
 
+    pub fn is_undecided(&self, id: &ResourceId) -> bool {
+        self.undecided.borrow().contains(id)
+    }
+
     /// Whether a difference seen in `resource` can be believed: lists lag, and leave out properties.
     pub fn confirms(&self, resource: &Resource) -> bool {
         if resource.source != Source::Fetched {

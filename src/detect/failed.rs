@@ -9,6 +9,7 @@ use crate::inventory::{Resource, Source};
 use crate::projection::text_at;
 use crate::remedy::{azure_delete, import_step};
 use crate::report::{Finding, Kind, Severity};
+use crate::resource_id::ResourceId;
 
 const FINAL: &[&str] = &["failed", "canceled", "cancelled"];
 /// Services invent their own words for success (`Ready`, `Running`), so only these count as unfinished.
@@ -26,13 +27,26 @@ const TRANSITIONAL: &[&str] = &[
     "upgrading",
 ];
 
-pub(super) struct Trouble {
+struct Trouble {
     /// Such as `provisioningState Failed`.
     words: String,
     is_transitional: bool,
 }
 
-pub(super) fn trouble(resource: &Resource, body: &Value) -> Option<Trouble> {
+/// Broken for good, and not merely in transition.
+pub(super) fn is_broken(resource: &Resource, body: &Value) -> bool {
+    trouble(resource, body).is_some_and(|trouble| !trouble.is_transitional)
+}
+
+/// Whether the resource has a `failed` finding: now, or from an earlier scan if it cannot be read now.
+pub(super) fn speaks_for(case: &Case<'_>, id: &ResourceId) -> bool {
+    match case.azure.inventory.get(id) {
+        Some(resource) => trouble(resource, &resource.body.value()).is_some(),
+        None => case.is_open(Kind::Failed, &Subject { id: Some(id.clone()), ..Subject::default() }),
+    }
+}
+
+fn trouble(resource: &Resource, body: &Value) -> Option<Trouble> {
     if let Some(state) = resource.provisioning_state.as_deref() {
         let is_among = |states: &[&str]| states.iter().any(|known| known.eq_ignore_ascii_case(state));
         if is_among(FINAL) || is_among(TRANSITIONAL) {
@@ -56,11 +70,14 @@ pub(super) fn judge(case: &Case<'_>, subject: &Subject<'_>, resource: &Resource,
     if resource.source == Source::Generic && !case.azure.confirms(resource) {
         return None;
     }
-    let place =
-        if subject.address.is_some() { "Terraform's plan does not show this." } else { "No scanned state has it." };
+    let place = if subject.address.is_some() {
+        "Terraform's plan does not show this."
+    } else {
+        "No state that was read has it."
+    };
     let summary = format!("{} has {} in Azure. {place}", subject.name(), trouble.words);
     let mut finding =
-        case.finding(Kind::Failed, Severity::Critical, subject, summary, steps(subject, resource, &trouble));
+        case.finding(Kind::Failed, Severity::Critical, subject, summary, steps(case, subject, resource, &trouble));
     if trouble.is_transitional {
         let has_lasted = resource.changed_at.is_some_and(|time| case.is_long_ago(time))
             || case.is_long_ago(finding.first_seen)
@@ -92,7 +109,7 @@ fn lost_its_other_half(case: &Case<'_>, resource: &Resource, body: &Value) -> bo
     halves.any(|half| half.parent().as_ref() == Some(&target) && case.azure.inventory.is_gone(half))
 }
 
-fn steps(subject: &Subject<'_>, resource: &Resource, trouble: &Trouble) -> Vec<String> {
+fn steps(case: &Case<'_>, subject: &Subject<'_>, resource: &Resource, trouble: &Trouble) -> Vec<String> {
     let terraform = subject.terraform();
     let mut steps: Vec<String> = subject.import.iter().map(|import| import_step(terraform, import)).collect();
     let address = subject.address.as_ref().or(subject.import.as_ref().map(|import| &import.address));
@@ -101,6 +118,9 @@ fn steps(subject: &Subject<'_>, resource: &Resource, trouble: &Trouble) -> Vec<S
         steps.push("Look in the Activity Log for the write that never ended. If none is running, ask Azure support to release it.".to_owned());
     }
     match address {
+        None if !case.estate.is_whole() => {
+            steps.push("A state that may own it was not read. Mend that, and scan again for the steps.".to_owned())
+        }
         None => steps
             .push(format!("Tell the team that owns it. If nobody does, delete it: {}.", azure_delete(&resource.id))),
         Some(address) if !repair.is_empty() && !trouble.is_transitional => {

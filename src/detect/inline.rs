@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::{Case, Owner};
+use super::{Case, Owner, failed};
 use crate::catalog::{Inline, catalog};
 use crate::projection::{select, text_at};
 use crate::resource_id::ResourceId;
@@ -31,20 +31,17 @@ pub(super) fn members<'a>(case: &Case<'_>, owner: Owner<'_>, state: &'a Value) -
             .into_iter()
             .filter_map(|value| Some((parent.child(&inline.collection, &text_at(value, "name")?)?, value)))
             .collect();
-        // A state that did not load may own what this one lacks.
-        let in_azure = case
-            .azure
-            .inventory
-            .get(parent)
-            .filter(|_| case.estate.is_whole())
-            .into_iter()
-            .flat_map(|parent| &parent.inlined);
-        let added =
-            in_azure.filter(|id| id.collection() == inline.collection && ours.iter().all(|(own, _)| own != *id));
-        let added: Vec<_> = added
-            .filter(|id| case.azure.inventory.get(id).is_some() && !case.estate.was_held(id))
+        let in_azure = case.azure.inventory.get(parent).into_iter().flat_map(|parent| &parent.inlined);
+        let mut added: Vec<(ResourceId, Option<&Value>)> = in_azure
+            .filter(|id| id.collection() == inline.collection && ours.iter().all(|(own, _)| own != *id))
+            .filter(|id| case.azure.inventory.get(id).is_some() && !failed::speaks_for(case, id))
             .map(|id| (id.clone(), None))
             .collect();
+        // A state that did not load, or was emptied, may own what this one lacks.
+        if added.iter().any(|(id, _)| !case.estate.is_whole() || case.estate.was_held(id)) {
+            case.azure.leave_undecided(parent);
+            added.clear();
+        }
         for (id, in_state) in added.into_iter().chain(ours.into_iter().map(|(id, value)| (id, Some(value)))) {
             if !catalog().is_companion(&id, &Value::Null) {
                 members.push(Member { block, inline, id, in_state });

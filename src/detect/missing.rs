@@ -1,8 +1,12 @@
 //! `missing`: in a state, and gone from Azure.
 
+use std::collections::BTreeMap;
+
 use super::evidence::Presence;
+use super::sight::resource_of;
 use super::subject::Subject;
 use super::{Case, Owner};
+use crate::catalog::catalog;
 use crate::report::{Finding, Kind, Severity};
 use crate::resource_id::ResourceId;
 
@@ -43,4 +47,41 @@ pub(super) fn waits_for(case: &Case<'_>, id: &ResourceId, target: &ResourceId) -
         case.azure.leave_undecided(id);
     }
     is_explained && case.azure.inventory.is_gone(target)
+}
+
+/// Where several resources went with a group or parent that no state manages, its loss is the one finding.
+pub(super) fn merge_by_cause(case: &Case<'_>, findings: &mut Vec<Finding>) {
+    let mut by_cause: BTreeMap<ResourceId, Vec<Finding>> = BTreeMap::new();
+    for finding in std::mem::take(findings) {
+        let id = resource_of(&finding).filter(|id| finding.kind == Kind::Missing && case.azure.inventory.is_gone(id));
+        let holders = id.iter().flat_map(ResourceId::ancestors).filter(|holder| !holder.is_subscription());
+        match holders.take_while(|holder| matches!(case.locate(holder), Presence::Gone)).last() {
+            Some(cause) => by_cause.entry(cause).or_default().push(finding),
+            None => findings.push(finding),
+        }
+    }
+    for (cause, lost) in by_cause {
+        let [first, _, ..] = lost.as_slice() else {
+            findings.extend(lost);
+            continue;
+        };
+        let subject = Subject {
+            terraform_type: catalog().type_for(&cause).map(|known| known.name),
+            state: first.state.as_deref().and_then(|name| case.estate.state(name)),
+            id: Some(cause),
+            ..Subject::default()
+        };
+        let example = first.address.as_deref().unwrap_or_default();
+        let summary = format!(
+            "{}, which no scanned state manages, is gone from Azure with {} managed resources, such as {example}.",
+            subject.name(),
+            lost.len()
+        );
+        let mut merged = finding(case, &subject, summary);
+        merged
+            .remedy
+            .steps
+            .insert(0, "Ask its owner why it was deleted, and have it made again if it is needed.".to_owned());
+        findings.push(merged);
+    }
 }

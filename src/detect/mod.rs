@@ -6,6 +6,7 @@
 mod association;
 mod changed;
 mod compare;
+mod contested;
 mod coverage;
 mod dangling;
 mod emptied;
@@ -14,8 +15,12 @@ mod evidence;
 mod failed;
 mod inline;
 mod missing;
+mod phantom;
+mod planned;
 mod sight;
+mod standing;
 mod strangers;
+mod stuck;
 mod subject;
 mod tainted;
 
@@ -31,6 +36,7 @@ pub use sight::could_see;
 use crate::inventory::{Inventory, Read};
 use crate::report::{Finding, Gap, sort_findings};
 use crate::resource_id::ResourceId;
+use crate::state::Status;
 use evidence::{Evidence, Presence};
 
 /// What a judgement depends on besides the states and Azure.
@@ -68,27 +74,31 @@ pub fn judge(estate: &Estate<'_>, inventory: &Inventory, circumstances: Circumst
     let case = Case { estate, azure: Evidence::new(inventory), circumstances, first_seen };
     sight::survey(&case);
     let mut findings: Vec<Finding> = estate.instances().filter_map(|owner| judge_instance(&case, owner)).collect();
-    findings.extend(strangers::find(&case));
-    findings.extend(emptied::find(&case));
+    missing::merge_by_cause(&case, &mut findings);
+    for find in [strangers::find, association::orphans, emptied::find, stuck::find] {
+        findings.extend(find(&case));
+    }
+    planned::merge(&case, &mut findings);
     // Two addresses may stand for one resource.
     let mut seen = HashSet::new();
     findings.retain(|finding| seen.insert(finding.id.clone()));
     sort_findings(&mut findings);
-    let (wanted, undecided) = case.azure.into_doubts();
+    let (wanted, mut undecided) = case.azure.into_doubts();
+    // While a resource is being written, its other findings can be neither confirmed nor closed.
+    undecided.extend(findings.iter().filter(|finding| finding.settling).filter_map(sight::resource_of));
     Judgement { findings, wanted, undecided, gaps: estate.withheld() }
 }
 
 /// One incident, one finding: of the verdicts on an instance, only the first that holds is given.
 fn judge_instance(case: &Case<'_>, owner: Owner<'_>) -> Option<Finding> {
     let Some(id) = &owner.instance.id else { return tainted::judge(case, owner) };
-    if let Some(deposed) = tainted::deposed(case, owner) {
-        return Some(deposed);
+    if owner.instance.status == Status::Deposed {
+        return tainted::judge(case, owner);
     }
     let resource = match case.locate(id) {
         Presence::Present(resource) => resource,
         Presence::Gone => return missing::judge(case, owner, id),
-        Presence::Unknown if case.azure.inventory.cannot_check(id) => return tainted::judge(case, owner),
-        Presence::Unknown => return None,
+        Presence::Unknown => return tainted::judge(case, owner),
     };
     let body = resource.body.value();
     if case.estate.owner(id).is_some_and(|main| main.is(owner)) {
@@ -102,8 +112,13 @@ fn judge_instance(case: &Case<'_>, owner: Owner<'_>) -> Option<Finding> {
             return broken;
         }
     }
+    if let Some(contested) = contested::judge(case, owner, id) {
+        return Some(contested);
+    }
     if association::is_undone(owner, &body) {
         return association::missing(case, owner, resource);
     }
-    tainted::judge(case, owner).or_else(|| changed::judge(case, owner, resource, &body))
+    tainted::judge(case, owner)
+        .or_else(|| changed::judge(case, owner, resource, &body))
+        .or_else(|| phantom::judge(case, owner, resource, &body).filter(|_| !case.azure.is_undecided(id)))
 }

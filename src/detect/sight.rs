@@ -1,6 +1,7 @@
 //! What a scan looks at whatever it finds, and what it may say that it has seen.
 
 use super::{Case, Estate, Judgement};
+use crate::backend::LockStatus;
 use crate::catalog::catalog;
 use crate::inventory::{Inventory, Read};
 use crate::report::{Finding, Kind};
@@ -19,7 +20,7 @@ pub(super) fn survey(case: &Case<'_>) {
         watch_children(case, id);
     }
     // An open finding resolves only if its resource is read or proved gone.
-    for id in case.circumstances.open.iter().filter_map(resource_of) {
+    for id in case.circumstances.open.iter().filter_map(resource_of).filter(|id| !id.is_subscription()) {
         case.locate(&id);
     }
 }
@@ -45,7 +46,7 @@ impl Case<'_> {
     }
 }
 
-fn resource_of(finding: &Finding) -> Option<ResourceId> {
+pub(super) fn resource_of(finding: &Finding) -> Option<ResourceId> {
     ResourceId::parse(finding.resource_id.as_deref()?)
 }
 
@@ -59,10 +60,17 @@ pub fn could_see(finding: &Finding, estate: &Estate<'_>, inventory: &Inventory, 
     };
     match (state, resource_of(finding)) {
         (Some(None), _) => false,
+        (Some(Some(state)), _) if finding.from_plan => state.plans.iter().any(|plan| !plan.is_incomplete),
+        (Some(Some(state)), None) if finding.kind == Kind::StuckLock => state.lock != LockStatus::Unknown,
+        (_, Some(id)) if finding.kind == Kind::RegistrationStuck => {
+            inventory.outcome(&Read::Registrations(id)).is_some_and(Result::is_ok)
+        }
         (Some(Some(state)), None) if finding.kind == Kind::StateEmptied => state.once_held.iter().all(is_decided),
         (_, None) => true,
         (_, Some(id)) => {
-            let is_withheld = finding.address.is_none() && !estate.is_whole() && !inventory.is_gone(&id);
+            let is_withheld = (finding.address.is_none() || finding.kind == Kind::Contested)
+                && !estate.is_whole()
+                && !inventory.is_gone(&id);
             is_decided(&id) && !is_withheld
         }
     }

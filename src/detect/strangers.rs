@@ -1,27 +1,20 @@
 //! `orphaned` and `unmanaged`: in Azure, and in no state.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::evidence::Presence;
 use super::inline::{self, Listed};
+use super::standing::{Standing, is_azures_own, standing};
 use super::subject::Subject;
-use super::{Case, Owner, dangling, failed};
+use super::{Case, dangling, failed};
 use crate::catalog::{TerraformType, catalog};
 use crate::inventory::Resource;
-use crate::remedy::{self, Orphan, azure_delete, import_step};
-use crate::report::{Confidence, Finding, Kind, Severity};
-use crate::resource_id::ResourceId;
+use crate::remedy::{self, Orphan, adoption_steps, azure_delete};
+use crate::report::{Finding, Kind, Severity};
 
-/// How a resource that no state has relates to the estate.
-#[derive(Clone, Copy, PartialEq)]
-enum Standing {
-    /// Part of a managed resource, or pointing at one.
-    Orphan,
-    /// Merely inside a managed group or scope.
-    Bystander,
-    /// It points into a group that no scanned state mentions.
-    AnotherTeams,
-}
+const COPIED: &str = "Its parent's state lists it, but a refresh copies every child there. If inline blocks declare it, turn them into standalone resources like its neighbours: the two forms delete each other's children.";
 
 struct Stranger<'a> {
     resource: &'a Resource,
@@ -32,54 +25,33 @@ struct Stranger<'a> {
     is_copied: bool,
 }
 
-pub(super) fn find<'a>(case: &Case<'a>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let mut strangers = Vec::new();
+pub(super) fn find(case: &Case<'_>) -> Vec<Finding> {
+    let resources = case.azure.inventory.resources();
     let mut unowned: Vec<&Resource> =
-        case.azure.inventory.resources().filter(|resource| case.estate.owner(&resource.id).is_none()).collect();
-    unowned.retain(|resource| case.is_scanned(&resource.id) && !case.estate.was_held(&resource.id));
+        resources.filter(|one| case.estate.owner(&one.id).is_none() && case.is_scanned(&one.id)).collect();
     unowned.sort_by_cached_key(|resource| resource.id.lowercase());
-    let is_whole = case.estate.is_whole();
-    for resource in unowned {
-        let body = resource.body.value();
-        if is_azures_own(case, resource, &body) {
-            continue;
-        }
-        let parent =
-            resource.id.parent().filter(|_| resource.id.is_child()).and_then(|parent| case.estate.owner(&parent));
-        let listed = parent.map_or(Listed::No, |parent| inline::listed(case, parent, &resource.id));
-        if let Some(parent) = parent.filter(|_| listed == Listed::Declared) {
-            let subject = Subject { id: Some(resource.id.clone()), ..Subject::owned(parent) };
-            findings.extend(failed::judge(case, &subject, resource, &body));
-        } else if let Some(standing) = standing(case, resource, &body, parent).filter(|_| is_whole) {
-            // The generic list shows what was deleted a while ago, and not the properties that mark Azure's own.
-            if let Presence::Unknown = case.locate(&resource.id) {
-                case.azure.leave_undecided(&resource.id);
-                if !case.azure.inventory.cannot_check(&resource.id) {
-                    continue;
-                }
-            }
-            let known = catalog().type_for(&resource.id);
-            strangers.push(Stranger { resource, body, standing, known, is_copied: listed == Listed::Copied });
-        }
-    }
-    // Sorted, so a stranger comes before what is inside it.
-    let mut outer: std::collections::HashSet<ResourceId> = std::collections::HashSet::new();
+    let mut findings = Vec::new();
+    let mut strangers: Vec<Stranger<'_>> =
+        unowned.into_iter().filter_map(|resource| examine(case, resource, &mut findings)).collect();
+
+    // What is inside a stranger is part of its finding, unless it matters in its own right. Sorted, it comes later.
+    let mut outer = HashSet::new();
     strangers.retain(|stranger| {
-        !stranger.resource.id.ancestors().any(|above| outer.contains(&above))
-            && outer.insert(stranger.resource.id.clone())
+        let is_inside = stranger.resource.id.ancestors().any(|above| outer.contains(&above));
+        outer.insert(stranger.resource.id.clone());
+        !is_inside || stranger.standing == Standing::Orphan || failed::is_broken(stranger.resource, &stranger.body)
     });
+
     let orphans: Vec<Orphan<'_>> = strangers.iter().filter_map(Stranger::to_adopt).collect();
     let mut placements = remedy::place(case.estate, &orphans).into_iter();
     for stranger in &strangers {
-        let placement = stranger.to_adopt().and_then(|_| placements.next());
         let id = &stranger.resource.id;
-        let home = placement.as_ref().map(|placement| placement.state);
-        let above = case.estate.owner_above(id).map(|owner| owner.state);
+        let placement = stranger.to_adopt().and_then(|_| placements.next());
+        let above = || case.estate.owner_above(id).map(|owner| owner.state);
         let subject = Subject {
             id: Some(id.clone()),
             terraform_type: stranger.known.map(|known| known.name),
-            state: home.unwrap_or(above),
+            state: placement.as_ref().map_or_else(above, |placement| placement.state),
             import: placement.and_then(|placement| placement.import),
             ..Subject::default()
         };
@@ -88,43 +60,46 @@ pub(super) fn find<'a>(case: &Case<'a>) -> Vec<Finding> {
     findings
 }
 
-fn is_azures_own(case: &Case<'_>, resource: &Resource, body: &Value) -> bool {
-    let unowned = resource.id.ancestors().take_while(|above| case.estate.owner(above).is_none());
-    let mut holders = unowned.filter_map(|above| case.azure.inventory.get(&above));
-    catalog().is_companion(&resource.id, body)
-        || holders.any(|holder| catalog().is_companion(&holder.id, &holder.body.value()))
-}
-
-/// `None` if it is nothing to do with the estate.
-fn standing(case: &Case<'_>, resource: &Resource, body: &Value, parent: Option<Owner<'_>>) -> Option<Standing> {
+/// A child that its parent declares is no stranger, but may be Failed; that goes into `findings`.
+fn examine<'a>(case: &Case<'_>, resource: &'a Resource, findings: &mut Vec<Finding>) -> Option<Stranger<'a>> {
     let id = &resource.id;
-    let holder =
-        case.estate.owner_above(id).filter(|holder| holder.instance.id.as_ref().is_some_and(|id| id.group().is_some()));
-    let Some(target) = dangling::target_of(resource, body) else {
-        let is_orphan = parent.is_some() && catalog().type_for(id).is_some();
-        return holder.map(|_| if is_orphan { Standing::Orphan } else { Standing::Bystander });
-    };
-    let mut kin = case.estate.pointing_at(&target).iter().filter_map(|owner| owner.instance.id.as_ref());
-    let has_kin = kin.any(|other| other.arm_type() == id.arm_type());
-    let may_be_ours = catalog().belongs_to_target(id) || case.estate.mentioned_group(id).is_some();
-    if may_be_ours && (case.estate.owner(&target).is_some() || has_kin) {
-        return Some(Standing::Orphan);
+    if case.estate.was_held(id) {
+        case.azure.leave_undecided(id);
+        return None;
     }
-    let is_mentioned = case.estate.mentioned_group(&target).is_some();
-    // Both ends are data sources of one state, which is what a state with only this link looks like.
-    let ends =
-        id.parent().and_then(|parent| case.estate.owner_or_lookup(&parent)).zip(case.estate.owner_or_lookup(&target));
-    if is_mentioned && parent.is_some()
-        || catalog().belongs_to_target(id) && ends.is_some_and(|(own, other)| own.shares_state_with(other))
-    {
-        return Some(Standing::Orphan);
+    let body = resource.body.value();
+    if is_azures_own(case, id, &body) {
+        return None;
     }
-    holder.map(|_| if is_mentioned { Standing::Bystander } else { Standing::AnotherTeams })
+    let parent = id.parent().filter(|_| id.is_child()).and_then(|parent| case.estate.owner(&parent));
+    let listed = parent.map_or(Listed::No, |parent| inline::listed(case, parent, id));
+    if let Some(parent) = parent.filter(|_| listed == Listed::Declared) {
+        let subject = Subject { id: Some(id.clone()), ..Subject::owned(parent) };
+        findings.extend(failed::judge(case, &subject, resource, &body));
+        return None;
+    }
+    let mut standing = standing(case, resource, &body, parent);
+    if !case.estate.is_whole() {
+        standing = standing.filter(|_| failed::is_broken(resource, &body)).map(|_| Standing::OwnerUnread);
+    }
+    // The generic list shows what was deleted a while ago, and not the properties that tell whose a resource is.
+    let may_matter = standing.is_some() || catalog().belongs_to_target(id);
+    if may_matter && matches!(case.locate(id), Presence::Unknown) && !case.azure.inventory.cannot_check(id) {
+        case.azure.leave_undecided(id);
+        return None;
+    }
+    Some(Stranger {
+        resource,
+        standing: standing?,
+        known: catalog().type_for(id),
+        body,
+        is_copied: listed == Listed::Copied,
+    })
 }
 
 impl Stranger<'_> {
     fn to_adopt(&self) -> Option<Orphan<'_>> {
-        let known = self.known.filter(|_| self.standing != Standing::AnotherTeams)?;
+        let known = self.known.filter(|_| matches!(self.standing, Standing::Orphan | Standing::Bystander))?;
         let target = dangling::target_of(self.resource, &self.body);
         Some(Orphan { id: &self.resource.id, known, target, was_lost: self.standing == Standing::Orphan })
     }
@@ -137,19 +112,14 @@ fn judge(case: &Case<'_>, stranger: &Stranger<'_>, subject: &Subject<'_>) -> Opt
     }
     let broken =
         dangling::judge(case, subject, resource, body).or_else(|| failed::judge(case, subject, resource, body));
-    if broken.is_some() {
+    if broken.is_some() || dangling::cannot_be_ruled_out(case, resource, body) {
         return broken;
     }
     let name = subject.name();
-    let mut steps = Vec::new();
-    if stranger.is_copied {
-        steps.push(
-            "Its parent's state lists it, but a refresh copies every child there. If inline blocks declare it, turn them \
-             into standalone resources like its neighbours: the two forms delete each other's children."
-                .to_owned(),
-        );
-    }
-    steps.extend(adoption_steps(subject, &resource.id));
+    let copied = stranger.is_copied.then(|| COPIED.to_owned());
+    let removal = format!("delete it with {}", azure_delete(&resource.id));
+    let steps =
+        copied.into_iter().chain(adoption_steps(subject.terraform(), subject.import.as_ref(), &removal)).collect();
     Some(match stranger.standing {
         Standing::Orphan => {
             let severity =
@@ -169,28 +139,6 @@ fn judge(case: &Case<'_>, stranger: &Stranger<'_>, subject: &Subject<'_>) -> Opt
             let steps = vec!["Add that team's state to the scan, or ignore it with a rule.".to_owned()];
             case.finding(Kind::Unmanaged, Severity::Info, subject, summary, steps)
         }
+        Standing::OwnerUnread => return None,
     })
-}
-
-fn adoption_steps(subject: &Subject<'_>, id: &ResourceId) -> Vec<String> {
-    let terraform = subject.terraform();
-    let delete = azure_delete(id);
-    match &subject.import {
-        None => {
-            vec![format!("If it is not needed, delete it: {delete}. Otherwise import it, or ignore it with a rule.")]
-        }
-        Some(import) if import.confidence == Confidence::Invented => {
-            vec![import_step(terraform, import), format!("If it is not needed, delete it instead: {delete}.")]
-        }
-        Some(import) => vec![
-            import_step(terraform, import),
-            format!(
-                "Run {} before any apply: it should neither create, replace nor destroy it.",
-                terraform.run(&["plan"])
-            ),
-            format!(
-                "If the configuration does not have it, it was made by hand: add it there first, or delete it with {delete}."
-            ),
-        ],
-    }
 }

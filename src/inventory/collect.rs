@@ -10,9 +10,10 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
-use super::{Inventory, Read, Resource, Source};
+use super::{Found, Inventory, Read, Resource, Source};
 use crate::azure::{Arm, ArmError};
 use crate::catalog::catalog;
+use crate::registration;
 use crate::resource_id::ResourceId;
 
 const PROVIDERS_VERSION: &str = "2024-03-01";
@@ -55,7 +56,7 @@ impl Collector {
         for read in reads {
             let collector = self.clone();
             tasks.spawn(async move {
-                let mut found = Vec::new();
+                let mut found = Found::default();
                 // Boxed, so that a finished task that waits for its turn holds no request's buffers.
                 let outcome = Box::pin(collector.read(&read, &mut found)).await;
                 (read, found, outcome)
@@ -69,7 +70,7 @@ impl Collector {
         }
     }
 
-    async fn read(&self, read: &Read, found: &mut Vec<Resource>) -> Result<(), ArmError> {
+    async fn read(&self, read: &Read, found: &mut Found) -> Result<(), ArmError> {
         let arm_type = read.arm_type();
         let mut offered = Vec::new();
         if let Some(known) = catalog().arm(&arm_type) {
@@ -90,7 +91,7 @@ impl Collector {
         read: &Read,
         version: &str,
         page_size: Option<u32>,
-        found: &mut Vec<Resource>,
+        found: &mut Found,
     ) -> Result<(), ArmError> {
         let path = read.path();
         let page_size = page_size.map(|size| size.to_string());
@@ -98,7 +99,11 @@ impl Collector {
             Read::One(id) => {
                 let body = serde_json::from_slice(&self.arm.get(&path, version, &[]).await?).unwrap_or_default();
                 let own_id = id_of(&body).filter(|own_id| own_id == id).unwrap_or_else(|| id.clone());
-                Resource::reduce(own_id, body, Source::Fetched, found);
+                Resource::reduce(own_id, body, Source::Fetched, &mut found.resources);
+                return Ok(());
+            }
+            Read::Registrations(subscription) => {
+                found.registrations = registration::read(&self.arm, subscription).await?;
                 return Ok(());
             }
             Read::Everything(_) => (Source::Generic, Some(("$expand", "createdTime,changedTime,provisioningState"))),
@@ -109,7 +114,7 @@ impl Collector {
         let listed = self.arm.list(&path, version, query.as_slice(), |row| {
             let body = serde_json::from_str(row.get()).unwrap_or_default();
             if let Some(id) = id_of(&body) {
-                Resource::reduce(id, body, source, found);
+                Resource::reduce(id, body, source, &mut found.resources);
             }
             ControlFlow::Continue(())
         });

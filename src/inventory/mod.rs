@@ -13,6 +13,7 @@ pub use read::Read;
 pub use resource::{Resource, Source, is_hidden_tag};
 
 use crate::azure::ArmError;
+use crate::registration::Registration;
 use crate::resource_id::ResourceId;
 
 #[derive(Default)]
@@ -20,7 +21,15 @@ pub struct Inventory {
     resources: HashMap<ResourceId, Resource>,
     /// A GET of each gave 404.
     gone: HashSet<ResourceId>,
+    registrations: HashMap<ResourceId, Vec<Registration>>,
     outcomes: HashMap<Read, Result<(), ArmError>>,
+}
+
+/// What one read gave. A list that broke off may have given some rows.
+#[derive(Default)]
+pub struct Found {
+    pub resources: Vec<Resource>,
+    pub registrations: Vec<Registration>,
 }
 
 impl Inventory {
@@ -38,13 +47,21 @@ impl Inventory {
         self.resources.values().filter(|resource| !self.is_gone(&resource.id))
     }
 
+    /// Of the providers that azurerm registers by itself, those that are not Registered.
+    pub fn registrations(&self, subscription: &ResourceId) -> &[Registration] {
+        self.registrations.get(subscription).map_or(&[], Vec::as_slice)
+    }
+
     /// `None` if it has not been tried.
     pub fn outcome(&self, read: &Read) -> Option<&Result<(), ArmError>> {
         self.outcomes.get(read)
     }
 
-    pub fn record(&mut self, read: Read, found: Vec<Resource>, outcome: Result<(), ArmError>) {
-        found.into_iter().for_each(|resource| self.merge(resource));
+    pub fn record(&mut self, read: Read, found: Found, outcome: Result<(), ArmError>) {
+        found.resources.into_iter().for_each(|resource| self.merge(resource));
+        if !found.registrations.is_empty() {
+            self.registrations.insert(read.scope().clone(), found.registrations);
+        }
         if let (Read::One(id), Err(ArmError::NotFound { .. })) = (&read, &outcome) {
             self.gone.insert(id.clone());
         }

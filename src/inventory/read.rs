@@ -18,6 +18,8 @@ pub enum Read {
         collection: String,
     },
     One(ResourceId),
+    /// The state of a subscription's resource providers.
+    Registrations(ResourceId),
 }
 
 impl Read {
@@ -53,6 +55,7 @@ impl Read {
     pub fn scope(&self) -> &ResourceId {
         match self {
             Self::Everything(scope)
+            | Self::Registrations(scope)
             | Self::OfType { scope, .. }
             | Self::Children { parent: scope, .. }
             | Self::One(scope) => scope,
@@ -66,13 +69,14 @@ impl Read {
             Self::OfType { scope, arm_type } => format!("{scope}/providers/{arm_type}"),
             Self::Children { parent, collection } => format!("{parent}/{collection}"),
             Self::One(id) => id.to_string(),
+            Self::Registrations(subscription) => format!("{subscription}/providers"),
         }
     }
 
     /// The type whose api-version and page size it takes.
     pub(super) fn arm_type(&self) -> String {
         match self {
-            Self::Everything(_) => GROUP_TYPE.to_owned(),
+            Self::Everything(_) | Self::Registrations(_) => GROUP_TYPE.to_owned(),
             Self::OfType { arm_type, .. } => arm_type.clone(),
             Self::Children { parent, collection } => {
                 let parent_type = parent.arm_type();

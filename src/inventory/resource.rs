@@ -10,6 +10,7 @@ use crate::resource_id::ResourceId;
 /// Where a view of a resource came from, least trusted first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
+    /// The generic list, or another that left out what a verdict rests on.
     Generic,
     /// A list of its type, which may leave out properties.
     Listed,
@@ -50,6 +51,8 @@ impl Resource {
         if let Some(tags) = body.get_mut("tags").and_then(Value::as_object_mut) {
             tags.retain(|key, _| !is_hidden_tag(key));
         }
+        let is_thin = source == Source::Listed && catalog().arm(&arm_type).is_some_and(|arm| arm.habits.is_thin(&body));
+        let source = if is_thin { Source::Generic } else { source };
         let body = catalog().arm_keep(&arm_type).project(body);
         found.push(Self {
             id,

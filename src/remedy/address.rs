@@ -167,11 +167,12 @@ impl<'a> Family<'a> {
         }
         let next = indexes.last()?.checked_add(1)?;
         let stem = |id: &ResourceId| id.name().trim_end_matches(|c: char| c.is_ascii_digit()).to_lowercase();
-        let is_named_alike = self
-            .members
-            .iter()
-            .all(|(_, owner)| owner.instance.id.as_ref().is_some_and(|id| stem(id) == stem(orphan.id)));
+        let stems: BTreeSet<String> =
+            self.members.iter().filter_map(|(_, owner)| owner.instance.id.as_ref()).map(stem).collect();
+        let is_named_alike = stems.len() == 1 && stems.contains(&stem(orphan.id));
+        let is_odd_one_out = stems.len() == 1 && indexes.len() > 1 && !is_named_alike;
         match next - indexes.len() as u64 {
+            _ if is_odd_one_out => None,
             1 => self.guess(&Key::Index((0..next).find(|index| !indexes.contains(index))?)),
             // `count = enabled ? 1 : 0` is common, so a lone [0] shows no list unless the names agree.
             0 if is_named_alike || indexes.len() > 1 && orphan.target.is_some() => self.guess(&Key::Index(next)),

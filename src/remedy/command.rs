@@ -68,6 +68,22 @@ pub fn import_step(terraform: Terraform<'_>, import: &Import) -> String {
     }
 }
 
+/// `removal` says how to be rid of it instead, in words that follow "or".
+pub fn adoption_steps(terraform: Terraform<'_>, import: Option<&Import>, removal: &str) -> Vec<String> {
+    let Some(import) = import else { return vec![format!("Import it, ignore it with a rule, or {removal}.")] };
+    let check =
+        format!("Run {} before any apply: it should neither create, replace nor destroy it.", terraform.run(&["plan"]));
+    let rest = match import.confidence {
+        Confidence::Plan => vec![check],
+        Confidence::Inferred => vec![
+            check,
+            format!("If the configuration does not have it, it was made by hand: add it there first, or {removal}."),
+        ],
+        Confidence::Invented => vec![format!("If it is not needed, {removal} instead.")],
+    };
+    std::iter::once(import_step(terraform, import)).chain(rest).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use std::process::Command;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::address::{self, Guess};
+use super::planned_address;
 use crate::catalog::{Class, TerraformType};
 use crate::detect::{Estate, Owner, ScannedState};
 use crate::report::{Confidence, Import};
@@ -33,16 +34,19 @@ pub fn place<'a>(estate: &Estate<'a>, orphans: &[Orphan<'_>]) -> Vec<Placement<'
     let mut taken: HashMap<&str, HashSet<String>> = HashMap::new();
     let mut placements = Vec::new();
     for (orphan, guess) in orphans.iter().zip(&guesses) {
-        let state = guess.as_ref().map(|guess| guess.like).or_else(|| home(estate, orphan)).map(|owner| owner.state);
+        let planned = planned_address(estate, orphan.id, orphan.known);
+        let neighbour = || guess.as_ref().map(|guess| guess.like).or_else(|| home(estate, orphan));
+        let state = planned.map(|(state, _)| state).or_else(|| Some(neighbour()?.state));
         let name = state.map_or("", |state| state.summary.name.as_str());
         let taken = taken.entry(name).or_insert_with(|| state.map(addresses).unwrap_or_default());
         // An import at the wrong index makes the next apply replace the resource, so a doubtful address is not given.
         let sure = guess
             .as_ref()
             .filter(|guess| claims[&(name, guess.address.as_str())] == 1 && !taken.contains(&guess.address));
-        let (address, confidence) = match sure {
-            Some(guess) => (guess.address.clone(), Confidence::Inferred),
-            None => (invent(orphan, taken), Confidence::Invented),
+        let (address, confidence) = match (planned, sure) {
+            (Some((_, address)), _) => (address.to_owned(), Confidence::Plan),
+            (None, Some(guess)) => (guess.address.clone(), Confidence::Inferred),
+            (None, None) => (invent(orphan, taken), Confidence::Invented),
         };
         taken.insert(address.clone());
         let id = orphan.known.pattern.respell(&spelled_as_in_states(estate, orphan.id, state));

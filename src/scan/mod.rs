@@ -1,8 +1,10 @@
 //! One scan: collect, then judge, then store.
 
+mod plans;
 mod states;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -26,6 +28,8 @@ use crate::store::{Remembered, ScanRecord, Store};
 pub struct Settings {
     pub estate: String,
     pub states: Vec<StateSpec>,
+    /// Plans that no state is named for.
+    pub plans: Vec<PathBuf>,
     /// Scanned even if no state mentions them.
     pub subscriptions: BTreeSet<ResourceId>,
     pub settle: Duration,
@@ -55,11 +59,15 @@ impl Scanner {
     pub async fn scan(&self, store: Option<&Store>, progress: &ProgressBar) -> Result<Outcome> {
         let settings = &self.settings;
         let started_at = Utc::now().trunc_subsecs(3);
+        let named_plans = block_in_place(|| plans::read_named(&settings.plans))?;
         let (loaded, arm) = tokio::join!(
             states::load(&self.backends, &settings.states, progress),
             self.session.arm(settings.concurrency)
         );
-        let (mut states, sources) = loaded?;
+        let states::Loaded { mut states, sources, mut gaps } = loaded?;
+        for (path, plan) in named_plans {
+            gaps.extend(plans::attach_named(path, plan, &mut states)?);
+        }
         let arm = arm?;
         let (open, mut store_error) = match recall(store, &settings.estate, &mut states).await {
             Ok(open) => (open, None),
@@ -84,6 +92,7 @@ impl Scanner {
         };
         let mut report = assemble(scan, &estate, &inventory, &mut judgement);
         report.notes.extend(activity_notes);
+        report.gaps.append(&mut gaps);
         let ignored = settings.policy.apply(&mut report, started_at);
         if let Some(store) = store.filter(|_| store_error.is_none()) {
             let record = ScanRecord {

@@ -7,10 +7,11 @@ use anyhow::{Result, bail};
 use futures::{StreamExt, stream};
 use indicatif::ProgressBar;
 
+use super::plans;
 use crate::backend::{Backends, Located, LockStatus, Observation, display_name};
 use crate::config::StateSpec;
 use crate::detect::ScannedState;
-use crate::report::{Finding, StateSummary};
+use crate::report::{Finding, Gap, StateSummary};
 use crate::state::{self, State};
 
 /// Each state in flight holds a thread and a connection.
@@ -20,12 +21,14 @@ const AT_ONCE: usize = 16;
 #[derive(Default)]
 pub(super) struct Sources(HashMap<String, (Located, Observation)>);
 
+pub(super) struct Loaded {
+    pub states: Vec<ScannedState>,
+    pub sources: Sources,
+    pub gaps: Vec<Gap>,
+}
+
 /// In the order given. Fails only if no state can be read.
-pub(super) async fn load(
-    backends: &Backends,
-    specs: &[StateSpec],
-    progress: &ProgressBar,
-) -> Result<(Vec<ScannedState>, Sources)> {
+pub(super) async fn load(backends: &Backends, specs: &[StateSpec], progress: &ProgressBar) -> Result<Loaded> {
     progress.set_message("Reading states");
     let lookups: Vec<_> = specs.iter().map(|spec| async move { (spec, backends.locate(spec).await) }).collect();
     let mut names = HashSet::new();
@@ -35,14 +38,14 @@ pub(super) async fn load(
         for located in each {
             let summary = summary(spec, located.as_ref().ok());
             if names.insert(summary.name.clone()) {
-                reads.push(async move { (summary, fetch(backends, located).await) });
+                reads.push(async move { (spec, summary, fetch(backends, located).await) });
             }
         }
     }
     progress.inc_length(reads.len() as u64);
     let mut fetched = stream::iter(reads).buffered(AT_ONCE);
-    let (mut states, mut sources) = (Vec::new(), Sources::default());
-    while let Some((mut summary, outcome)) = fetched.next().await {
+    let (mut states, mut sources, mut gaps) = (Vec::new(), Sources::default(), Vec::new());
+    while let Some((spec, mut summary, outcome)) = fetched.next().await {
         let (state, lock) = match outcome {
             Ok((state, located, seen)) => {
                 (summary.serial, summary.lineage, summary.resources) =
@@ -56,14 +59,16 @@ pub(super) async fn load(
                 (State::default(), LockStatus::Unknown)
             }
         };
-        states.push(ScannedState { summary, state, lock, once_held: Vec::new() });
+        let mut scanned = ScannedState { summary, state, lock, plans: Vec::new(), once_held: Vec::new() };
+        gaps.extend(plans::attach_configured(spec, &mut scanned));
+        states.push(scanned);
         progress.inc(1);
     }
     if sources.0.is_empty() {
         let errors: Vec<&str> = states.iter().filter_map(|state| state.summary.error.as_deref()).take(10).collect();
         bail!("no state could be read.\n{}", errors.join("\n"));
     }
-    Ok((states, sources))
+    Ok(Loaded { states, sources, gaps })
 }
 
 async fn fetch(backends: &Backends, located: Result<Located>) -> Result<(State, Located, Observation)> {

@@ -8,6 +8,8 @@ use crate::projection::{Keep, Projection, select};
 use crate::resource_id::ResourceId;
 
 const AZAPI: &str = "azapi_resource";
+/// Sets some properties of a resource that it does not own.
+const AZAPI_UPDATE: &str = "azapi_update_resource";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Status {
@@ -29,7 +31,7 @@ pub struct Instance {
 }
 
 pub(super) fn is_azure(terraform_type: &str) -> bool {
-    terraform_type.starts_with("azurerm_") || terraform_type == AZAPI
+    terraform_type.starts_with("azurerm_") || matches!(terraform_type, AZAPI | AZAPI_UPDATE)
 }
 
 impl Instance {
@@ -61,11 +63,11 @@ impl Instance {
     }
 
     pub fn is_azapi(&self) -> bool {
-        self.terraform_type() == AZAPI
+        matches!(self.terraform_type(), AZAPI | AZAPI_UPDATE)
     }
 
     pub fn is_facet(&self) -> bool {
-        self.known_type().is_some_and(|known| known.class == Class::Facet)
+        self.terraform_type() == AZAPI_UPDATE || self.known_type().is_some_and(|known| known.class == Class::Facet)
     }
 }
 

@@ -18,11 +18,11 @@ use serde::Deserialize;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use self::container::Container;
-use super::lock::quote;
 use super::{Address, Backend, Lock, LockStatus, Observation, Opened, is_workspace_name};
 use crate::azure::{Session, describe_failure};
 use crate::config::StateSpec;
 use crate::env::Env;
+use crate::remedy::quote;
 
 /// Stands between the key and a workspace's name.
 const WORKSPACE_MARK: &str = "env:";

@@ -1,0 +1,60 @@
+//! How a resource that no state has relates to the estate.
+
+use serde_json::Value;
+
+use super::{Case, Owner, dangling};
+use crate::catalog::catalog;
+use crate::inventory::Resource;
+use crate::remedy::planned_address;
+use crate::resource_id::ResourceId;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    /// Part of a managed resource, pointing at one, or about to be created by a plan.
+    Orphan,
+    /// Merely inside a managed group or resource.
+    Bystander,
+    /// It points into a group that no scanned state mentions.
+    AnotherTeams,
+    /// A state that did not load may have it.
+    OwnerUnread,
+}
+
+pub(super) fn is_azures_own(case: &Case<'_>, id: &ResourceId, body: &Value) -> bool {
+    let unowned = id.ancestors().take_while(|above| case.estate.owner(above).is_none());
+    let mut holders = unowned.filter_map(|above| case.azure.inventory.get(&above));
+    catalog().is_companion(id, body) || holders.any(|holder| catalog().is_companion(&holder.id, &holder.body.value()))
+}
+
+/// `None` if it is nothing to do with the estate. `parent` owns the resource that it is part of.
+pub(super) fn standing(
+    case: &Case<'_>,
+    resource: &Resource,
+    body: &Value,
+    parent: Option<Owner<'_>>,
+) -> Option<Standing> {
+    let (estate, id) = (case.estate, &resource.id);
+    let known = catalog().type_for(id);
+    // A plan names no subscription, so its creates count only in groups that the states know.
+    let is_in_known_group = estate.mentioned_group(id).is_some();
+    if is_in_known_group && known.is_some_and(|known| planned_address(estate, id, known).is_some()) {
+        return Some(Standing::Orphan);
+    }
+    let holder =
+        estate.owner_above(id).filter(|holder| holder.instance.id.as_ref().is_some_and(|id| id.group().is_some()));
+    let Some(target) = dangling::target_of(resource, body) else {
+        return holder
+            .map(|_| if parent.is_some() && known.is_some() { Standing::Orphan } else { Standing::Bystander });
+    };
+    let belongs_to_target = catalog().belongs_to_target(id);
+    let mut kin = estate.pointing_at(&target).iter().filter_map(|owner| owner.instance.id.as_ref());
+    let points_at_ours = estate.owner(&target).is_some() || kin.any(|other| other.arm_type() == id.arm_type());
+    let is_mentioned = estate.mentioned_group(&target).is_some();
+    // A state that holds only this link has both its ends as data sources.
+    let ends = id.parent().and_then(|parent| estate.owner_or_lookup(&parent)).zip(estate.owner_or_lookup(&target));
+    let joins_lookups = belongs_to_target && ends.is_some_and(|(own, other)| own.shares_state_with(other));
+    if points_at_ours && (belongs_to_target || is_in_known_group) || is_mentioned && parent.is_some() || joins_lookups {
+        return Some(Standing::Orphan);
+    }
+    holder.map(|_| if is_mentioned { Standing::Bystander } else { Standing::AnotherTeams })
+}

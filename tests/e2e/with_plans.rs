@@ -1,0 +1,94 @@
+//! `scan --plan`: a plan's verdicts against Azure, and its addresses for imports.
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+use crate::simulator::Estate;
+use crate::simulator::estate::{hub, parts};
+
+const NETWORK: &str = "azurerm_virtual_network.platform";
+
+fn change(address: &str, actions: &[&str], before: Value, after: Value) -> Value {
+    let words: Vec<&str> = address.split('.').collect();
+    json!({
+        "address": address, "mode": "managed", "type": words[words.len() - 2], "name": "any",
+        "change": {"actions": actions, "before": before, "after": after, "after_unknown": {}},
+    })
+}
+
+fn write_plan(scene: &Scene, changes: &[Value]) {
+    scene.write(
+        "plan.json",
+        json!({"format_version": "1.2", "planned_values": {}, "resource_changes": changes}).to_string(),
+    );
+}
+
+fn unchanged(scene: &Scene, state: &str, address: &str) -> Value {
+    let attributes = scene.edit(|estate| estate.attributes(state, address).clone());
+    change(address, &["no-op"], attributes.clone(), attributes)
+}
+
+#[test]
+fn a_plan_gives_addresses_that_could_not_be_inferred() {
+    let scene = Scene::healthy();
+    let mut changes = vec![unchanged(&scene, SPOKE, crate::simulator::estate::spoke::NETWORK)];
+    for index in [0, 1] {
+        let mut lost = scene.edit(|estate| estate.forget(SPOKE, &link_address(index)))["attributes"].take();
+        lost.as_object_mut().unwrap().remove("id");
+        changes.push(change(&link_address(index), &["create"], Value::Null, lost));
+    }
+    write_plan(&scene, &changes);
+    let imports: Vec<Value> =
+        scene.scan(&["--plan", "plan.json"]).findings().iter().map(|one| one["remedy"]["import"].clone()).collect();
+    assert_eq!(imports.len(), 2);
+    for (index, import) in imports.iter().enumerate() {
+        assert_eq!(*import, json!({"address": link_address(index), "id": shop().link(index), "confidence": "plan"}));
+    }
+}
+
+/// The hub's inline blocks do not declare a subnet that the spoke's state owns.
+fn contest() -> Scene {
+    let subnet = format!("{}/subnets/cluster", hub::network());
+    let scene = Scene::after(|estate| {
+        estate.apply(SPOKE, "azurerm_subnet.cluster", parts::subnet(&subnet, "10.0.2.128/25"));
+    });
+    let after = scene.edit(|estate| estate.attributes(HUB, NETWORK).clone());
+    let mut before = after.clone();
+    before["subnet"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"id": subnet, "name": "cluster", "address_prefixes": ["10.0.2.128/25"]}));
+    write_plan(&scene, &[change(NETWORK, &["update"], before, after)]);
+    scene
+}
+
+#[test]
+fn a_plan_that_deletes_another_states_subnet_is_contested_until_the_next_plan() {
+    let scene = contest();
+    let database = ["--database", "sqlite://history.db"];
+    let open = || scene.run(&["findings", database[0], database[1], "--format", "json"]).findings();
+    let is_contested = || open().iter().any(|finding| finding["kind"] == "contested");
+    let run = scene.scan(&[database[0], database[1], "--plan", "plan.json"]);
+    let contested = run.says("azurerm_subnet.cluster").only("contested", &hub::network());
+    assert_eq!(contested["severity"], "critical");
+    scene.scan(&database);
+    assert!(is_contested());
+    write_plan(&scene, &[unchanged(&scene, HUB, NETWORK)]);
+    scene.scan(&[database[0], database[1], "--plan", "plan.json"]);
+    assert!(!is_contested());
+}
+
+#[test]
+fn a_plans_verdict_on_a_deleted_resource_gives_way_to_missing() {
+    let scene = contest();
+    scene.edit(|estate: &mut Estate| estate.cloud.delete(&hub::network()));
+    scene.scan(&["--plan", "plan.json"]).only("missing", &hub::network());
+}
+
+#[test]
+fn a_plan_that_cannot_be_read_is_an_error_by_flag_and_a_gap_by_config() {
+    let scene = Scene::healthy();
+    scene.on_states("scan", &["--plan", "absent.json"]).exits(1).says("absent.json");
+    scene.write("azdrift.toml", "[[state]]\nuri = \"hub.tfstate\"\nplan = \"absent.json\"\n");
+    scene.scan(&["--config", "azdrift.toml"]).has_only_gaps().says("absent.json");
+}
