@@ -45,11 +45,11 @@ fn blocks_in(printed: &str) -> Vec<(String, String)> {
 }
 
 #[test]
-fn the_commands_import_both_incidents_and_then_the_scan_agrees() {
+fn the_commands_import_every_orphan_and_then_the_scan_agrees() {
     let scene = Scene::after(|estate| *estate = Estate::with_incidents());
     let run = scene.on_states("imports", &[]);
     let calls = imports_run_by(&scene, &run.exits(0).says("plan").stdout);
-    assert_eq!(calls.len(), 2, "{run}");
+    assert_eq!(calls.len(), 3, "{run}");
     for call in calls {
         let [.., address, id] = &call[..] else { panic!("{call:?}") };
         let attributes = Estate::healthy().attributes(SPOKE, address).clone();
@@ -58,7 +58,9 @@ fn the_commands_import_both_incidents_and_then_the_scan_agrees() {
             estate.record(SPOKE, address, attributes);
         });
     }
-    scene.scan(&[]).finds(&[("failed", &shop().connection())]);
+    let left = scene.scan(&[]).findings();
+    let kinds: Vec<_> = left.iter().map(|finding| text(&finding["kind"])).collect();
+    assert_eq!(kinds, ["failed", "stuck_lock", "registration_stuck", "phantom"]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::harness::*;
 use crate::simulator::Estate;
+use crate::simulator::estate::hub;
 
 fn incidents() -> Scene {
     Scene::after(|estate| {
@@ -75,9 +76,14 @@ fn the_demo_finds_its_incidents_and_leaves_the_users_azure_alone() {
     let scene = Scene::healthy();
     scene.run(&["demo"]).exits(0).says("simulat").says("orphaned");
     let run = scene.run(&["demo", "--format", "json"]);
-    run.exits(0)
-        .finds(&[("orphaned", &shop().link(1)), ("failed", &shop().connection())])
-        .says("PutHubVnetConnectionFailedInPutVnetPeering");
+    run.exits(0).says("PutHubVnetConnectionFailedInPutVnetPeering").finds(&[
+        ("orphaned", &shop().link(1)),
+        ("failed", &shop().connection()),
+        ("phantom", &hub::network()),
+        ("stuck_lock", ""),
+        ("orphaned", &shop().subnet("data")),
+        ("registration_stuck", &format!("/subscriptions/{}", shop().subscription)),
+    ]);
     assert_eq!(run.report()["gaps"], json!([]));
     assert!(scene.world().requests.is_empty());
 }
