@@ -5,6 +5,8 @@ mod diff;
 mod document;
 mod inline;
 mod judge;
+#[cfg(test)]
+mod properties;
 mod rules;
 mod secrets;
 mod side;

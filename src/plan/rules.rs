@@ -29,6 +29,7 @@ pub struct Rules {
 #[serde(deny_unknown_fields)]
 pub struct SecretRules {
     pub names: Patterns,
+    pub holders: Patterns,
     pub harmless_names: Patterns,
     pub contents: Patterns,
 }

@@ -43,8 +43,7 @@ impl<'a> Secrets<'a> {
     /// Plans do not mark everything, so names and contents that look secret count too.
     pub fn hides(&self, path: &[&str], scalar: &Value) -> bool {
         let is_harmless = scalar.is_boolean() || scalar.as_str().and_then(ResourceId::parse).is_some();
-        self.is_marked(path)
-            || !is_harmless && (path.iter().any(|name| looks_secret(name)) || scalar.as_str().is_some_and(holds_secret))
+        self.is_marked(path) || !is_harmless && (looks_secret(path) || scalar.as_str().is_some_and(holds_secret))
     }
 
     pub fn show(&self, path: &[&str], side: Side<'_>) -> Value {
@@ -63,9 +62,13 @@ impl<'a> Secrets<'a> {
     }
 }
 
-fn looks_secret(name: &str) -> bool {
-    let (name, secrets) = (name.to_lowercase().replace('-', "_"), &rules().secrets);
-    !secrets.harmless_names.covers(&name) && (is_secret_name(&name) || secrets.names.covers(&name))
+fn looks_secret(path: &[&str]) -> bool {
+    let (secrets, is_tag) = (&rules().secrets, path.first() == Some(&"tags"));
+    let mut names = path.iter().map(|name| name.to_lowercase().replace('-', "_"));
+    names.any(|name| {
+        !secrets.harmless_names.covers(&name)
+            && (is_secret_name(&name) || secrets.names.covers(&name) || !is_tag && secrets.holders.covers(&name))
+    })
 }
 
 fn holds_secret(text: &str) -> bool {

@@ -18,6 +18,7 @@ mod inputs;
 mod masking;
 mod orphans;
 mod output;
+mod plans;
 mod simulation;
 mod stuck;
 mod verdicts;
