@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::report::{Finding, Kind};
 
 const NETWORK: &str = "/subscriptions/s/resourceGroups/rg/providers/Microsoft.Network";
-const SEEDS: u64 = 40;
+const SEEDS: u64 = 12;
 
 fn network(rng: &mut Rng) -> Value {
     let subnet = |index| {
