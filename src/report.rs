@@ -7,10 +7,11 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
+use utoipa::ToSchema;
 
 pub const SCHEMA: u32 = 1;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
     pub schema: u32,
     pub scan: ScanSummary,
@@ -27,7 +28,7 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ScanSummary {
     pub id: String,
     pub estate: String,
@@ -38,7 +39,7 @@ pub struct ScanSummary {
     pub arm_requests: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StateSummary {
     pub name: String,
     pub serial: Option<u64>,
@@ -58,7 +59,7 @@ pub struct StateSummary {
 }
 
 /// Each managed `azurerm_*` instance is in exactly one tier.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Coverage {
     pub compared: usize,
     pub existence_only: usize,
@@ -67,7 +68,7 @@ pub struct Coverage {
     pub unchecked_types: Vec<UncheckedType>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct UncheckedType {
     pub terraform_type: String,
     pub count: usize,
@@ -75,7 +76,7 @@ pub struct UncheckedType {
 }
 
 /// Something that could not be read. It neither opens nor closes a finding.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct Gap {
     /// An ARM path, or a state's name.
     pub scope: String,
@@ -106,6 +107,7 @@ impl Gap {
     EnumIter,
     EnumString,
     IntoStaticStr,
+    ToSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -139,6 +141,7 @@ pub enum Kind {
     EnumIter,
     EnumString,
     IntoStaticStr,
+    ToSchema,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -148,7 +151,7 @@ pub enum Severity {
     Critical,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     /// The same in every scan that sees this finding.
     pub id: String,
@@ -172,9 +175,21 @@ pub struct Finding {
     /// The last write to the resource that the Activity Log knows of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub activity: Option<Activity>,
+    /// Someone knows of it: listed, but no alert and no exit code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acknowledged: Option<Acknowledgement>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Acknowledgement {
+    pub reason: String,
+    /// When it lapses.
+    pub until: DateTime<Utc>,
+    /// When it was given.
+    pub at: DateTime<Utc>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Activity {
     pub caller: Option<String>,
     pub time: DateTime<Utc>,
@@ -201,7 +216,7 @@ pub fn sort_findings(findings: &mut [Finding]) {
     });
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Change {
     /// Terraform's name: `address_prefixes`, `tags.owner`, `subnet["tools"].address_prefixes`.
     pub attribute: String,
@@ -210,7 +225,7 @@ pub struct Change {
     pub azure: Value,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Remedy {
     /// In order. Commands stand between backticks.
     pub steps: Vec<String>,
@@ -218,7 +233,7 @@ pub struct Remedy {
     pub import: Option<Import>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Import {
     pub address: String,
     /// Spelled as the provider accepts it.
@@ -227,7 +242,7 @@ pub struct Import {
 }
 
 /// Where an import's address comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Confidence {
@@ -254,5 +269,6 @@ pub fn sample_finding(kind: Kind, resource_id: &str) -> Finding {
         first_seen: DateTime::UNIX_EPOCH,
         from_plan: false,
         activity: None,
+        acknowledged: None,
     }
 }

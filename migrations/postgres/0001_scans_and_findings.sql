@@ -15,6 +15,10 @@ CREATE TABLE scans (
     complete     BOOLEAN NOT NULL,
     gaps         BIGINT  NOT NULL,
     arm_requests BIGINT  NOT NULL,
+    -- How many findings were open after it.
+    critical     BIGINT  NOT NULL,
+    warning      BIGINT  NOT NULL,
+    info         BIGINT  NOT NULL,
     -- The report without its findings: what this scan could see.
     report       TEXT    NOT NULL
 );
@@ -34,12 +38,22 @@ CREATE TABLE findings (
     last_seen      BIGINT  NOT NULL,
     closed_at      BIGINT,
     closed_as      TEXT CHECK (closed_as IN ('resolved', 'ignored')),
+    -- When its acknowledgement lapses, or 0.
+    quiet_until    BIGINT  NOT NULL,
+    -- The worst has the lowest.
+    urgency        BIGINT  NOT NULL,
+    -- Resource ID, ID, address and summary in lower case, to search and sort by.
+    words          TEXT COLLATE "C" NOT NULL,
+    -- A plan's account of it, kept while `body` holds a scan's.
+    planned        TEXT,
     -- The finding as it was last seen.
     body           TEXT    NOT NULL,
     CHECK ((closed_at IS NULL) = (closed_as IS NULL))
 );
+-- Every index is partial, so that reading what is open never touches the history.
 CREATE UNIQUE INDEX open_findings ON findings (estate, id) WHERE closed_at IS NULL;
 CREATE INDEX closed_findings ON findings (estate, id) WHERE closed_at IS NOT NULL;
+CREATE INDEX findings_by_closing ON findings (estate, closed_at) WHERE closed_at IS NOT NULL;
 
 -- What each state held the last time that it held anything.
 CREATE TABLE holdings (

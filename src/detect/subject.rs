@@ -90,6 +90,7 @@ impl Case<'_> {
             changes: Vec::new(),
             from_plan: false,
             activity: None,
+            acknowledged: None,
             remedy: Remedy { steps, import: subject.import.clone() },
         }
     }

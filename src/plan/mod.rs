@@ -94,6 +94,7 @@ impl Plan {
                 first_seen: now,
                 from_plan: true,
                 activity: None,
+                acknowledged: None,
             };
             Verdict { finding, victims: judgement.victims() }
         };

@@ -1,21 +1,30 @@
 //! Scans and the life of each finding, on Postgres or SQLite.
 
+mod acknowledge;
 mod connect;
+mod findings;
 mod location;
+mod plans;
 mod record;
+mod rows;
+mod scans;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sqlx::{AnyExecutor, AnyPool, AssertSqlSafe};
 
 use crate::report::{Finding, Report, sort_findings};
+pub use findings::{FindingFilter, FindingPage, Status, StoredFinding};
 use location::Location;
+pub use plans::PlanRecord;
 pub use record::ScanRecord;
+pub use scans::StoredScan;
 
 #[derive(Clone)]
 pub struct Store {
@@ -97,7 +106,7 @@ impl Store {
             let rows: Vec<(i32, String)> = sqlx::query_as(SELECT).bind(column(estate)).fetch_all(&self.pool).await?;
             let Some(((_, scan), findings)) = rows.split_first() else { return Ok(None) };
             let mut report: Report = decode(scan)?;
-            report.findings = findings.iter().map(|(_, body)| decode(body)).collect::<Result<_>>()?;
+            report.findings = findings.iter().map(|(_, body)| decode_open(body)).collect::<Result<_>>()?;
             sort_findings(&mut report.findings);
             anyhow::Ok(Some(report))
         };
@@ -112,6 +121,12 @@ impl Store {
         Ok(names)
     }
 
+    /// Whether the database answers, and has azdrift's tables.
+    pub async fn ping(&self) -> Result<()> {
+        let answer = sqlx::query("SELECT name FROM estates LIMIT 1").fetch_optional(&self.pool).await;
+        answer.map(drop).with_context(|| self.cannot("reach"))
+    }
+
     fn cannot(&self, action: &str) -> String {
         format!("cannot {action} the database {} ({})", self.name, self.dialect.advice())
     }
@@ -120,7 +135,18 @@ impl Store {
 async fn read_open(database: impl AnyExecutor<'_>, estate: &str) -> Result<Vec<Finding>> {
     let query = sqlx::query_scalar("SELECT body FROM findings WHERE estate = $1 AND closed_at IS NULL");
     let bodies: Vec<String> = query.bind(column(estate)).fetch_all(database).await?;
-    bodies.iter().map(|body| decode(body)).collect()
+    bodies.iter().map(|body| decode_open(body)).collect()
+}
+
+/// Without its acknowledgement, if that has lapsed.
+fn decode_open(json: &str) -> Result<Finding> {
+    let mut finding: Finding = decode(json)?;
+    finding.acknowledged.take_if(|acknowledgement| acknowledgement.until <= Utc::now());
+    Ok(finding)
+}
+
+fn time(milliseconds: i64) -> Result<DateTime<Utc>> {
+    DateTime::from_timestamp_millis(milliseconds).context("a row is damaged: its time is out of range")
 }
 
 fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {

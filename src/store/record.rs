@@ -1,17 +1,19 @@
 //! Stores one scan: one transaction, and the same few statements however large the scan is.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
 use aws_lc_rs::digest::{SHA256, digest};
-use serde_json::{Value, json};
+use serde_json::json;
 use sqlx::AnyConnection;
 
+use super::rows::{Changes, JsonArray, Row, by_id, carry_over, read_planned};
 use super::{Remembered, Store, column, read_open};
 use crate::report::{Finding, Report};
 
 pub struct ScanRecord<'a> {
-    /// Findings that were already open get their stored `first_seen`.
+    /// Findings that were already open get their stored `first_seen` and acknowledgement.
     pub report: &'a mut Report,
     /// What the ignore rules took out of the report.
     pub ignored: &'a [Finding],
@@ -23,27 +25,11 @@ pub struct ScanRecord<'a> {
     pub holdings: Vec<(String, Vec<Remembered>)>,
 }
 
-/// The idle update takes the row's lock on Postgres and the write lock on SQLite.
-const LOCK_ESTATE: &str = "INSERT INTO estates (name) VALUES ($1)
-    ON CONFLICT (name) DO UPDATE SET name = excluded.name";
-
 const INSERT_SCAN: &str = "
-    INSERT INTO scans (estate, id, started_at, finished_at, complete, gaps, arm_requests, report)
-    VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
-
-// SQLite needs `WHERE true` to tell an upsert's ON from a join's.
-const UPSERT_FINDINGS: &str = "
-    INSERT INTO findings (estate, id, kind, severity, settling, terraform_type, state, first_seen, last_seen, body)
-    SELECT $1, value ->> 'id', value ->> 'kind', value ->> 'severity', CAST(value ->> 'settling' AS BOOLEAN),
-        value ->> 'terraform_type', value ->> 'state', CAST(value ->> 'first_seen' AS BIGINT),
-        CAST(value ->> 'last_seen' AS BIGINT), value ->> 'body'
-    FROM {rows} WHERE true
-    ON CONFLICT (estate, id) WHERE closed_at IS NULL DO UPDATE SET
-        severity = excluded.severity, settling = excluded.settling, terraform_type = excluded.terraform_type,
-        state = excluded.state, last_seen = excluded.last_seen, body = excluded.body";
-
-const CLOSE_FINDINGS: &str = "UPDATE findings SET closed_at = $3, closed_as = $4
-    WHERE estate = $1 AND closed_at IS NULL AND id IN (SELECT value ->> 0 FROM {rows})";
+    INSERT INTO scans (estate, id, started_at, finished_at, complete, gaps, arm_requests, report, critical, warning, info)
+    SELECT $1, $2, $3, $4, $5, $6, $7, $8, count(*) FILTER (WHERE severity = 'critical'),
+        count(*) FILTER (WHERE severity = 'warning'), count(*) FILTER (WHERE severity = 'info')
+    FROM findings WHERE estate = $1 AND closed_at IS NULL";
 
 const UPSERT_HOLDINGS: &str = "INSERT INTO holdings (estate, state, digest, resources)
     SELECT $1, value ->> 'state', value ->> 'digest', value ->> 'resources' FROM {rows} WHERE true
@@ -57,65 +43,16 @@ impl Store {
 
     async fn write(&self, scan: ScanRecord<'_>) -> Result<()> {
         let estate = column(&scan.report.scan.estate);
-        let mut transaction = self.pool.begin().await?;
-        sqlx::query(LOCK_ESTATE).bind(&estate).execute(&mut *transaction).await?;
+        let mut transaction = self.begin_writing(&estate).await?;
 
         let open = read_open(&mut *transaction, &estate).await?;
-        keep_first_seen(scan.report, &open);
+        let planned = read_planned(&mut transaction, &estate).await?;
+        carry_over(&mut scan.report.findings, &open);
+        let changes = changes(&scan, &open, &planned);
+        self.apply(&mut transaction, &estate, &changes, scan.report.scan.finished_at).await?;
         insert_scan(&mut transaction, &estate, scan.report).await?;
-        self.upsert_findings(&mut transaction, &estate, scan.report).await?;
-        self.close_findings(&mut transaction, &estate, &scan, &open).await?;
         self.upsert_holdings(&mut transaction, &estate, scan.holdings).await?;
         Ok(transaction.commit().await?)
-    }
-
-    async fn upsert_findings(&self, connection: &mut AnyConnection, estate: &str, report: &Report) -> Result<()> {
-        // Postgres refuses an upsert that names a row twice. The first is the worst.
-        let mut seen = HashSet::new();
-        let mut rows = JsonArray::default();
-        for finding in report.findings.iter().filter(|finding| seen.insert(&finding.id)) {
-            rows.push(&json!({
-                "id": finding.id,
-                "kind": finding.kind,
-                "severity": finding.severity,
-                "settling": finding.settling,
-                "terraform_type": finding.terraform_type.as_deref().map(column),
-                "state": finding.state.as_deref().map(column),
-                "first_seen": finding.first_seen.timestamp_millis(),
-                "last_seen": report.scan.finished_at.timestamp_millis(),
-                "body": serde_json::to_string(finding)?,
-            }));
-        }
-        sqlx::query(self.dialect.bulk(UPSERT_FINDINGS)).bind(estate).bind(rows.finish()).execute(connection).await?;
-        Ok(())
-    }
-
-    async fn close_findings(
-        &self,
-        connection: &mut AnyConnection,
-        estate: &str,
-        scan: &ScanRecord<'_>,
-        open: &[Finding],
-    ) -> Result<()> {
-        let (reported, hidden) = (ids(&scan.report.findings), ids(scan.ignored));
-        let (mut ignored, mut resolved) = (Vec::new(), Vec::new());
-        for finding in open.iter().filter(|finding| !reported.contains(finding.id.as_str())) {
-            if hidden.contains(finding.id.as_str()) || (scan.is_ignored)(finding) {
-                ignored.push([&finding.id]);
-            } else if (scan.could_see)(finding) {
-                resolved.push([&finding.id]);
-            }
-        }
-        for (closed_as, rows) in [("ignored", ignored), ("resolved", resolved)] {
-            sqlx::query(self.dialect.bulk(CLOSE_FINDINGS))
-                .bind(estate)
-                .bind(serde_json::to_string(&rows)?)
-                .bind(scan.report.scan.finished_at.timestamp_millis())
-                .bind(closed_as)
-                .execute(&mut *connection)
-                .await?;
-        }
-        Ok(())
     }
 
     async fn upsert_holdings(
@@ -142,15 +79,38 @@ impl Store {
     }
 }
 
-fn ids(findings: &[Finding]) -> HashSet<&str> {
-    findings.iter().map(|finding| finding.id.as_str()).collect()
+fn changes<'a>(scan: &'a ScanRecord<'_>, open: &'a [Finding], planned: &'a HashMap<String, Finding>) -> Changes<'a> {
+    // A plan's account holds until a scan brings that state's next plan.
+    let plans_account = |old: &'a Finding| {
+        let account = if old.from_plan { Some(old) } else { planned.get(&old.id) };
+        account.filter(|account| !(scan.could_see)(account) && !(scan.is_ignored)(account))
+    };
+    let (stored, reported, hidden) = (by_id(open), by_id(&scan.report.findings), by_id(scan.ignored));
+    let mut changes = Changes::default();
+    for new in &scan.report.findings {
+        let old = stored.get(new.id.as_str()).copied();
+        // A running apply casts no doubt on what was confirmed before it, and must not resolve its alert.
+        let finding = old.filter(|old| new.settling && !old.settling).unwrap_or(new);
+        let planned = old.and_then(plans_account).filter(|_| !finding.from_plan);
+        changes.open.push(Row { finding: Cow::Borrowed(finding), planned });
+    }
+    for old in open.iter().filter(|old| !reported.contains_key(old.id.as_str())) {
+        if hidden.contains_key(old.id.as_str()) || (scan.is_ignored)(old) {
+            changes.ignored.push(old);
+        } else if (scan.could_see)(old) {
+            match plans_account(old) {
+                Some(account) => {
+                    changes.open.push(Row { finding: Cow::Owned(continuing(account, old)), planned: None })
+                }
+                None => changes.resolved.push(old),
+            }
+        }
+    }
+    changes
 }
 
-fn keep_first_seen(report: &mut Report, open: &[Finding]) {
-    let stored: HashMap<_, _> = open.iter().map(|finding| (&finding.id, finding.first_seen)).collect();
-    for finding in &mut report.findings {
-        finding.first_seen = stored.get(&finding.id).copied().unwrap_or(finding.first_seen);
-    }
+fn continuing(account: &Finding, old: &Finding) -> Finding {
+    Finding { first_seen: old.first_seen, acknowledged: old.acknowledged.clone(), ..account.clone() }
 }
 
 async fn insert_scan(connection: &mut AnyConnection, estate: &str, report: &mut Report) -> Result<()> {
@@ -164,25 +124,10 @@ async fn insert_scan(connection: &mut AnyConnection, estate: &str, report: &mut 
         .bind(report.scan.started_at.timestamp_millis())
         .bind(report.scan.finished_at.timestamp_millis())
         .bind(report.scan.complete)
-        .bind(i64::try_from(report.gaps.len())?)
+        .bind(i64::try_from(report.gaps.iter().filter(|gap| gap.accepted.is_none()).count())?)
         .bind(i64::try_from(report.scan.arm_requests)?)
         .bind(without_findings?)
         .execute(connection)
         .await?;
     Ok(())
-}
-
-/// Grows as text, so that a large scan is never held as a tree.
-#[derive(Default)]
-struct JsonArray(String);
-
-impl JsonArray {
-    fn push(&mut self, row: &Value) {
-        self.0.push(if self.0.is_empty() { '[' } else { ',' });
-        self.0.push_str(&row.to_string());
-    }
-
-    fn finish(self) -> String {
-        if self.0.is_empty() { "[]".to_owned() } else { self.0 + "]" }
-    }
 }

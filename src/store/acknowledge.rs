@@ -1,0 +1,56 @@
+//! Quiets an open finding for a while.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use chrono::{SubsecRound, Utc};
+
+use super::rows::quiet_until;
+use super::{Store, column, decode};
+use crate::report::{Acknowledgement, Finding};
+
+/// In characters.
+const LONGEST_REASON: usize = 1_000;
+const LONGEST_TIME: Duration = Duration::from_hours(366 * 24);
+
+impl Acknowledgement {
+    pub fn starting_now(reason: &str, duration: Duration) -> Result<Self> {
+        let reason = reason.trim();
+        ensure!(!reason.is_empty(), "the reason is empty: say why this finding can wait");
+        ensure!(
+            reason.chars().count() <= LONGEST_REASON,
+            "the reason is too long: keep to {LONGEST_REASON} characters"
+        );
+        ensure!(!duration.is_zero(), "the duration is zero: give one such as 4h or 7d");
+        ensure!(
+            duration <= LONGEST_TIME,
+            "the duration is over a year: for that, add an [[ignore]] rule to the config"
+        );
+        let at = Utc::now().trunc_subsecs(3);
+        Ok(Self { reason: reason.to_owned(), until: at + duration, at })
+    }
+}
+
+impl Store {
+    /// Sets or clears it. False if no such finding is open.
+    pub async fn acknowledge(&self, estate: &str, id: &str, acknowledgement: Option<&Acknowledgement>) -> Result<bool> {
+        const SELECT: &str = "SELECT body FROM findings WHERE estate = $1 AND id = $2 AND closed_at IS NULL";
+        const UPDATE: &str = "UPDATE findings SET body = $3, quiet_until = $4
+            WHERE estate = $1 AND id = $2 AND closed_at IS NULL";
+        let (estate, id) = (column(estate), column(id));
+        let write = async {
+            let mut transaction = self.begin_writing(&estate).await?;
+            let query = sqlx::query_scalar(SELECT).bind(&estate).bind(&id);
+            let Some(body): Option<String> = query.fetch_optional(&mut *transaction).await? else {
+                transaction.rollback().await?;
+                return Ok(false);
+            };
+            let finding = Finding { acknowledged: acknowledgement.cloned(), ..decode(&body)? };
+            let update = sqlx::query(UPDATE).bind(&estate).bind(&id).bind(serde_json::to_string(&finding)?);
+            update.bind(quiet_until(&finding)).execute(&mut *transaction).await?;
+            transaction.commit().await?;
+            anyhow::Ok(true)
+        };
+        write.await.with_context(|| self.cannot("store the acknowledgement in"))
+    }
+}
