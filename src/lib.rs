@@ -8,6 +8,7 @@ mod backend;
 mod catalog;
 mod cli;
 mod config;
+mod daemon;
 mod detect;
 mod doctor;
 mod env;

@@ -15,7 +15,7 @@ pub enum Exit {
 
 impl Exit {
     pub fn of(report: &Report, fail_on: FailOn, allow_gaps: bool) -> Self {
-        let mut settled = report.findings.iter().filter(|finding| !finding.settling);
+        let mut settled = report.findings.iter().filter(|finding| !finding.settling && finding.acknowledged.is_none());
         match fail_on {
             FailOn::At(least) if settled.any(|finding| finding.severity >= least) => Self::Findings,
             _ if !report.scan.complete && !allow_gaps => Self::Gaps,

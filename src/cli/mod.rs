@@ -7,9 +7,11 @@ mod exit;
 mod explain_plan;
 mod findings;
 mod imports;
+mod logs;
 mod options;
 mod output;
 mod scan;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -23,10 +25,20 @@ use exit::Exit;
 /// Finds where Azure and Terraform state have parted, and says how to mend it. It only reads.
 #[derive(Parser)]
 #[command(name = "azdrift", version, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// How logs are written to stderr.
+    #[arg(long, global = true, value_enum, default_value_t, env = "AZDRIFT_LOG_FORMAT")]
+    log_format: logs::LogFormat,
+}
+
+#[derive(clap::Subcommand)]
 enum Command {
     Scan(scan::Args),
     Imports(imports::Args),
     ExplainPlan(explain_plan::Args),
+    Serve(serve::Args),
     Findings(findings::Args),
     Baseline(baseline::Args),
     Doctor(doctor::Args),
@@ -34,8 +46,8 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    let exit = match Command::try_parse() {
-        Ok(command) => execute(command).unwrap_or_else(|error| fail(&error)),
+    let exit = match Cli::try_parse() {
+        Ok(cli) => execute(cli).unwrap_or_else(|error| fail(&error)),
         // clap's own code for a usage error is 2, which here means findings.
         Err(usage) if usage.print().is_err() || usage.use_stderr() => Exit::CouldNotRun,
         Err(_) => Exit::Clean,
@@ -43,7 +55,8 @@ pub fn run() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
-fn execute(command: Command) -> Result<Exit> {
+fn execute(Cli { command, log_format }: Cli) -> Result<Exit> {
+    logs::start(log_format);
     let env = Env::of_process();
     let runtime = tokio::runtime::Runtime::new()?;
     let exit = runtime.block_on(async {
@@ -51,6 +64,7 @@ fn execute(command: Command) -> Result<Exit> {
             Command::Scan(args) => args.run(env).await,
             Command::Imports(args) => args.run(env).await,
             Command::ExplainPlan(args) => args.run(),
+            Command::Serve(args) => args.run(env).await,
             Command::Findings(args) => args.run().await,
             Command::Baseline(args) => args.run(env).await,
             Command::Doctor(args) => args.run(env).await,

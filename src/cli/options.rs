@@ -16,6 +16,8 @@ use crate::store::Store;
 
 pub const DEFAULT_ESTATE: &str = "default";
 pub const DEFAULT_SETTLE: Duration = Duration::from_mins(15);
+const DEFAULT_DEADLINE: Duration = Duration::from_mins(30);
+const DEFAULT_RETENTION: Duration = Duration::from_hours(90 * 24);
 pub const DEFAULT_CONCURRENCY: usize = 64;
 
 #[derive(clap::Args)]
@@ -81,6 +83,9 @@ pub fn settings(config: &Config) -> Result<Settings> {
         plans: config.plans.clone(),
         subscriptions: subscriptions.collect::<Result<BTreeSet<_>>>()?,
         settle: config.settle.unwrap_or(DEFAULT_SETTLE),
+        deadline: config.deadline.unwrap_or(DEFAULT_DEADLINE),
+        retention: config.retention.unwrap_or(DEFAULT_RETENTION),
+        notes: config.notes.clone(),
         concurrency: config.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
         policy: config.policy.clone(),
     })
@@ -90,11 +95,12 @@ pub fn settings(config: &Config) -> Result<Settings> {
 pub async fn scan(config: &Config, env: Env) -> Result<Outcome> {
     ensure!(!config.states.is_empty(), "no state is named. Pass --state PATH_OR_URI, or add a [[state]] to the config");
     let scanner = Scanner::new(settings(config)?, env)?;
-    let (store, open_error) = match &config.database {
-        Some(url) => Store::open(url).await.map_or_else(|error| (None, Some(error)), |store| (Some(store), None)),
-        None => (None, None),
+    let turn = match &config.database {
+        Some(url) => async { scanner.take_turn(&Store::open(url).await?).await.map(Some) }.await,
+        None => Ok(None),
     };
-    let outcome = scanner.scan(store.as_ref(), &output::progress()).await?;
+    let (mut turn, open_error) = turn.map_or_else(|error| (None, Some(error)), |turn| (turn, None));
+    let outcome = scanner.scan(turn.as_mut(), &output::progress()).await?;
     Ok(Outcome { store_error: open_error.or(outcome.store_error), ..outcome })
 }
 

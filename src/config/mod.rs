@@ -38,10 +38,23 @@ pub struct Config {
     pub allow_gaps: bool,
     pub settle: Option<Duration>,
     pub concurrency: Option<usize>,
+    pub deadline: Option<Duration>,
+    pub retention: Option<Duration>,
+    pub serve: Serve,
+    /// Added to every report. Only the demo has any.
+    pub notes: Vec<String>,
     pub states: Vec<StateSpec>,
     /// From `--plan`. The file names a plan beside its state.
     pub plans: Vec<PathBuf>,
     pub policy: Policy,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Serve {
+    pub listen: Option<std::net::SocketAddr>,
+    pub schedule: Option<String>,
+    pub timezone: Option<String>,
 }
 
 /// The file as it is written.
@@ -56,6 +69,11 @@ struct Document {
     #[serde(with = "humantime_serde")]
     settle: Option<Duration>,
     concurrency: Option<NonZeroUsize>,
+    #[serde(with = "humantime_serde")]
+    deadline: Option<Duration>,
+    #[serde(with = "humantime_serde")]
+    retention: Option<Duration>,
+    serve: Serve,
     state: Vec<StateSpec>,
     ignore: Vec<Spanned<IgnoreRule>>,
     severity: Vec<Spanned<SeverityRule>>,
@@ -81,6 +99,10 @@ impl Config {
             fail_on: document.fail_on,
             allow_gaps: document.allow_gaps,
             settle: document.settle,
+            deadline: document.deadline,
+            retention: document.retention,
+            serve: document.serve,
+            notes: Vec::new(),
             concurrency: document.concurrency.map(NonZeroUsize::get),
             states: document.state,
             plans: Vec::new(),

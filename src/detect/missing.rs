@@ -65,6 +65,11 @@ pub(super) fn merge_by_cause(case: &Case<'_>, findings: &mut Vec<Finding>) {
             findings.extend(lost);
             continue;
         };
+        findings.retain(|finding| {
+            let link = resource_of(finding).filter(|_| matches!(finding.kind, Kind::Missing | Kind::Dangling));
+            let target = link.and_then(|link| case.estate.owner(&link)?.target());
+            !target.is_some_and(|target| target.and_ancestors().any(|above| above == cause))
+        });
         let subject = Subject {
             terraform_type: catalog().type_for(&cause).map(|known| known.name),
             state: first.state.as_deref().and_then(|name| case.estate.state(name)),

@@ -7,8 +7,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-use chrono::{SubsecRound, Utc};
+use anyhow::{Result, anyhow, ensure};
+use humantime::format_duration;
+use tokio::time::timeout;
+use chrono::{SubsecRound, TimeDelta, Utc};
 use indicatif::ProgressBar;
 use tokio::task::block_in_place;
 
@@ -21,7 +23,7 @@ use crate::env::Env;
 use crate::inventory::{Collector, Inventory};
 use crate::report::{Finding, Report, SCHEMA, ScanSummary};
 use crate::resource_id::ResourceId;
-use crate::store::{Remembered, ScanRecord, Store};
+use crate::store::{Remembered, ScanRecord, Store, Turn};
 
 /// Everything that decides what a scan reads and reports.
 #[derive(Clone)]
@@ -34,6 +36,11 @@ pub struct Settings {
     pub subscriptions: BTreeSet<ResourceId>,
     pub settle: Duration,
     pub concurrency: usize,
+    /// For a scan, and again for the wait for its turn.
+    pub deadline: Duration,
+    /// How long scans and closed findings are kept.
+    pub retention: Duration,
+    pub notes: Vec<String>,
     pub policy: Policy,
 }
 
@@ -55,8 +62,22 @@ impl Scanner {
         Ok(Self { settings, backends: Backends::new(session.clone(), env), session })
     }
 
-    /// Fails only if there is no credential or no readable state. All else that goes wrong is a gap.
-    pub async fn scan(&self, store: Option<&Store>, progress: &ProgressBar) -> Result<Outcome> {
+    pub async fn take_turn(&self, store: &Store) -> Result<Turn> {
+        let Settings { estate, deadline, .. } = &self.settings;
+        timeout(*deadline, store.take_turn(estate)).await.map_err(|_| {
+            anyhow!("another scan of {estate} has held the database's lock for {}. End it, or raise `deadline`", format_duration(*deadline))
+        })?
+    }
+
+    /// Fails only without a credential, a readable state or time. All else that goes wrong is a gap.
+    pub async fn scan(&self, turn: Option<&mut Turn>, progress: &ProgressBar) -> Result<Outcome> {
+        let deadline = self.settings.deadline;
+        timeout(deadline, self.run(turn, progress)).await.map_err(|_| {
+            anyhow!("the scan did not end within {}. Raise `deadline` in the config, or split the estate", format_duration(deadline))
+        })?
+    }
+
+    async fn run(&self, turn: Option<&mut Turn>, progress: &ProgressBar) -> Result<Outcome> {
         let settings = &self.settings;
         let started_at = Utc::now().trunc_subsecs(3);
         let named_plans = block_in_place(|| plans::read_named(&settings.plans))?;
@@ -69,7 +90,7 @@ impl Scanner {
             gaps.extend(plans::attach_named(path, plan, &mut states)?);
         }
         let arm = arm?;
-        let (open, mut store_error) = match recall(store, &settings.estate, &mut states).await {
+        let (open, mut store_error) = match recall(turn.as_ref().map(|turn| &turn.store), &settings.estate, &mut states).await {
             Ok(open) => (open, None),
             Err(error) => (Vec::new(), Some(error)),
         };
@@ -91,10 +112,10 @@ impl Scanner {
             arm_requests: arm.requests(),
         };
         let mut report = assemble(scan, &estate, &inventory, &mut judgement);
-        report.notes.extend(activity_notes);
+        report.notes.extend(activity_notes.into_iter().chain(settings.notes.clone()));
         report.gaps.append(&mut gaps);
         let ignored = settings.policy.apply(&mut report, started_at);
-        if let Some(store) = store.filter(|_| store_error.is_none()) {
+        if let Some(turn) = turn.filter(|_| store_error.is_none()) {
             let record = ScanRecord {
                 report: &mut report,
                 ignored: &ignored,
@@ -102,7 +123,7 @@ impl Scanner {
                 could_see: &|finding| detect::could_see(finding, &estate, &inventory, &judgement),
                 holdings: states.iter().filter_map(holdings).collect(),
             };
-            store_error = store.record(record).await.err();
+            store_error = keep(turn, record, settings.retention).await.err();
         }
         Ok(Outcome { report, store_error })
     }
@@ -124,6 +145,20 @@ async fn investigate(
         }
         collector.collect(judgement.wanted, &mut inventory, progress).await;
     }
+}
+
+async fn keep(turn: &mut Turn, record: ScanRecord<'_>, retention: Duration) -> Result<()> {
+    let (estate, started_at) = (record.report.scan.estate.clone(), record.report.scan.started_at);
+    if turn.renew().await? {
+        let is_overtaken = turn.store.latest_scan(&estate).await?.is_some_and(|latest| latest.scan.started_at > started_at);
+        ensure!(!is_overtaken, "the database restarted, and a newer scan was stored meanwhile");
+    }
+    turn.store.record(record).await?;
+    let cutoff = TimeDelta::from_std(retention).ok().and_then(|retention| started_at.checked_sub_signed(retention));
+    if let Err(error) = turn.store.prune(&estate, cutoff.unwrap_or_default()).await {
+        tracing::warn!("old scans were not removed: {error:#}");
+    }
+    Ok(())
 }
 
 /// Returns the open findings, and tells each empty state what it once held.

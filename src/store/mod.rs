@@ -5,6 +5,7 @@ mod connect;
 mod findings;
 mod location;
 mod plans;
+mod lock;
 mod record;
 mod rows;
 mod scans;
@@ -23,6 +24,7 @@ use crate::report::{Finding, Report, sort_findings};
 pub use findings::{FindingFilter, FindingPage, Status, StoredFinding};
 use location::Location;
 pub use plans::PlanRecord;
+pub use lock::Turn;
 pub use record::ScanRecord;
 pub use scans::StoredScan;
 

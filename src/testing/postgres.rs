@@ -21,6 +21,16 @@ impl Postgres {
     pub fn start() -> Self {
         let cluster = Cluster::create();
         let port = free_port();
+        Self { port, server: Self::run(&cluster, port), cluster }
+    }
+
+    /// Ends every session without warning, and comes back on the same port.
+    pub fn crash_and_restart(&mut self) {
+        self.stop();
+        self.server = Self::run(&self.cluster, self.port);
+    }
+
+    fn run(cluster: &Cluster, port: u16) -> Process {
         let mut server = Process::spawn(
             cluster.command("postgres").args(["-F", "-h", "127.0.0.1", "-p", &port.to_string()]).args([
                 "-c",
@@ -34,19 +44,23 @@ impl Postgres {
             let mut probe = cluster.command("pg_isready");
             probe.args(["-q", "-h", "127.0.0.1", "-p", &port.to_string()]).status().expect("pg_isready").success()
         });
-        Self { port, server, cluster }
+        server
     }
 
     pub fn url(&self) -> String {
         format!("postgres://azdrift@127.0.0.1:{}/postgres", self.port)
     }
+
+    fn stop(&mut self) {
+        // A plain kill would leave the server's shared memory behind.
+        let _ = self.cluster.command("pg_ctl").args(["stop", "--mode=immediate", "--no-wait"]).status();
+        let _ = self.server.child.wait();
+    }
 }
 
 impl Drop for Postgres {
     fn drop(&mut self) {
-        // A plain kill would leave the server's shared memory behind.
-        let _ = self.cluster.command("pg_ctl").args(["stop", "--mode=immediate", "--no-wait"]).status();
-        let _ = self.server.child.wait();
+        self.stop();
     }
 }
 

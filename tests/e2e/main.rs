@@ -11,6 +11,7 @@ mod activity;
 mod changes;
 mod config;
 mod doctor;
+mod daemon;
 mod history;
 mod honesty;
 mod imports;

@@ -1,0 +1,145 @@
+//! Where callers and the worker meet. There is at most one scan, and all who ask while it is wanted share it.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use chrono::{DateTime, SubsecRound, Utc};
+use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
+
+/// On-demand scans spend the same ARM budget as the user's applies.
+const MOST_ON_DEMAND: usize = 10;
+const WINDOW: Duration = Duration::from_mins(10);
+
+type Outcome = Option<Result<(), String>>;
+
+#[derive(Clone)]
+pub struct Scans(Arc<Shared>);
+
+struct Shared {
+    /// `None` if this daemon only serves what others store.
+    estate: Option<String>,
+    wanted: Notify,
+    board: Mutex<Board>,
+}
+
+#[derive(Default)]
+struct Board {
+    current: Option<(DateTime<Utc>, watch::Sender<Outcome>)>,
+    asked_at: VecDeque<Instant>,
+    failures: u64,
+    last_failure: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("This server has no states for that estate, and only shows what is stored. Run its own scan job.")]
+    NotScannedHere,
+    #[error("Too many scans were asked for. Try again in {} s.", retry_after.as_secs())]
+    TooMany { retry_after: Duration },
+}
+
+pub struct Ticket(watch::Receiver<Outcome>);
+
+impl Ticket {
+    pub async fn wait(mut self) -> Result<(), String> {
+        let outcome = self.0.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
+        outcome.unwrap_or_else(|| Err("the server is stopping".to_owned()))
+    }
+}
+
+impl Scans {
+    pub(super) fn new(estate: Option<String>) -> Self {
+        Self(Arc::new(Shared { estate, wanted: Notify::new(), board: Mutex::default() }))
+    }
+
+    pub fn request(&self, estate: &str) -> Result<Ticket, Refusal> {
+        if !self.can_scan(estate) {
+            return Err(Refusal::NotScannedHere);
+        }
+        let mut board = self.board();
+        if board.current.is_none() {
+            board.asked_at.retain(|time| time.elapsed() < WINDOW);
+            if let Some(oldest) = board.asked_at.front().filter(|_| board.asked_at.len() >= MOST_ON_DEMAND) {
+                return Err(Refusal::TooMany { retry_after: WINDOW.saturating_sub(oldest.elapsed()) + Duration::from_secs(1) });
+            }
+            board.asked_at.push_back(Instant::now());
+        }
+        Ok(self.join(&mut board, Utc::now().trunc_subsecs(3)))
+    }
+
+    pub fn can_scan(&self, estate: &str) -> bool {
+        self.0.estate.as_deref() == Some(estate)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.board().current.is_some()
+    }
+
+    pub fn failures(&self) -> u64 {
+        self.board().failures
+    }
+
+    /// Why the latest scan failed, if it did.
+    pub fn last_failure(&self) -> Option<String> {
+        self.board().last_failure.clone()
+    }
+
+    /// Asks for a scan, unless some replica or job has started one since `tick`.
+    pub(super) fn schedule(&self, tick: DateTime<Utc>) -> Ticket {
+        self.join(&mut self.board(), tick)
+    }
+
+    /// Waits until a scan is wanted, and says how new a stored one must be to do instead.
+    pub(super) async fn next(&self) -> DateTime<Utc> {
+        loop {
+            if let Some((since, _)) = self.board().current {
+                return since;
+            }
+            self.0.wanted.notified().await;
+        }
+    }
+
+    pub(super) fn finish(&self, outcome: Result<(), String>) {
+        let mut board = self.board();
+        board.failures += u64::from(outcome.is_err());
+        board.last_failure = outcome.clone().err();
+        if let Some((_, waiting)) = board.current.take() {
+            waiting.send_replace(Some(outcome));
+        }
+    }
+
+    pub(super) fn close(&self) {
+        self.board().current = None;
+    }
+
+    fn join(&self, board: &mut Board, since: DateTime<Utc>) -> Ticket {
+        let (_, waiting) = board.current.get_or_insert_with(|| (since, watch::Sender::new(None)));
+        self.0.wanted.notify_one();
+        Ticket(waiting.subscribe())
+    }
+
+    fn board(&self) -> MutexGuard<'_, Board> {
+        self.0.board.lock().expect("no holder panics")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn overlapping_callers_share_a_scan_and_only_new_scans_are_rationed() {
+        let scans = Scans::new(Some("prod".to_owned()));
+        assert!(matches!(scans.request("other"), Err(Refusal::NotScannedHere)));
+        for _ in 0..MOST_ON_DEMAND {
+            let (first, second) = (scans.request("prod").unwrap(), scans.request("prod").unwrap());
+            scans.finish(Err("down".to_owned()));
+            assert_eq!((first.wait().await, second.wait().await), (Err("down".to_owned()), Err("down".to_owned())));
+        }
+        assert!(matches!(scans.request("prod"), Err(Refusal::TooMany { .. })));
+        tokio::time::advance(WINDOW).await;
+        assert!(scans.request("prod").is_ok());
+    }
+}

@@ -1,0 +1,164 @@
+//! The daemon's life: its schedule, its replicas, and what survives a crash.
+
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::daemon::{Daemon, eventually};
+use crate::harness::*;
+use crate::simulator::Estate;
+use crate::simulator::server::Reply;
+use crate::testing::{Postgres, free_port};
+
+fn stored_scans(daemon: &Daemon) -> Vec<Value> {
+    let listed = daemon.json("GET", "/api/v1/scans");
+    listed["scans"].as_array().unwrap_or_else(|| panic!("{listed}")).clone()
+}
+
+fn kinds(report: &Value) -> Vec<&str> {
+    report["findings"].as_array().unwrap().iter().map(|finding| text(&finding["kind"])).collect()
+}
+
+/// Keeps every scan in the middle of reading Azure, by throttling it, until it is opened.
+struct Gate {
+    is_open: Arc<AtomicBool>,
+    was_reached: Arc<AtomicBool>,
+}
+
+impl Gate {
+    fn close(scene: &Scene) -> Self {
+        let gate = Self { is_open: Arc::default(), was_reached: Arc::default() };
+        let (is_open, was_reached) = (Arc::clone(&gate.is_open), Arc::clone(&gate.was_reached));
+        scene.world().faults.push(Box::new(move |request, _| {
+            let is_held = request.path.ends_with("/virtualwans") && !is_open.load(Ordering::SeqCst);
+            was_reached.fetch_or(is_held, Ordering::SeqCst);
+            is_held.then(|| Reply::error(429, "TooManyRequests", "Wait.").with_header("retry-after", "8"))
+        }));
+        gate
+    }
+
+    fn hold_a_scan_of(&self, daemon: &Daemon) {
+        daemon.json("POST", "/api/v1/scans");
+        eventually("a scan at the gate", || self.was_reached.load(Ordering::SeqCst));
+    }
+
+    fn open(&self) {
+        self.is_open.store(true, Ordering::SeqCst);
+    }
+}
+
+#[test]
+fn two_replicas_make_one_scan_for_each_tick() {
+    let (scene, postgres) = (Scene::after(Estate::lose_link), Postgres::start());
+    let flags = ["--database", &postgres.url(), "--schedule", "* * * * *"];
+    let replicas = [(); 2].map(|()| Daemon::start_without_waiting(&scene, &flags));
+    // Each has then handled the tick that it started in, and at least one more.
+    let ticks = |daemon: &Daemon| daemon.log().lines().filter(|line| line.contains("scanned") || line.contains("already stored")).count();
+    eventually("two ticks on both", || replicas.iter().all(|replica| ticks(replica) >= 2));
+    let mut minutes: Vec<String> = stored_scans(&replicas[0]).iter().map(|scan| text(&scan["started_at"])[..16].to_owned()).collect();
+    let scans = minutes.len();
+    minutes.dedup();
+    assert!(scans >= 2 && minutes.len() == scans, "{scans} scans in {minutes:?}");
+}
+
+#[test]
+fn a_restart_scans_only_if_the_last_scan_is_stale() {
+    let scene = Scene::healthy();
+    drop(Daemon::start(&scene, &[]));
+    assert_eq!(stored_scans(&Daemon::start(&scene, &[])).len(), 1);
+}
+
+#[test]
+fn a_kill_in_mid_scan_stores_nothing_and_frees_the_lock() {
+    let (scene, postgres) = (Scene::after(Estate::lose_link), Postgres::start());
+    let flags = ["--database", &postgres.url()];
+    let daemon = Daemon::start(&scene, &flags);
+    let before = daemon.json("GET", "/api/v1/report");
+    let gate = Gate::close(&scene);
+    gate.hold_a_scan_of(&daemon);
+    drop(daemon);
+    gate.open();
+
+    let daemon = Daemon::start(&scene, &flags);
+    assert_eq!(daemon.json("GET", "/api/v1/report"), before);
+    assert_eq!(daemon.scan()["findings"][0]["first_seen"], before["findings"][0]["first_seen"]);
+    assert_eq!(stored_scans(&daemon).len(), 2);
+}
+
+#[test]
+fn a_database_restart_in_mid_scan_loses_no_finding() {
+    let (scene, mut postgres) = (Scene::after(Estate::lose_link), Postgres::start());
+    let daemon = Daemon::start(&scene, &["--database", &postgres.url()]);
+    scene.edit(|estate| estate.set(&shop().rule(), "access", "Deny"));
+    let gate = Gate::close(&scene);
+    gate.hold_a_scan_of(&daemon);
+    postgres.crash_and_restart();
+    gate.open();
+    assert_eq!(kinds(&daemon.scan()), ["orphaned", "changed"]);
+    assert!(!daemon.log().contains("failed"), "{}", daemon.log());
+}
+
+#[test]
+fn a_job_waits_for_the_daemons_scan() {
+    let scene = Scene::healthy();
+    let database = ["--database", "sqlite://shared.db"];
+    let daemon = Daemon::start(&scene, &database);
+    let gate = Gate::close(&scene);
+    gate.hold_a_scan_of(&daemon);
+    gate.open();
+    scene.scan(&database).is_clean();
+    let scans = stored_scans(&daemon);
+    let time = |scan: usize, end: &str| text(&scans[scan][end]).parse::<chrono::DateTime<chrono::Utc>>().unwrap();
+    assert!(scans.len() == 3 && time(0, "started_at") >= time(1, "finished_at"), "{scans:?}");
+}
+
+#[test]
+fn a_scan_past_its_deadline_fails_and_the_daemon_goes_on() {
+    let scene = Scene::healthy();
+    scene.write("azdrift.toml", "deadline = \"2s\"\n");
+    let _gate = Gate::close(&scene);
+    let daemon = Daemon::start(&scene, &["--config", "azdrift.toml", "--log-format", "json"]);
+    let last: Value = serde_json::from_str(daemon.log().lines().last().unwrap()).unwrap();
+    assert_eq!(last["level"], json!("ERROR"));
+    assert!(text(&last["reason"]).contains("deadline"), "{last}");
+    assert_eq!(daemon.call("GET", "/readyz", "").0, 200);
+}
+
+#[test]
+fn sigterm_in_mid_scan_is_a_clean_end() {
+    let scene = Scene::healthy();
+    let mut daemon = Daemon::start(&scene, &[]);
+    Gate::close(&scene).hold_a_scan_of(&daemon);
+    assert!(Command::new("kill").arg(daemon.process.child.id().to_string()).status().unwrap().success());
+    assert_eq!(daemon.process.child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn old_scans_are_removed() {
+    let scene = Scene::healthy();
+    scene.write("azdrift.toml", "retention = \"1ms\"\n");
+    let daemon = Daemon::start(&scene, &["--config", "azdrift.toml"]);
+    daemon.scan();
+    let latest = daemon.scan();
+    assert_eq!(stored_scans(&daemon).iter().map(|scan| &scan["id"]).collect::<Vec<_>>(), [&latest["scan"]["id"]]);
+}
+
+#[test]
+fn what_cannot_work_is_refused_before_listening() {
+    let scene = Scene::healthy();
+    let open_address = format!("0.0.0.0:{}", free_port());
+    scene.on_states("serve", &["--listen", &open_address]).exits(1).says("AZDRIFT_API_TOKEN");
+    scene.on_states("serve", &["--timezone", "Mars/Base"]).exits(1).says("Mars/Base");
+    scene.run(&["serve"]).exits(1).says("--schedule off");
+}
+
+#[test]
+fn the_demo_serves_its_estate() {
+    let scene = Scene::healthy();
+    let daemon = Daemon::of(&scene, scene.command().args(["demo", "--serve"]));
+    let (status, _, page) = daemon.call_with("GET", "/", &[], "");
+    assert!(status == 200 && page.contains("orphaned") && page.contains("simulation"), "{page}");
+    assert!(scene.world().requests.is_empty());
+}
