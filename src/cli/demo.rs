@@ -36,8 +36,14 @@ impl Args {
     pub async fn run(self) -> Result<Exit> {
         let simulation = Simulation::start(Estate::with_incidents()).await?;
         let states = simulation.states().into_iter();
-        let states = states.map(|(name, path)| StateSpec { name: Some(name), ..StateSpec::from_uri(path.to_string_lossy()) });
-        let config = Config { estate: Some("demo".to_owned()), states: states.collect(), notes: vec![NOTICE.to_owned()], ..Config::default() };
+        let states =
+            states.map(|(name, path)| StateSpec { name: Some(name), ..StateSpec::from_uri(path.to_string_lossy()) });
+        let config = Config {
+            estate: Some("demo".to_owned()),
+            states: states.collect(),
+            notes: vec![NOTICE.to_owned()],
+            ..Config::default()
+        };
         // Only the simulation's variables: no real credential or proxy may take part.
         let env: Env = simulation.environment().into_iter().collect();
         if self.serve {
@@ -52,7 +58,8 @@ impl Args {
         ensure!(self.listen.ip().is_loopback(), "the demo has no token, so --listen must be a loopback address");
         let listener = daemon::listen(self.listen).await?;
         let folder = tempfile::tempdir()?;
-        let config = Config { database: Some(format!("sqlite://{}", folder.path().join("demo.db").display())), ..config };
+        let config =
+            Config { database: Some(format!("sqlite://{}", folder.path().join("demo.db").display())), ..config };
         // Scanned first, so that the page never opens empty.
         options::scan(&config, env.clone()).await?.store_error.map_or(Ok(()), Err)?;
         let url = format!("http://{}/", listener.local_addr()?);

@@ -68,7 +68,10 @@ pub async fn prepare(config: &Config, env: Env) -> Result<Daemon> {
         schedule.is_none() || !config.states.is_empty(),
         "no state is named. Pass --state or --config, or --schedule off to serve what other scans store"
     );
-    ensure!(config.states.iter().all(|state| state.uri != "-"), "stdin can be read only once, so `serve` cannot scan it. Name the state's file or backend");
+    ensure!(
+        config.states.iter().all(|state| state.uri != "-"),
+        "stdin can be read only once, so `serve` cannot scan it. Name the state's file or backend"
+    );
     let token = token(&env).map(Into::into);
     let scanner = Scanner::new(options::settings(config)?, env)?;
     let store = Store::open(config.database.as_deref().unwrap_or(DEFAULT_DATABASE)).await?;

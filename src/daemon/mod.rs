@@ -46,7 +46,9 @@ pub struct Daemon {
 }
 
 pub async fn listen(address: SocketAddr) -> Result<TcpListener> {
-    TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}. Choose another with --listen"))
+    TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address}. Choose another with --listen"))
 }
 
 impl Daemon {
@@ -68,7 +70,8 @@ impl Daemon {
         info!(estate = app.estate, "serving on http://{address}/");
         let worker = tokio::spawn(Worker { store, scanner, schedule, scans: scans.clone() }.run());
         let stopping = CancellationToken::new();
-        let server = axum::serve(listener, routes::routes(app)).with_graceful_shutdown(stopping.clone().cancelled_owned());
+        let server =
+            axum::serve(listener, routes::routes(app)).with_graceful_shutdown(stopping.clone().cancelled_owned());
         let server = tokio::spawn(server.into_future());
 
         signal.await;

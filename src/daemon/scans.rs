@@ -62,7 +62,9 @@ impl Scans {
         if board.current.is_none() {
             board.asked_at.retain(|time| time.elapsed() < WINDOW);
             if let Some(oldest) = board.asked_at.front().filter(|_| board.asked_at.len() >= MOST_ON_DEMAND) {
-                return Err(Refusal::TooMany { retry_after: WINDOW.saturating_sub(oldest.elapsed()) + Duration::from_secs(1) });
+                return Err(Refusal::TooMany {
+                    retry_after: WINDOW.saturating_sub(oldest.elapsed()) + Duration::from_secs(1),
+                });
             }
             board.asked_at.push_back(Instant::now());
         }

@@ -23,7 +23,8 @@ impl Schedule {
             return Ok(None);
         }
         let advice = "Write five fields, such as \"*/15 * * * *\", or @hourly, @daily, or off";
-        let rules = rules(text).map_err(|error| anyhow::anyhow!("the schedule \"{text}\" is not valid: {error}. {advice}"))?;
+        let rules =
+            rules(text).map_err(|error| anyhow::anyhow!("the schedule \"{text}\" is not valid: {error}. {advice}"))?;
         let schedule = Self { rules, zone };
         ensure!(schedule.next_after(Utc::now()).is_some(), "the schedule \"{text}\" never fires: no such day exists");
         Ok(Some(schedule))
@@ -31,7 +32,11 @@ impl Schedule {
 
     pub fn next_after(&self, time: DateTime<Utc>) -> Option<DateTime<Utc>> {
         let local = time.with_timezone(&self.zone);
-        self.rules.iter().filter_map(|rule| rule.after(&local).find(|tick| *tick > local)).min().map(|tick| tick.to_utc())
+        self.rules
+            .iter()
+            .filter_map(|rule| rule.after(&local).find(|tick| *tick > local))
+            .min()
+            .map(|tick| tick.to_utc())
     }
 
     pub fn last_before(&self, time: DateTime<Utc>) -> DateTime<Utc> {
@@ -57,12 +62,16 @@ fn rules(text: &str) -> Result<Vec<cron::Schedule>> {
     let names = weekday_names(weekday).context("the weekday is not from 0 (Sunday) to 6")?;
     let is_any = |field| matches!(field, "*" | "*/1");
     let days = if is_any(day) || is_any(weekday) { vec![(day, &*names)] } else { vec![(day, "*"), ("*", &*names)] };
-    let rules = days.into_iter().map(|(day, weekday)| format!("0 {minute} {hour} {day} {month} {weekday}").parse().ok());
+    let rules =
+        days.into_iter().map(|(day, weekday)| format!("0 {minute} {hour} {day} {month} {weekday}").parse().ok());
     rules.collect::<Option<_>>().context("a field is out of range or misspelled")
 }
 
 fn weekday_names(field: &str) -> Option<String> {
-    let numeric = WEEKDAYS.iter().enumerate().fold(field.to_owned(), |text, (number, name)| text.replace(name, &number.to_string()));
+    let numeric = WEEKDAYS
+        .iter()
+        .enumerate()
+        .fold(field.to_owned(), |text, (number, name)| text.replace(name, &number.to_string()));
     let mut names = BTreeSet::new();
     for item in numeric.split(',') {
         // Minutes count from 0 too, so the crate can expand the ranges and steps.
@@ -106,7 +115,10 @@ mod tests {
     #[test]
     fn the_last_tick_is_found() {
         let schedule = Schedule::parse("0 3 29 2 *", Tz::UTC).unwrap().unwrap();
-        assert_eq!(schedule.last_before("2026-01-01T12:00:00Z".parse().unwrap()).to_string(), "2024-02-29 03:00:00 UTC");
+        assert_eq!(
+            schedule.last_before("2026-01-01T12:00:00Z".parse().unwrap()).to_string(),
+            "2024-02-29 03:00:00 UTC"
+        );
     }
 
     #[test]

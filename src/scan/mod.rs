@@ -8,11 +8,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use humantime::format_duration;
-use tokio::time::timeout;
 use chrono::{SubsecRound, TimeDelta, Utc};
+use humantime::format_duration;
 use indicatif::ProgressBar;
 use tokio::task::block_in_place;
+use tokio::time::timeout;
 
 use crate::activity;
 use crate::azure::Session;
@@ -65,7 +65,10 @@ impl Scanner {
     pub async fn take_turn(&self, store: &Store) -> Result<Turn> {
         let Settings { estate, deadline, .. } = &self.settings;
         timeout(*deadline, store.take_turn(estate)).await.map_err(|_| {
-            anyhow!("another scan of {estate} has held the database's lock for {}. End it, or raise `deadline`", format_duration(*deadline))
+            anyhow!(
+                "another scan of {estate} has held the database's lock for {}. End it, or raise `deadline`",
+                format_duration(*deadline)
+            )
         })?
     }
 
@@ -73,7 +76,10 @@ impl Scanner {
     pub async fn scan(&self, turn: Option<&mut Turn>, progress: &ProgressBar) -> Result<Outcome> {
         let deadline = self.settings.deadline;
         timeout(deadline, self.run(turn, progress)).await.map_err(|_| {
-            anyhow!("the scan did not end within {}. Raise `deadline` in the config, or split the estate", format_duration(deadline))
+            anyhow!(
+                "the scan did not end within {}. Raise `deadline` in the config, or split the estate",
+                format_duration(deadline)
+            )
         })?
     }
 
@@ -90,10 +96,11 @@ impl Scanner {
             gaps.extend(plans::attach_named(path, plan, &mut states)?);
         }
         let arm = arm?;
-        let (open, mut store_error) = match recall(turn.as_ref().map(|turn| &turn.store), &settings.estate, &mut states).await {
-            Ok(open) => (open, None),
-            Err(error) => (Vec::new(), Some(error)),
-        };
+        let (open, mut store_error) =
+            match recall(turn.as_ref().map(|turn| &turn.store), &settings.estate, &mut states).await {
+                Ok(open) => (open, None),
+                Err(error) => (Vec::new(), Some(error)),
+            };
 
         let estate = block_in_place(|| Estate::new(&states, subscriptions(settings, &states, &open)));
         let circumstances =
@@ -150,7 +157,8 @@ async fn investigate(
 async fn keep(turn: &mut Turn, record: ScanRecord<'_>, retention: Duration) -> Result<()> {
     let (estate, started_at) = (record.report.scan.estate.clone(), record.report.scan.started_at);
     if turn.renew().await? {
-        let is_overtaken = turn.store.latest_scan(&estate).await?.is_some_and(|latest| latest.scan.started_at > started_at);
+        let is_overtaken =
+            turn.store.latest_scan(&estate).await?.is_some_and(|latest| latest.scan.started_at > started_at);
         ensure!(!is_overtaken, "the database restarted, and a newer scan was stored meanwhile");
     }
     turn.store.record(record).await?;

@@ -24,7 +24,9 @@ pub struct Turn {
 enum Hold {
     /// A session with an advisory lock. It is never returned to the pool, so closing it is what unlocks.
     Session(AnyConnection),
-    File { _locked: File },
+    File {
+        _locked: File,
+    },
 }
 
 impl Store {
@@ -48,7 +50,11 @@ impl Store {
         }
         let mut session = self.pool.acquire().await?.detach();
         sqlx::query(KEEP_ALIVE).execute(&mut session).await?;
-        while !sqlx::query_scalar::<_, bool>("SELECT pg_try_advisory_lock($1)").bind(key).fetch_one(&mut session).await? {
+        while !sqlx::query_scalar::<_, bool>("SELECT pg_try_advisory_lock($1)")
+            .bind(key)
+            .fetch_one(&mut session)
+            .await?
+        {
             tokio::time::sleep(POLL).await;
         }
         Ok(Hold::Session(session))
@@ -62,7 +68,8 @@ impl Turn {
         if session.ping().await.is_ok() {
             return Ok(false);
         }
-        self.hold = self.store.hold(self.key).await.with_context(|| self.store.cannot("take the scan lock again in"))?;
+        self.hold =
+            self.store.hold(self.key).await.with_context(|| self.store.cannot("take the scan lock again in"))?;
         Ok(true)
     }
 }

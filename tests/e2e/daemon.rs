@@ -38,7 +38,9 @@ impl Daemon {
     pub fn start(scene: &Scene, flags: &[&str]) -> Self {
         let daemon = Self::start_without_waiting(scene, flags);
         if !flags.contains(&"off") {
-            eventually("the first scan", || ["scanned", "already stored", "scan failed"].iter().any(|end| daemon.log().contains(end)));
+            eventually("the first scan", || {
+                ["scanned", "already stored", "scan failed"].iter().any(|end| daemon.log().contains(end))
+            });
         }
         daemon
     }
@@ -60,8 +62,15 @@ impl Daemon {
         command.args(["--listen", &format!("127.0.0.1:{port}")]).stdout(file.try_clone().unwrap()).stderr(file);
         let mut process = Process::spawn(command);
         process.wait_for_port(port);
-        let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).pool_max_idle_per_host(0);
-        Self { process, port, log, client: client.build().unwrap(), runtime: Builder::new_current_thread().enable_all().build().unwrap() }
+        let client =
+            reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).pool_max_idle_per_host(0);
+        Self {
+            process,
+            port,
+            log,
+            client: client.build().unwrap(),
+            runtime: Builder::new_current_thread().enable_all().build().unwrap(),
+        }
     }
 
     /// With no slash at the end.
@@ -81,8 +90,15 @@ impl Daemon {
         self.call_with(method, path, &[("authorization", &bearer), ("content-type", "application/json")], body)
     }
 
-    pub fn call_with(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> (u16, HeaderMap, String) {
-        let request = self.client.request(method.parse().unwrap(), format!("{}{path}", self.url())).body(body.to_owned());
+    pub fn call_with(
+        &self,
+        method: &str,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: &str,
+    ) -> (u16, HeaderMap, String) {
+        let request =
+            self.client.request(method.parse().unwrap(), format!("{}{path}", self.url())).body(body.to_owned());
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         let (status, headers, text) = self.runtime.block_on(async {
             let reply = request.send().await.unwrap();

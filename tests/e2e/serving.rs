@@ -34,7 +34,8 @@ impl Gate {
         scene.world().faults.push(Box::new(move |request, _| {
             let is_held = request.path.ends_with("/virtualwans") && !is_open.load(Ordering::SeqCst);
             was_reached.fetch_or(is_held, Ordering::SeqCst);
-            is_held.then(|| Reply::error(429, "TooManyRequests", "Wait.").with_header("retry-after", "8"))
+            let headers = vec![("retry-after", "8".to_owned())];
+            is_held.then(|| Reply { headers, ..Reply::error(429, "TooManyRequests", "Wait.") })
         }));
         gate
     }
@@ -55,9 +56,12 @@ fn two_replicas_make_one_scan_for_each_tick() {
     let flags = ["--database", &postgres.url(), "--schedule", "* * * * *"];
     let replicas = [(); 2].map(|()| Daemon::start_without_waiting(&scene, &flags));
     // Each has then handled the tick that it started in, and at least one more.
-    let ticks = |daemon: &Daemon| daemon.log().lines().filter(|line| line.contains("scanned") || line.contains("already stored")).count();
+    let ticks = |daemon: &Daemon| {
+        daemon.log().lines().filter(|line| line.contains("scanned") || line.contains("already stored")).count()
+    };
     eventually("two ticks on both", || replicas.iter().all(|replica| ticks(replica) >= 2));
-    let mut minutes: Vec<String> = stored_scans(&replicas[0]).iter().map(|scan| text(&scan["started_at"])[..16].to_owned()).collect();
+    let mut minutes: Vec<String> =
+        stored_scans(&replicas[0]).iter().map(|scan| text(&scan["started_at"])[..16].to_owned()).collect();
     let scans = minutes.len();
     minutes.dedup();
     assert!(scans >= 2 && minutes.len() == scans, "{scans} scans in {minutes:?}");
