@@ -1,5 +1,6 @@
 //! The command line. Each command has a file: it parses, calls and prints.
 
+mod acknowledge;
 mod baseline;
 mod demo;
 mod doctor;
@@ -40,6 +41,7 @@ enum Command {
     ExplainPlan(explain_plan::Args),
     Serve(serve::Args),
     Findings(findings::Args),
+    Acknowledge(acknowledge::Args),
     Baseline(baseline::Args),
     Doctor(doctor::Args),
     Demo(demo::Args),
@@ -66,6 +68,7 @@ fn execute(Cli { command, log_format }: Cli) -> Result<Exit> {
             Command::ExplainPlan(args) => args.run(),
             Command::Serve(args) => args.run(env).await,
             Command::Findings(args) => args.run().await,
+            Command::Acknowledge(args) => args.run().await,
             Command::Baseline(args) => args.run(env).await,
             Command::Doctor(args) => args.run(env).await,
             Command::Demo(args) => args.run().await,

@@ -1,5 +1,8 @@
 //! `azdrift serve`: a schedule and an HTTP server around one store.
 
+mod api;
+mod auth;
+mod metrics;
 mod routes;
 mod scans;
 mod schedule;

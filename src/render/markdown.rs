@@ -57,7 +57,8 @@ fn block(report: &Report, finding: &Finding) -> String {
     head.extend(outline::names(finding).map(|name| format!("\n{}\n", code(&shorten(name)))));
     head += &format!("\n{}\n", escape(&shorten(&finding.summary)));
     let activity = finding.activity.iter().flat_map(outline::activity);
-    head.extend(activity.map(|line| format!("\n{}\n", escape(&shorten(&line)))));
+    let remarks = finding.acknowledged.iter().map(outline::acknowledgement).chain(activity);
+    head.extend(remarks.map(|line| format!("\n{}\n", escape(&shorten(&line)))));
 
     let [left, right] = outline::sides(report);
     let value = |value| code(&shorten(&outline::value(value)));

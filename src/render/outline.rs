@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use crate::report::{Activity, Finding, Gap, Report, Severity};
+use crate::report::{Acknowledgement, Activity, Finding, Gap, Report, Severity};
 
 /// More info findings than this are only counted, so that they do not bury the rest.
 const INFO_SHOWN: usize = 20;
@@ -63,6 +63,10 @@ pub fn activity(activity: &Activity) -> impl Iterator<Item = String> {
     let (time, status) = (activity.time.format("%F %R UTC"), activity.status.to_lowercase());
     let error = activity.error.as_ref().map(|error| format!("Azure's error: {error}"));
     std::iter::once(format!("Activity Log: a {verb}{caller} {status} at {time}.")).chain(error)
+}
+
+pub fn acknowledgement(acknowledgement: &Acknowledgement) -> String {
+    format!("Acknowledged until {}: {}", acknowledgement.until.format("%F %R UTC"), acknowledgement.reason)
 }
 
 /// Unaccepted gaps first. A state that failed to load is one, whether or not it is listed.
@@ -124,13 +128,20 @@ pub fn totals(report: &Report, gaps: &[Gap]) -> String {
     line + &ending
 }
 
-/// Settling findings are counted apart, as the exit code does.
+/// Settling and acknowledged findings are counted apart, as the exit code does.
 fn breakdown(findings: &[Finding]) -> String {
-    let settled = |severity| findings.iter().filter(|it| !it.settling && it.severity == severity).count();
-    let severities = Severity::iter().rev().map(|severity| (settled(severity), severity.into()));
-    let settling = (findings.iter().filter(|finding| finding.settling).count(), "settling");
-    let parts = severities.chain([settling]).filter(|(number, _)| *number > 0);
-    parts.map(|(number, label)| format!("{number} {label}")).collect::<Vec<_>>().join(", ")
+    let label = |finding: &Finding| match finding.acknowledged {
+        Some(_) => "acknowledged",
+        None if finding.settling => "settling",
+        None => finding.severity.into(),
+    };
+    let labels = Severity::iter().rev().map(Into::into).chain(["settling", "acknowledged"]);
+    let parts = labels.map(|name| (findings.iter().filter(|finding| label(finding) == name).count(), name));
+    parts
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, name)| format!("{number} {name}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn count(number: usize, noun: &str) -> String {

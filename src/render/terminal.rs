@@ -55,7 +55,7 @@ impl<W: Write> Terminal<W> {
     fn finding(&mut self, finding: &Finding, sides: [&str; 2]) -> Result<()> {
         let severity = self.paint(&finding.severity.to_string().to_uppercase());
         let severity = match finding.severity {
-            _ if finding.settling => severity.dim(),
+            _ if finding.settling || finding.acknowledged.is_some() => severity.dim(),
             Severity::Critical => severity.red().bold(),
             Severity::Warning => severity.yellow().bold(),
             Severity::Info => severity.blue(),
@@ -74,7 +74,8 @@ impl<W: Write> Terminal<W> {
             writeln!(self.out, "    {id}")?;
         }
         writeln!(self.out, "    {}", plain(&finding.summary))?;
-        for line in finding.activity.iter().flat_map(outline::activity) {
+        let acknowledged = finding.acknowledged.iter().map(outline::acknowledgement);
+        for line in acknowledged.chain(finding.activity.iter().flat_map(outline::activity)) {
             writeln!(self.out, "    {}", plain(&line))?;
         }
 

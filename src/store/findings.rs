@@ -14,8 +14,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::{Store, column, decode, decode_open, time};
 use crate::report::{Finding, Kind, Severity};
 
-const DEFAULT_LIMIT: u32 = 100;
-const LARGEST_LIMIT: u32 = 1_000;
+pub fn page_size(limit: Option<u32>) -> u32 {
+    limit.unwrap_or(100).min(1_000)
+}
 
 /// An empty value, as a form sends it, is no filter.
 #[derive(Clone, Debug, Default, Deserialize, IntoParams)]
@@ -140,7 +141,7 @@ impl Store {
         let (kind, severity) = (filter.kind.map(Into::into), filter.severity.map(Into::into));
         let values =
             [Some(estate), kind, severity, filter.state.as_deref(), filter.terraform_type.as_deref(), words.as_deref()];
-        let (limit, offset) = (filter.limit.unwrap_or(DEFAULT_LIMIT).min(LARGEST_LIMIT), filter.offset.unwrap_or(0));
+        let (limit, offset) = (page_size(filter.limit), filter.offset.unwrap_or(0));
 
         let mut count = sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) {chosen}")));
         let mut page = sqlx::query_as(AssertSqlSafe(format!(

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{AnyExecutor, AnyPool, AssertSqlSafe};
 
 use crate::report::{Finding, Report, sort_findings};
-pub use findings::{FindingFilter, FindingPage, Status, StoredFinding};
+pub use findings::{FindingFilter, FindingPage, StoredFinding, Tally, page_size};
 use location::Location;
 pub use lock::Turn;
 pub use plans::PlanRecord;
