@@ -10,7 +10,8 @@ mod text;
 use std::io::{self, Write};
 
 use crate::report::Report;
-pub use text::plain;
+pub use outline::{activity, gaps, value};
+pub use text::{Piece, pieces, plain};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {

@@ -24,13 +24,13 @@ fn is_active(character: char) -> bool {
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-pub(super) enum Piece<'a> {
+pub enum Piece<'a> {
     Prose(&'a str),
     Command(&'a str),
 }
 
 /// Splits a remedy's step at the backticks around its commands. One without a partner is prose.
-pub(super) fn pieces(step: &str) -> Vec<Piece<'_>> {
+pub fn pieces(step: &str) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     let mut rest = step;
     while let Some((prose, after)) = rest.split_once('`')
