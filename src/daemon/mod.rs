@@ -3,6 +3,7 @@
 mod api;
 mod auth;
 mod metrics;
+mod page;
 mod routes;
 mod scans;
 mod schedule;

@@ -8,7 +8,9 @@ pub mod testing;
 mod harness;
 
 mod activity;
+mod browser;
 mod changes;
+mod chromium;
 mod config;
 mod daemon;
 mod doctor;
