@@ -41,7 +41,7 @@ fn an_alerts_link_outlasts_the_sign_in_and_its_filter_can_be_changed() {
     browser.click(".filters button");
     browser.sees("matches 0 of 2");
     browser.click(".filters a");
-    browser.sees("orphaned\nazurerm");
+    browser.sees("already exists");
     assert_eq!(browser.texts(".kind"), ["orphaned", "changed"]);
     browser.press("[name=q]", &format!("virtualNetworkLinks{ENTER}"));
     browser.sees("matches 1 of 2");

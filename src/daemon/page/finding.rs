@@ -77,6 +77,7 @@ fn step(text: &str) -> Markup {
                     (plain(prose.trim_start_matches(['.', ',', ';'])))
                 }
                 Piece::Prose(prose) => (plain(prose)),
+                Piece::Command(word) if !word.contains(' ') && !stands_alone(piece) => code { (plain(word)) },
                 Piece::Command(command) => span.command.block[stands_alone(piece)] {
                     code { (plain(command)) }
                     button.copy type="button" aria-live="polite" { "Copy" }
