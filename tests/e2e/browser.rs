@@ -47,6 +47,10 @@ fn an_alerts_link_outlasts_the_sign_in_and_its_filter_can_be_changed() {
     browser.sees("matches 1 of 2");
     assert_eq!(browser.texts(".kind"), ["orphaned"]);
 
+    browser.open(&format!("http://{PLAIN_HOST}:{}/healthz", daemon.port));
+    browser.evaluate(&format!("location.assign({link:?})"));
+    browser.sees("source_address_prefix");
+
     browser.resize(360, 740);
     assert_eq!(browser.evaluate("document.documentElement.scrollWidth <= innerWidth"), true);
 

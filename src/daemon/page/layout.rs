@@ -29,7 +29,7 @@ pub fn document(title: &str, controls: Markup, content: Markup) -> Markup {
 
 pub fn sign_in(query: &str, refusal: Option<&str>) -> Markup {
     let form = html! {
-        form.panel.alone method="post" action="/sign-in" {
+        form #sign-in .panel.alone method="post" action="/sign-in" {
             h1 { "Sign in" }
             p { "Use the token that this server was given as " code { "AZDRIFT_API_TOKEN" } "." }
             @if let Some(refusal) = refusal { p.notice.critical role="alert" { (refusal) } }

@@ -52,9 +52,15 @@ for (const form of document.querySelectorAll("form[data-url]")) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const { reason, days } = form.elements;
-    const body = reason && { reason: reason.value, until: new Date(Date.now() + days.value * 86_400_000) };
+    const body = reason && { reason: reason.value, for: `${days.value}d` };
     send(form.querySelector("button"), form.querySelector(".notice"), form.dataset.url, form.dataset.method, body);
   });
+}
+
+// A link from a chat or an alert arrives without the SameSite=Strict cookie. A request from this page has it.
+if (document.getElementById("sign-in") && !document.referrer.startsWith(`${location.origin}/`)) {
+  const link = `/${location.search}`;
+  fetch(link, { method: "HEAD" }).then((response) => response.ok && location.replace(link));
 }
 
 // A tab that was left open overnight must not say "just now".
