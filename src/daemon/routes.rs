@@ -10,7 +10,7 @@ use axum::routing::get;
 use tower_http::timeout::TimeoutLayer;
 
 use super::api::{self, Problem};
-use super::{App, auth, metrics};
+use super::{App, auth, metrics, page};
 
 /// In bytes. A plan has its own limit.
 const LARGEST_BODY: usize = 64 << 10;
@@ -24,6 +24,7 @@ pub fn routes(app: App) -> Router {
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics::serve))
+        .merge(page::routes())
         .route_layer(time_limit())
         .merge(api::routes().route_layer(from_fn_with_state(app.clone(), auth::require_token)))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
