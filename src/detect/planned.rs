@@ -10,7 +10,8 @@ use crate::report::{Finding, Kind, Severity};
 use crate::resource_id::ResourceId;
 
 /// One incident, one finding: a plan's `contested` replaces the scan's account of the same resource, its
-/// `changed` replaces a phantom, and otherwise what the scan saw in Azure stands.
+/// `changed` replaces a phantom, and otherwise what the scan saw in Azure stands. A failure or a taint is another
+/// incident than a contest, and never hides one.
 pub(super) fn merge(case: &Case<'_>, findings: &mut Vec<Finding>) {
     let plans = case.estate.states.iter().flat_map(|state| state.plans.iter().map(move |plan| (state, plan)));
     for (state, plan) in plans {
@@ -19,7 +20,9 @@ pub(super) fn merge(case: &Case<'_>, findings: &mut Vec<Finding>) {
         for verdict in plan.verdicts(case.circumstances.estate_name, Some(&state.summary), case.circumstances.now) {
             let is_gone = |id: &ResourceId| matches!(case.locate(id), Presence::Gone);
             let own_id = verdict.finding.resource_id.as_deref().and_then(ResourceId::parse);
+            let is_present = |id: &ResourceId| matches!(case.locate(id), Presence::Present(_));
             let is_moot = own_id.as_ref().is_some_and(is_gone)
+                || verdict.finding.kind == Kind::Missing && own_id.as_ref().is_some_and(is_present)
                 || !verdict.victims.is_empty() && verdict.victims.iter().all(is_gone);
             if !is_moot {
                 verdicts.push(verdict.finding);
@@ -28,16 +31,20 @@ pub(super) fn merge(case: &Case<'_>, findings: &mut Vec<Finding>) {
         for verdict in verdicts {
             let is_same = |other: &Finding| other.state == verdict.state && other.address == verdict.address;
             let gives_way = |other: &Finding| match verdict.kind {
+                Kind::Contested if other.kind == Kind::Contested => other.severity < verdict.severity,
                 Kind::Contested => matches!(other.kind, Kind::Changed | Kind::Phantom),
-                _ => other.kind == Kind::Phantom && !other.from_plan,
+                Kind::Phantom => other.kind == Kind::Phantom && !other.from_plan,
+                _ => other.kind == Kind::Phantom,
             };
+            let covers = |other: &Finding| verdict.kind != Kind::Contested || other.kind == Kind::Contested;
             findings.retain(|other| !(is_same(other) && gives_way(other)));
-            if !findings.iter().any(is_same) {
+            if !findings.iter().any(|other| is_same(other) && covers(other)) {
                 if verdict.kind == Kind::Contested {
                     explained.extend(verdict.resource_id.as_deref().and_then(ResourceId::parse));
                 }
                 let first_seen = case.first_seen.get(verdict.id.as_str()).copied().unwrap_or(verdict.first_seen);
-                findings.push(Finding { first_seen, ..verdict });
+                // A recent write does not settle it: the plan does the same harm whenever it is applied.
+                findings.push(Finding { first_seen, settling: case.is_being_applied(state), ..verdict });
             }
         }
         // The plan shows that inline blocks declare these, so the parent's list was right about them.
@@ -67,7 +74,7 @@ fn across_states(case: &Case<'_>, state: &ScannedState, plan: &Plan) -> Vec<Find
             victim.state.summary.name
         );
         let finding = case.finding(Kind::Contested, Severity::Critical, &subject, summary, contested_steps(block));
-        Some(Finding { from_plan: true, settling: false, ..finding })
+        Some(Finding { from_plan: true, ..finding })
     });
     contests.collect()
 }

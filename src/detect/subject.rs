@@ -115,7 +115,7 @@ impl Case<'_> {
         matches!(&state.lock, LockStatus::Held(lock) if lock.since.is_some_and(|since| self.is_long_ago(since)))
     }
 
-    fn is_being_applied(&self, state: &ScannedState) -> bool {
+    pub(super) fn is_being_applied(&self, state: &ScannedState) -> bool {
         matches!(state.lock, LockStatus::Held(_)) && !self.is_stuck(state)
     }
 }

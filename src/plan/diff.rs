@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::document::{Action, Entry, Expressions};
+use super::document::{Action, Document, Entry, Expressions};
 use super::rules::{Rule, rules};
 use super::secrets::Secrets;
 use super::side::Side;
@@ -50,6 +50,7 @@ impl<'a> Place<'a> {
 }
 
 pub struct Comparison<'a> {
+    pub document: &'a Document,
     pub entry: &'a Entry,
     pub secrets: Secrets<'a>,
     pub expressions: Option<&'a Expressions>,
@@ -121,8 +122,9 @@ impl Comparison<'_> {
                 && self.expressions.is_some_and(|configured| !configured.contains_key(name))
         };
         let may_be_block = before.value.as_array().is_some_and(|items| items.iter().all(Value::is_object));
+        let is_azures = || rule.is_computed_block && !self.document.may_feed_unknown(self.entry);
         match place.path[..] {
-            [name] if is_recomputed(name) => (may_be_block && !rule.is_computed_block).then_some(Weight::Doubt),
+            [name] if is_recomputed(name) => (may_be_block && !is_azures()).then_some(Weight::Doubt),
             _ => Some(Weight::Real),
         }
     }

@@ -23,6 +23,7 @@ pub struct Document {
     resource_drift: Option<Vec<Entry>>,
     prior_state: Option<PriorState>,
     configuration: Option<Configuration>,
+    relevant_attributes: Option<Vec<Reference>>,
     pub errored: bool,
     pub complete: Option<bool>,
     // These only tell a plan from what is given in its place.
@@ -43,6 +44,14 @@ pub struct Entry {
     pub deposed: Option<String>,
     pub action_reason: Option<String>,
     pub change: Transition,
+}
+
+/// An attribute that the configuration of some changed resource reads, in a `dynamic` block too.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Reference {
+    resource: String,
+    attribute: Value,
 }
 
 #[derive(Deserialize)]
@@ -188,6 +197,20 @@ impl Document {
             modules.extend(&module.child_modules);
         }
         stored
+    }
+
+    /// Whether an unknown value of another resource may reach `entry`, as a `dynamic` block needs to be unknown.
+    pub fn may_feed_unknown(&self, entry: &Entry) -> bool {
+        let own = without_keys(&entry.address);
+        let mut unsettled = self.resource_changes.iter().flatten().filter(|other| other.after().has_unknown());
+        unsettled.any(|other| {
+            let address = without_keys(&other.address);
+            let reads_unknown = |reference: &Reference| {
+                without_keys(&reference.resource) == address
+                    && reference.attribute[0].as_str().is_none_or(|name| other.after().field(name).has_unknown())
+            };
+            address != own && self.relevant_attributes.as_ref().is_none_or(|all| all.iter().any(reads_unknown))
+        })
     }
 
     pub fn expressions(&self, entry: &Entry) -> Option<&Expressions> {

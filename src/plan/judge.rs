@@ -145,7 +145,7 @@ impl<'a> Judge<'a> {
     fn comparison(&self, entry: &'a Entry, is_drift: bool) -> Comparison<'a> {
         let others = [&self.planned, &self.drifted].map(|entries| entries.get(entry.address.as_str()).copied());
         let secrets = Secrets::of(others.into_iter().flatten().chain([entry]));
-        Comparison { entry, secrets, expressions: self.document.expressions(entry), is_drift }
+        Comparison { document: self.document, entry, secrets, expressions: self.document.expressions(entry), is_drift }
     }
 
     fn change(&self, entry: &'a Entry) -> Judgement {

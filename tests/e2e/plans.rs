@@ -200,3 +200,25 @@ fn what_is_no_plan_gets_its_cause_and_is_not_quoted() {
     }
     explain_plan(json!({"errored": true})).has_only_gaps();
 }
+
+#[test]
+fn unknown_routing_is_no_phantom_when_an_unknown_value_may_feed_a_dynamic_block() {
+    let (own, network) = (id("virtualHubs/h/hubVirtualNetworkConnections/c"), id("virtualNetworks/v"));
+    let before = json!({"id": own, "remote_virtual_network_id": network.replace("/rg/", "/RG/"), "routing": [{}]});
+    let mut connection =
+        entry("azurerm_virtual_hub_connection", REPLACE, before, json!({"remote_virtual_network_id": network}));
+    connection["address"] = "azurerm_virtual_hub_connection.c".into();
+    connection["change"]["after_unknown"] = json!({"id": true, "routing": true});
+    connection["change"]["replace_paths"] = json!([["remote_virtual_network_id"]]);
+    let mut table = entry("azurerm_virtual_hub_route_table", "create", Value::Null, json!({"name": "t"}));
+    table["change"]["after_unknown"] = json!({"id": true});
+    let configured = json!({"address": connection["address"], "expressions": {"remote_virtual_network_id": {}}});
+    let reading = |name: &str| json!([{"resource": table["address"], "attribute": [name]}]);
+    for (read, kind) in [(reading("id"), "changed"), (Value::Null, "changed"), (reading("name"), "phantom")] {
+        let plan = json!({
+            "resource_changes": [connection, table], "relevant_attributes": read,
+            "configuration": {"root_module": {"resources": [configured]}},
+        });
+        explain_plan(plan).only(kind, &own);
+    }
+}

@@ -92,3 +92,44 @@ fn a_plan_that_cannot_be_read_is_an_error_by_flag_and_a_gap_by_config() {
     scene.write("azdrift.toml", "[[state]]\nuri = \"hub.tfstate\"\nplan = \"absent.json\"\n");
     scene.scan(&["--config", "azdrift.toml"]).has_only_gaps().says("absent.json");
 }
+
+#[test]
+fn a_failed_network_does_not_hide_that_the_plan_deletes_a_subnet() {
+    let scene = contest();
+    scene.edit(|estate| estate.set(&hub::network(), "provisioningState", "Failed"));
+    let findings = scene.scan(&["--plan", "plan.json"]).findings();
+    let mut kinds: Vec<_> = findings.iter().map(|finding| text(&finding["kind"])).collect();
+    kinds.sort();
+    assert_eq!(kinds, ["contested", "failed"]);
+}
+
+#[test]
+fn a_plans_verdict_settles_while_its_state_is_locked() {
+    let scene = contest();
+    let lock = json!({"ID": "1", "Operation": "OperationTypeApply", "Who": "ci", "Created": chrono::Utc::now()});
+    scene.write(".hub.tfstate.lock.info", lock.to_string());
+    assert_eq!(scene.scan(&["--plan", "plan.json"]).exits(0).only("contested", &hub::network())["settling"], true);
+}
+
+#[test]
+fn what_a_plan_found_gone_is_not_missing_once_azure_has_it() {
+    let scene = Scene::healthy();
+    let before = scene.edit(|estate| estate.attributes(HUB, NETWORK).clone());
+    let plan = json!({"format_version": "1.2", "resource_drift": [change(NETWORK, &["delete"], before, Value::Null)]});
+    scene.write("plan.json", plan.to_string());
+    scene.run(&["explain-plan", "plan.json", "--format", "json"]).only("missing", &hub::network());
+    assert_eq!(scene.scan(&["--plan", "plan.json"]).findings(), Vec::<Value>::new());
+}
+
+#[test]
+fn one_plans_phantom_does_not_hide_anothers_change() {
+    let scene = Scene::healthy();
+    for (file, location) in [("phantom.json", "West Europe"), ("real.json", "eastus")] {
+        let [before, after] = ["westeurope", location].map(|place| json!({"id": hub::network(), "location": place}));
+        let changes = [change(NETWORK, &["update"], before, after)];
+        scene.write(file, json!({"format_version": "1.2", "resource_changes": changes}).to_string());
+    }
+    for [first, second] in [["phantom.json", "real.json"], ["real.json", "phantom.json"]] {
+        scene.scan(&["--plan", first, "--plan", second]).only("changed", &hub::network());
+    }
+}
