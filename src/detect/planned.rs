@@ -24,7 +24,16 @@ pub(super) fn merge(case: &Case<'_>, findings: &mut Vec<Finding>) {
             let is_moot = own_id.as_ref().is_some_and(is_gone)
                 || verdict.finding.kind == Kind::Missing && own_id.as_ref().is_some_and(is_present)
                 || !verdict.victims.is_empty() && verdict.victims.iter().all(is_gone);
-            if !is_moot {
+            if is_moot {
+                continue;
+            }
+            if let Some(contest) =
+                findings.iter_mut().find(|other| verdict.destroys && is_rivalry(other, &verdict.finding))
+            {
+                contest.severity = Severity::Critical;
+                contest.summary += &format!(" The plan of {} destroys it.", state.summary.name);
+                contest.remedy.steps.insert(0, "Do not apply that plan.".to_owned());
+            } else {
                 verdicts.push(verdict.finding);
             }
         }
@@ -50,6 +59,15 @@ pub(super) fn merge(case: &Case<'_>, findings: &mut Vec<Finding>) {
         // The plan shows that inline blocks declare these, so the parent's list was right about them.
         findings.retain(|finding| !(finding.kind == Kind::Orphaned && is_listed_by(case, finding, &explained)));
     }
+}
+
+/// Whether the scan found two owners for the resource of a plan's verdict.
+fn is_rivalry(seen: &Finding, verdict: &Finding) -> bool {
+    let id = |finding: &Finding| finding.resource_id.as_deref().and_then(ResourceId::parse);
+    seen.kind == Kind::Contested
+        && !seen.from_plan
+        && seen.terraform_type == verdict.terraform_type
+        && id(seen) == id(verdict)
 }
 
 fn is_listed_by(case: &Case<'_>, finding: &Finding, parents: &HashSet<ResourceId>) -> bool {

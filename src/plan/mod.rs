@@ -18,7 +18,7 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 
 use crate::remedy::Terraform;
-use crate::report::{Finding, Remedy, StateSummary};
+use crate::report::{Finding, Kind, Remedy, StateSummary};
 use crate::resource_id::ResourceId;
 pub use advice::contested_steps;
 use document::{Action, Document, Entry};
@@ -52,6 +52,8 @@ pub struct Verdict {
     pub finding: Finding,
     /// For `contested`: the children that the apply would delete or undo.
     pub victims: Vec<ResourceId>,
+    /// The apply deletes the resource itself, perhaps to create it again.
+    pub destroys: bool,
 }
 
 pub fn read(bytes: impl Read) -> Result<Plan> {
@@ -96,7 +98,10 @@ impl Plan {
                 activity: None,
                 acknowledged: None,
             };
-            Verdict { finding, victims: judgement.victims() }
+            let destroys = matches!(judgement.action, Action::Delete | Action::Replace)
+                && judgement.deposed.is_none()
+                && kind != Kind::Missing;
+            Verdict { finding, victims: judgement.victims(), destroys }
         };
         self.judgements.iter().map(verdict).collect()
     }

@@ -133,3 +133,18 @@ fn one_plans_phantom_does_not_hide_anothers_change() {
         scene.scan(&["--plan", first, "--plan", second]).only("changed", &hub::network());
     }
 }
+
+#[test]
+fn a_plan_that_deletes_a_resource_with_two_owners_is_one_critical_contest() {
+    let scene = Scene::healthy();
+    let (subnet, address) = (format!("{}/subnets/cluster", shop().network()), "azurerm_subnet.cluster");
+    for state in [HUB, SPOKE] {
+        scene.edit(|estate| {
+            estate.apply(state, address, parts::subnet(&subnet, "10.0.2.128/25"));
+        });
+    }
+    assert_eq!(scene.scan(&[]).only("contested", &subnet)["severity"], "warning");
+    let delete = change(address, &["delete"], json!({"id": subnet}), Value::Null);
+    write_plan(&scene, &[unchanged(&scene, SPOKE, crate::simulator::estate::spoke::NETWORK), delete]);
+    assert_eq!(scene.scan(&["--plan", "plan.json"]).only("contested", &subnet)["severity"], "critical");
+}
