@@ -23,6 +23,9 @@ macro_rules! on_both_databases {
     )*};
 }
 
+mod reading;
+mod transitions;
+
 on_both_databases!(
     a_finding_opens_resolves_and_reopens,
     unseen_findings_stay_open_and_ignored_ones_close,

@@ -8,6 +8,7 @@ pub mod testing;
 mod harness;
 
 mod activity;
+mod api;
 mod browser;
 mod changes;
 mod chromium;
@@ -19,6 +20,7 @@ mod honesty;
 mod imports;
 mod inputs;
 mod masking;
+mod metrics;
 mod orphans;
 mod output;
 mod plans;
