@@ -41,7 +41,7 @@ impl Gate {
     }
 
     fn hold_a_scan_of(&self, daemon: &Daemon) {
-        daemon.json("POST", "/api/v1/scans");
+        assert_eq!(daemon.call("POST", "/api/v1/scans", "").0, 202);
         eventually("a scan at the gate", || self.was_reached.load(Ordering::SeqCst));
     }
 
