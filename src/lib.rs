@@ -14,6 +14,7 @@ mod doctor;
 mod env;
 mod input;
 mod inventory;
+mod notify;
 mod plan;
 mod projection;
 mod redact;

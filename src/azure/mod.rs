@@ -12,5 +12,6 @@ mod session;
 mod tokens;
 
 pub use arm::{Arm, ArmError};
-pub use http::{describe_failure, encode_path, encode_query};
+pub use http::{client, describe_failure, encode_path, encode_query};
+pub use retry::Timing;
 pub use session::Session;

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::output;
 use crate::config::{Config, StateSpec};
 use crate::env::Env;
+use crate::notify::Route;
 use crate::report::Report;
 use crate::resource_id::ResourceId;
 use crate::scan::{Outcome, Scanner, Settings};
@@ -88,6 +89,7 @@ pub fn settings(config: &Config) -> Result<Settings> {
         notes: config.notes.clone(),
         concurrency: config.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
         policy: config.policy.clone(),
+        routes: config.notify.iter().map(Route::of).collect(),
     })
 }
 

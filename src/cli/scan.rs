@@ -1,11 +1,13 @@
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::options::{self, ScanOptions};
 use super::{Exit, exit, output};
 use crate::config::{Config, FailOn};
 use crate::env::Env;
+use crate::notify::Notifier;
 use crate::render::Format;
 use crate::report::{Report, Severity};
+use crate::store::Store;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -46,11 +48,29 @@ impl Verdict {
 impl Args {
     pub async fn run(self, env: Env) -> Result<Exit> {
         let config = self.options.config()?;
+        let notifying = notifying(&config, &env)?;
         let outcome = options::scan(&config, env).await?;
-        output::print_report(&outcome.report, self.format)?;
+        let printed = output::print_report(&outcome.report, self.format);
+        if let Some((notifier, database)) = notifying.filter(|_| outcome.store_error.is_none()) {
+            let deliver = async { notifier.deliver(&Store::open(database).await?, &outcome.report.scan.estate).await };
+            deliver.await.unwrap_or_else(|error| eprintln!("warning: {error:#}"));
+        }
+        printed?;
         outcome.store_error.map_or_else(
             || Ok(self.verdict.on(&outcome.report, &config)),
             |error| Err(error.context("the scan was not stored")),
         )
     }
+}
+
+/// The notifier and the database that holds its queue, if the config has a receiver.
+fn notifying<'a>(config: &'a Config, env: &Env) -> Result<Option<(Notifier, &'a str)>> {
+    if config.notify.is_empty() {
+        return Ok(None);
+    }
+    let database = config.database.as_deref().context(
+        "[[notify]] needs a database, to remember what was announced and to keep what could not be sent. \
+         Pass --database sqlite://drift.db, or set `database` in the config",
+    )?;
+    Ok(Some((Notifier::new(config, env)?, database)))
 }

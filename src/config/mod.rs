@@ -3,6 +3,7 @@
 mod baseline;
 mod error;
 mod fail_on;
+mod notify;
 mod pattern;
 mod policy;
 mod rules;
@@ -24,6 +25,7 @@ use toml::Spanned;
 pub use baseline::baseline;
 use error::Mistake;
 pub use fail_on::FailOn;
+pub use notify::{ReceiverKind, ReceiverSpec};
 pub use policy::Policy;
 use rules::{AcceptedGap, IgnoreRule, SeverityRule, checked};
 pub use state_spec::StateSpec;
@@ -47,6 +49,9 @@ pub struct Config {
     /// From `--plan`. The file names a plan beside its state.
     pub plans: Vec<PathBuf>,
     pub policy: Policy,
+    pub notify: Vec<ReceiverSpec>,
+    /// Where people reach the page, for links in notifications.
+    pub public_url: Option<url::Url>,
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -78,6 +83,8 @@ struct Document {
     ignore: Vec<Spanned<IgnoreRule>>,
     severity: Vec<Spanned<SeverityRule>>,
     accept_gap: Vec<Spanned<AcceptedGap>>,
+    notify: Vec<Spanned<ReceiverSpec>>,
+    public_url: Option<Spanned<String>>,
 }
 
 impl Config {
@@ -107,6 +114,8 @@ impl Config {
             states: document.state,
             plans: Vec::new(),
             policy: Policy::new(checked(document.ignore)?, checked(document.severity)?, checked(document.accept_gap)?),
+            notify: notify::receivers(document.notify)?,
+            public_url: document.public_url.map(notify::public_url).transpose()?,
         })
     }
 }

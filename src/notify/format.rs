@@ -36,9 +36,8 @@ fn slack(message: &Message, page: Option<Url>) -> Value {
         |elements| json!({"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]});
     let text = |text: &str| json!({"type": "text", "text": text});
     let bold = |text: &str| json!({"type": "text", "text": text, "style": {"bold": true}});
-    let (entries, left_out) = chat_entries(message, |heading, lines| {
-        block(vec![bold(heading), text(&format!("\n{}", lines.join("\n")))])
-    });
+    let (entries, left_out) =
+        chat_entries(message, |heading, lines| block(vec![bold(heading), text(&format!("\n{}", lines.join("\n")))]));
     let link = page.map(|page| json!({"type": "link", "url": page, "text": "Open the findings"}));
     let footer: Vec<_> = left_out.map(|note| text(&format!("{note} "))).into_iter().chain(link).collect();
 
@@ -109,7 +108,8 @@ fn chat_entries(message: &Message, dress: impl Fn(&str, &[String]) -> Value) -> 
 
     let hidden_opened = message.opened.len().saturating_sub(shown.len());
     let hidden_resolved = message.resolved.len() - shown.len().saturating_sub(message.opened.len());
-    let note = format!("Not shown: {}. `azdrift findings` lists all that are open.", counts(hidden_opened, hidden_resolved));
+    let note =
+        format!("Not shown: {}. `azdrift findings` lists all that are open.", counts(hidden_opened, hidden_resolved));
     (shown, (hidden_opened + hidden_resolved > 0).then_some(note))
 }
 
@@ -143,5 +143,9 @@ fn remedy(steps: &[String]) -> Vec<String> {
 
 fn one_line(text: &str) -> String {
     let text = plain(text);
-    if text.len() <= LINE_BYTES { text.into_owned() } else { format!("{}…", &text[..text.floor_char_boundary(LINE_BYTES)]) }
+    if text.len() <= LINE_BYTES {
+        text.into_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(LINE_BYTES)])
+    }
 }

@@ -24,6 +24,7 @@ impl Route {
 
     pub fn wants(&self, Entry { finding, labels }: &Entry) -> bool {
         !finding.settling
+            && finding.acknowledged.is_none()
             && finding.severity >= self.min_severity
             && self.labels.iter().all(|(key, value)| labels.get(key) == Some(value))
     }
@@ -51,6 +52,12 @@ impl Message {
     /// `None` if there is nothing to tell.
     pub fn new(scan: &ScanSummary, opened: Vec<Entry>, resolved: Vec<Entry>) -> Option<Self> {
         let (estate, scan_id) = (scan.estate.clone(), scan.id.clone());
-        (opened.len() + resolved.len() > 0).then_some(Self { estate, scan_id, time: scan.finished_at, opened, resolved })
+        (opened.len() + resolved.len() > 0).then_some(Self {
+            estate,
+            scan_id,
+            time: scan.finished_at,
+            opened,
+            resolved,
+        })
     }
 }

@@ -16,7 +16,7 @@ use reqwest::{Client, Response};
 use secrecy::ExposeSecret;
 use url::Url;
 
-use crate::azure::{Timing, http};
+use crate::azure::{self, Timing};
 use crate::config::{Config, ReceiverKind, ReceiverSpec};
 use crate::env::Env;
 use crate::input;
@@ -57,7 +57,7 @@ impl Notifier {
             Ok(Receiver { name: spec.name.clone(), kind: spec.kind, url })
         });
         let receivers = receivers.collect::<Result<_>>()?;
-        Ok(Self { client: http::client(env, Timing::default())?, receivers, public_url: config.public_url.clone() })
+        Ok(Self { client: azure::client(env, Timing::default())?, receivers, public_url: config.public_url.clone() })
     }
 
     /// Sends what is due. An error names each receiver that failed, whose messages stay queued.
@@ -93,7 +93,7 @@ impl Notifier {
             Ok(answer) => {
                 Err(Refusal { reason: format!("it answered {}", answer.status()), retry_after: retry_after(&answer) })
             }
-            Err(error) => Err(Refusal { reason: http::describe_failure(&error.without_url()), retry_after: None }),
+            Err(error) => Err(Refusal { reason: azure::describe_failure(&error.without_url()), retry_after: None }),
         }
     }
 }

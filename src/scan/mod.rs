@@ -21,6 +21,7 @@ use crate::config::{Policy, StateSpec};
 use crate::detect::{self, Circumstances, Estate, Judgement, ScannedState};
 use crate::env::Env;
 use crate::inventory::{Collector, Inventory};
+use crate::notify::Route;
 use crate::report::{Finding, Report, SCHEMA, ScanSummary};
 use crate::resource_id::ResourceId;
 use crate::store::{Remembered, ScanRecord, Store, Turn};
@@ -42,6 +43,7 @@ pub struct Settings {
     pub retention: Duration,
     pub notes: Vec<String>,
     pub policy: Policy,
+    pub routes: Vec<Route>,
 }
 
 pub struct Scanner {
@@ -129,6 +131,7 @@ impl Scanner {
                 is_ignored: &|finding| settings.policy.ignores(finding, started_at),
                 could_see: &|finding| detect::could_see(finding, &estate, &inventory, &judgement),
                 holdings: states.iter().filter_map(holdings).collect(),
+                routes: &settings.routes,
             };
             store_error = keep(turn, record, settings.retention).await.err();
         }

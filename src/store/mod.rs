@@ -5,6 +5,7 @@ mod connect;
 mod findings;
 mod location;
 mod lock;
+mod outbox;
 mod plans;
 mod record;
 mod rows;

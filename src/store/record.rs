@@ -10,6 +10,7 @@ use sqlx::AnyConnection;
 
 use super::rows::{Changes, JsonArray, Row, by_id, carry_over, read_planned};
 use super::{Remembered, Store, column, read_open};
+use crate::notify::Route;
 use crate::report::{Finding, Report};
 
 pub struct ScanRecord<'a> {
@@ -23,6 +24,8 @@ pub struct ScanRecord<'a> {
     pub could_see: &'a (dyn Fn(&Finding) -> bool + Sync),
     /// The resources of each state that has any.
     pub holdings: Vec<(String, Vec<Remembered>)>,
+    /// Who is to be told what opened and resolved.
+    pub routes: &'a [Route],
 }
 
 const INSERT_SCAN: &str = "
@@ -52,6 +55,7 @@ impl Store {
         self.apply(&mut transaction, &estate, &changes, scan.report.scan.finished_at).await?;
         insert_scan(&mut transaction, &estate, scan.report).await?;
         self.upsert_holdings(&mut transaction, &estate, scan.holdings).await?;
+        self.queue_messages(&mut transaction, scan.report, scan.routes).await?;
         Ok(transaction.commit().await?)
     }
 

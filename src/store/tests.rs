@@ -49,7 +49,7 @@ fn scan(second: i64, resources: &[&str]) -> Report {
 }
 
 fn seeing_all(report: &mut Report) -> ScanRecord<'_> {
-    ScanRecord { report, ignored: &[], is_ignored: &|_| false, could_see: &|_| true, holdings: Vec::new() }
+    ScanRecord { report, ignored: &[], is_ignored: &|_| false, could_see: &|_| true, holdings: Vec::new(), routes: &[] }
 }
 
 fn holding(state: &str, id: &str) -> (String, Vec<Remembered>) {
