@@ -19,6 +19,7 @@ mod history;
 mod honesty;
 mod imports;
 mod inputs;
+mod manual;
 mod masking;
 mod metrics;
 mod orphans;
