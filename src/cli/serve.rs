@@ -8,6 +8,7 @@ use super::options::{self, ScanOptions};
 use crate::config::Config;
 use crate::daemon::{self, Daemon, Schedule};
 use crate::env::Env;
+use crate::notify::Notifier;
 use crate::scan::Scanner;
 use crate::store::Store;
 
@@ -73,9 +74,10 @@ pub async fn prepare(config: &Config, env: Env) -> Result<Daemon> {
         "stdin can be read only once, so `serve` cannot scan it. Name the state's file or backend"
     );
     let token = token(&env).map(Into::into);
+    let notifier = Notifier::new(config, &env)?;
     let scanner = Scanner::new(options::settings(config)?, env)?;
     let store = Store::open(config.database.as_deref().unwrap_or(DEFAULT_DATABASE)).await?;
-    Ok(Daemon { store, scanner, schedule, token })
+    Ok(Daemon { store, scanner, notifier, schedule, token })
 }
 
 /// A secret made with `echo` ends in a line break, which no header can hold.

@@ -22,6 +22,7 @@ pub use scans::{Refusal, Scans};
 pub use schedule::Schedule;
 
 use crate::config::Policy;
+use crate::notify::Notifier;
 use crate::scan::Scanner;
 use crate::store::Store;
 use worker::Worker;
@@ -44,6 +45,7 @@ pub struct App {
 pub struct Daemon {
     pub store: Store,
     pub scanner: Scanner,
+    pub notifier: Notifier,
     /// `None` scans only when asked to.
     pub schedule: Option<Schedule>,
     pub token: Option<SecretString>,
@@ -59,7 +61,7 @@ impl Daemon {
     /// Until SIGTERM or Ctrl-C. A scan that is cut short stores nothing.
     pub async fn serve(self, listener: TcpListener) -> Result<()> {
         let signal = stop_signal()?;
-        let Self { store, scanner, schedule, token } = self;
+        let Self { store, scanner, notifier, schedule, token } = self;
         let address = listener.local_addr()?;
         let settings = &scanner.settings;
         let scans = Scans::new((!settings.states.is_empty()).then(|| settings.estate.clone()));
@@ -72,7 +74,7 @@ impl Daemon {
             scans: scans.clone(),
         };
         info!(estate = app.estate, "serving on http://{address}/");
-        let worker = tokio::spawn(Worker { store, scanner, schedule, scans: scans.clone() }.run());
+        let worker = tokio::spawn(Worker { store, scanner, notifier, schedule, scans: scans.clone() }.run());
         let stopping = CancellationToken::new();
         let server =
             axum::serve(listener, routes::routes(app)).with_graceful_shutdown(stopping.clone().cancelled_owned());

@@ -1,4 +1,4 @@
-//! The daemon's background work: keeping the schedule and running scans.
+//! The daemon's background work: keeping the schedule, running scans and sending notifications.
 
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
@@ -7,9 +7,11 @@ use anyhow::{Result, anyhow};
 use chrono::{DateTime, Utc};
 use futures::FutureExt;
 use indicatif::ProgressBar;
-use tracing::{error, info};
+use tokio::sync::Notify;
+use tracing::{error, info, warn};
 
 use super::{Scans, Schedule};
+use crate::notify::Notifier;
 use crate::render::plain;
 use crate::scan::Scanner;
 use crate::store::Store;
@@ -18,17 +20,20 @@ use crate::store::Store;
 const FIRST_RETRY: Duration = Duration::from_secs(30);
 /// The wall clock may jump, as when a machine wakes, so a long wait is made in steps.
 const LONGEST_SLEEP: Duration = Duration::from_mins(1);
+const DELIVERY_INTERVAL: Duration = Duration::from_secs(30);
 
 pub(super) struct Worker {
     pub store: Store,
     pub scanner: Scanner,
     pub schedule: Option<Schedule>,
     pub scans: Scans,
+    pub notifier: Notifier,
 }
 
 impl Worker {
     pub async fn run(self) {
-        tokio::join!(self.keep_schedule(), self.run_scans());
+        let scanned = Notify::new();
+        tokio::join!(self.keep_schedule(), self.run_scans(&scanned), self.deliver(&scanned));
     }
 
     async fn keep_schedule(&self) {
@@ -50,7 +55,7 @@ impl Worker {
         }
     }
 
-    async fn run_scans(&self) {
+    async fn run_scans(&self, scanned: &Notify) {
         loop {
             let since = self.scans.next().await;
             // Even a panic is only a failed scan.
@@ -61,6 +66,16 @@ impl Worker {
                 error!(reason = %plain(reason), "the scan failed");
             }
             self.scans.finish(outcome);
+            scanned.notify_one();
+        }
+    }
+
+    async fn deliver(&self, scanned: &Notify) {
+        loop {
+            if let Err(error) = self.notifier.deliver(&self.store, &self.scanner.settings.estate).await {
+                warn!(reason = %plain(&format!("{error:#}")), "a notification is still queued");
+            }
+            tokio::time::timeout(DELIVERY_INTERVAL, scanned.notified()).await.ok();
         }
     }
 }

@@ -11,15 +11,21 @@ const README: &str = include_str!("../../README.md");
 
 fn code_lines(language: &str) -> Vec<&'static str> {
     let blocks = README.split("```").skip(1).step_by(2);
-    blocks.filter_map(|block| block.strip_prefix(language)).flat_map(str::lines).filter(|line| !line.is_empty()).collect()
+    blocks
+        .filter_map(|block| block.strip_prefix(language))
+        .flat_map(str::lines)
+        .filter(|line| !line.is_empty())
+        .collect()
 }
 
 #[test]
 fn the_readmes_commands_run() {
     let scene = Scene::healthy();
-    scene.write("plan.json", json!({"format_version": "1.2", "planned_values": {}, "resource_changes": []}).to_string());
+    scene
+        .write("plan.json", json!({"format_version": "1.2", "planned_values": {}, "resource_changes": []}).to_string());
     let lines = code_lines("sh").into_iter().filter(|line| !line.starts_with("scripts/test"));
-    let commands: Vec<Vec<String>> = lines.map(|line| shlex::split(&line.replace("cargo run --release --", "azdrift")).unwrap()).collect();
+    let commands: Vec<Vec<String>> =
+        lines.map(|line| shlex::split(&line.replace("cargo run --release --", "azdrift")).unwrap()).collect();
     assert!(commands.len() >= 5);
     for words in commands {
         assert_eq!(words[0], "azdrift");
