@@ -28,7 +28,7 @@ mod simulator;
 mod state;
 mod store;
 #[cfg(test)]
-#[allow(dead_code, reason = "the end-to-end tests include it too, and use the rest")]
+#[allow(dead_code, unused_imports, reason = "the end-to-end tests include it too, and use the rest")]
 mod testing;
 
 /// Runs the command line and returns the process's exit code.

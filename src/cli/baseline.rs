@@ -9,7 +9,8 @@ use crate::config;
 use crate::env::Env;
 
 const EXAMPLES: &str = "\
-Example:
+Examples:
+  azdrift baseline --state terraform.tfstate --reason 'Older than the rollout'
   azdrift baseline --config azdrift.toml --expires 2030-06-30 >> azdrift.toml";
 
 /// Scan, and print ignore rules for today's findings, so that only new ones are reported.

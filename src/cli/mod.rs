@@ -2,6 +2,7 @@
 
 mod acknowledge;
 mod baseline;
+mod completions;
 mod demo;
 mod doctor;
 mod exit;
@@ -13,6 +14,8 @@ mod options;
 mod output;
 mod scan;
 mod serve;
+#[cfg(test)]
+mod tests;
 
 use std::process::ExitCode;
 
@@ -45,6 +48,7 @@ enum Command {
     Baseline(baseline::Args),
     Doctor(doctor::Args),
     Demo(demo::Args),
+    Completions(completions::Args),
 }
 
 pub fn run() -> ExitCode {
@@ -72,6 +76,7 @@ fn execute(Cli { command, log_format }: Cli) -> Result<Exit> {
             Command::Baseline(args) => args.run(env).await,
             Command::Doctor(args) => args.run(env).await,
             Command::Demo(args) => args.run().await,
+            Command::Completions(args) => args.run(),
         }
     });
     // A read of stdin that was never finished must not hold the process.

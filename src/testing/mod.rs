@@ -4,6 +4,8 @@
 
 mod postgres;
 mod process;
+mod shell;
+mod terraform;
 
 use std::env;
 use std::net::TcpListener;
@@ -11,11 +13,16 @@ use std::path::{Path, PathBuf};
 
 pub use postgres::Postgres;
 pub use process::Process;
+pub use shell::azdrift_commands;
+pub use terraform::Terraform;
+
+fn tools_folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(env::var_os("AZDRIFT_TOOLS").unwrap_or_else(|| ".tools".into()))
+}
 
 /// A program that `.ci/install` provides: from the tools folder, or else from `PATH`.
 pub fn tool(name: &str) -> PathBuf {
-    let tools = env::var_os("AZDRIFT_TOOLS").unwrap_or_else(|| ".tools".into());
-    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join(tools).join("bin");
+    let own = tools_folder().join("bin");
     let path = env::var_os("PATH").unwrap_or_default();
     std::iter::once(own)
         .chain(env::split_paths(&path))

@@ -16,6 +16,11 @@ use crate::simulator::{Estate, Simulation};
 pub const HUB: &str = "hub.tfstate";
 pub const SPOKE: &str = "spoke.tfstate";
 
+/// The one that cargo built, unless `scripts/check-install` names an installed one.
+pub fn binary() -> PathBuf {
+    std::env::var_os("AZDRIFT_TEST_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_azdrift").into()).into()
+}
+
 pub fn shop() -> Spoke {
     Spoke::shop()
 }
@@ -138,7 +143,7 @@ impl Scene {
     pub fn command(&self) -> Command {
         let environment = self.simulation.environment();
         let (_, host) = environment.iter().find(|(name, _)| name == "ARM_METADATA_HOSTNAME").unwrap();
-        let mut command = Command::new(env!("CARGO_BIN_EXE_azdrift"));
+        let mut command = Command::new(binary());
         command.env_clear().env("PATH", &self.folder).env("ARM_MSI_ENDPOINT", format!("https://{host}/identity"));
         command.envs(environment).current_dir(&self.folder).stdin(Stdio::null());
         command

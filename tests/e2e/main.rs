@@ -26,6 +26,7 @@ mod orphans;
 mod output;
 mod plans;
 mod serving;
+mod shipping;
 mod simulation;
 mod stuck;
 mod verdicts;

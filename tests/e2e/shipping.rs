@@ -1,0 +1,115 @@
+//! What is shipped beside the binary: the Dockerfile, the examples and the completions.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::harness::*;
+use crate::testing::{Terraform, azdrift_commands};
+
+fn checkout(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn read(path: &str) -> String {
+    fs::read_to_string(checkout(path)).unwrap()
+}
+
+/// The operands of each such instruction in the Dockerfile.
+fn instructions(name: &str) -> Vec<String> {
+    read("Dockerfile").lines().filter_map(|line| Some(line.strip_prefix(name)?.trim().to_owned())).collect()
+}
+
+/// `scripts/check-install` runs this on each installed binary.
+#[test]
+fn the_binary_runs_the_demo_and_stores_a_scan_outside_the_checkout() {
+    let scene = Scene::after(|estate| estate.lose_link());
+    assert!(!scene.folder.starts_with(checkout("")));
+    scene.run(&["demo"]).exits(0).says("orphaned");
+    let found = scene.scan(&["--database", "sqlite://drift.db"]).exits(2).findings();
+    let stored = scene.run(&["findings", "--database", "sqlite://drift.db", "--format", "json"]).findings();
+    assert_eq!((text(&found[0]["kind"]), &found[0]["id"]), ("orphaned", &stored[0]["id"]));
+}
+
+/// `scripts/check-install` shows that the package is all that a build needs.
+#[test]
+fn the_dockerfile_copies_the_whole_package() {
+    let copies = instructions("COPY");
+    let local = copies.iter().filter(|operands| !operands.starts_with("--from"));
+    let sources: Vec<_> = local.flat_map(|operands| operands.split_whitespace().rev().skip(1)).collect();
+    let ignore = read(".dockerignore");
+    for source in &sources {
+        assert!(checkout(source).exists(), "{source} does not exist");
+        assert!(ignore.lines().any(|line| line.strip_prefix('!') == Some(source)), ".dockerignore hides {source}");
+    }
+
+    let list = ["package", "--list", "--locked", "--offline", "--allow-dirty"];
+    let output = Command::new(env!("CARGO")).args(list).current_dir(checkout("")).output().unwrap();
+    let packaged = String::from_utf8(output.stdout).unwrap();
+    assert!(packaged.contains("src/main.rs"), "{}", String::from_utf8_lossy(&output.stderr));
+    let no_input = [".cargo_vcs_info.json", "Cargo.toml.orig", "README.md"];
+    for file in packaged.lines().filter(|file| !no_input.contains(file)) {
+        assert!(sources.iter().any(|source| Path::new(file).starts_with(source)), "{file} is not copied");
+    }
+}
+
+#[test]
+fn the_image_is_built_with_the_crates_rust_and_runs_the_binary_as_a_numbered_user() {
+    assert!(instructions("FROM")[0].starts_with(concat!("rust:", env!("CARGO_PKG_RUST_VERSION"), "-")));
+    let user = instructions("USER").pop().unwrap();
+    assert!(user.split(':').all(|id| id.parse::<u32>().is_ok_and(|id| id != 0)), "{user}");
+    let [program]: [String; 1] = serde_json::from_str(&instructions("ENTRYPOINT")[0]).unwrap();
+    assert!(instructions("COPY").iter().any(|operands| operands.ends_with(&format!("/release/azdrift {program}"))));
+}
+
+#[test]
+fn the_pipelines_commands_report_drift_and_fail_their_jobs() {
+    let scene = Scene::after(|estate| estate.lose_link());
+    scene.write("azdrift.toml", format!("[[state]]\nuri = {HUB:?}\n[[state]]\nuri = {SPOKE:?}\n"));
+    let before = json!({"id": "/subscriptions/s/resourceGroups/rg/providers/Microsoft.Network/routeTables/t"});
+    let gone = json!({
+        "address": "azurerm_route_table.t", "mode": "managed", "type": "azurerm_route_table",
+        "change": {"actions": ["delete"], "before": before, "after": null},
+    });
+    scene.write("plan.json", json!({"format_version": "1.2", "resource_drift": [gone]}).to_string());
+
+    for file in ["examples/github-actions.yml", "examples/azure-pipelines.yml"] {
+        let commands = azdrift_commands(&read(file));
+        assert_eq!(commands.iter().map(|arguments| &arguments[0]).collect::<Vec<_>>(), ["scan", "explain-plan"]);
+        for (arguments, kind) in commands.iter().zip(["orphaned", "missing"]) {
+            let plan = File::open(scene.folder.join("plan.json")).unwrap();
+            scene.finish(scene.command().args(arguments).stdin(plan)).exits(2).says(&format!("#### critical: {kind}"));
+        }
+    }
+}
+
+#[test]
+fn completions_are_printed_for_each_shell_and_work_in_bash() {
+    let scene = Scene::healthy();
+    for shell in ["elvish", "fish", "powershell", "zsh"] {
+        scene.run(&["completions", shell]).exits(0).says("allow-gaps");
+    }
+    scene.run(&["completions", "csh"]).exits(1).says("possible values");
+
+    scene.write("completions.bash", &scene.run(&["completions", "bash"]).exits(0).stdout);
+    let press_tab = "source ./completions.bash; COMP_WORDS=(azdrift scan --allo); COMP_CWORD=2; \
+                     _azdrift azdrift --allo scan; echo \"${COMPREPLY[@]}\"";
+    let run = scene.finish(Command::new("bash").args(["-c", press_tab]).current_dir(&scene.folder));
+    assert_eq!(run.stdout, "--allow-gaps\n", "{run}");
+}
+
+#[test]
+fn the_identity_example_is_valid_and_grants_only_the_two_reading_roles() {
+    let terraform = Terraform::init(&checkout("examples/identity"));
+    terraform.run(&["fmt", "-check"]);
+    let verdict: serde_json::Value = serde_json::from_str(&terraform.run(&["validate", "-json"])).unwrap();
+    assert_eq!(verdict["diagnostics"], json!([]), "not even a deprecation");
+
+    let main = hcl::parse(&fs::read_to_string(terraform.folder().join("main.tf")).unwrap()).unwrap();
+    let attributes = main.blocks().flat_map(|block| block.body().attributes());
+    let roles = attributes.filter(|attribute| attribute.key().starts_with("role_definition"));
+    let roles: Vec<_> = roles.map(|role| role.expr().clone()).collect();
+    assert_eq!(roles, ["Reader", "Storage Blob Data Reader"].map(hcl::Expression::from));
+}
