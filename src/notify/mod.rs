@@ -2,6 +2,8 @@
 
 mod format;
 mod message;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::read_to_string;

@@ -1,0 +1,177 @@
+//! Notifications, as a receiver on loopback gets them.
+
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::sync::{Arc, Mutex};
+
+use axum::http::StatusCode;
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::harness::*;
+use crate::simulator::Estate;
+use crate::simulator::entra::SECRET_MARK;
+use crate::testing::{Postgres, free_port};
+
+const SQLITE: &str = "sqlite://notify.db";
+
+/// A webhook that keeps what it accepts.
+pub struct Inbox {
+    pub url: String,
+    status: Arc<AtomicU16>,
+    accepted: Arc<Mutex<Vec<Value>>>,
+    _runtime: Runtime,
+}
+
+impl Inbox {
+    pub fn start() -> Self {
+        let (status, accepted) = (Arc::new(AtomicU16::new(200)), Arc::<Mutex<Vec<Value>>>::default());
+        let shared = (status.clone(), accepted.clone());
+        let router = Router::new().fallback(async move |Json(body): Json<Value>| {
+            let status = StatusCode::from_u16(shared.0.load(Ordering::SeqCst)).unwrap();
+            shared.1.lock().unwrap().extend(status.is_success().then_some(body));
+            (status, SECRET_MARK)
+        });
+        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+        let url = format!("http://{}/{SECRET_MARK}", listener.local_addr().unwrap());
+        runtime.spawn(axum::serve(listener, router).into_future());
+        Self { url, status, accepted, _runtime: runtime }
+    }
+
+    /// What came since the last call.
+    pub fn take(&self) -> Vec<Value> {
+        std::mem::take(&mut self.accepted.lock().unwrap())
+    }
+
+    fn titles(&self) -> Vec<String> {
+        let title =
+            |message: &Value| text(&message["text"]).replace("azdrift: ", "").replace(" in the estate default", "");
+        self.take().iter().map(title).collect()
+    }
+
+    fn table(&self, name: &str, kind: &str) -> String {
+        format!("[[notify]]\nname = '{name}'\nkind = '{kind}'\nurl = '{}'\n", self.url)
+    }
+}
+
+/// Both states, of which the spoke has a label.
+pub fn labelled_states() -> String {
+    format!("[[state]]\nuri = '{HUB}'\n[[state]]\nuri = '{SPOKE}'\nlabels = {{ team = 'shop' }}\n")
+}
+
+fn scan(scene: &Scene, database: &str, config: &str) -> Run {
+    scene.write("notify.toml", format!("public_url = 'https://drift.example'\n{}{config}", labelled_states()));
+    scene.run(&["scan", "--config", "notify.toml", "--database", database, "--format", "json"])
+}
+
+fn heal(estate: &mut Estate) {
+    *estate = Estate::healthy();
+}
+
+fn a_finding_is_told_once_and_in_order_through_an_outage(database: &str) {
+    let (scene, inbox) = (Scene::after(Estate::lose_link), Inbox::start());
+    let config = inbox.table("all", "webhook");
+    let finding = scan(&scene, database, &config).exits(2).only("orphaned", &shop().link(1));
+    let [message] = &inbox.take()[..] else { panic!("not one message") };
+    let entry = &message["opened"][0];
+    assert_eq!((&entry["resource_id"], &entry["remedy"]), (&finding["resource_id"], &finding["remedy"]));
+    assert_eq!(entry["labels"], json!({"team": "shop"}));
+    assert_eq!(message["url"], "https://drift.example/?estate=default");
+
+    scan(&scene, database, &config).exits(2);
+    scene.deny("/virtualNetworkLinks");
+    scan(&scene, database, &config).has_only_gaps();
+    scene.world().faults.clear();
+    assert_eq!(inbox.titles(), [""; 0]);
+
+    inbox.status.store(503, Ordering::SeqCst);
+    scene.edit(heal);
+    scan(&scene, database, &config).exits(0).says("warning: the receiver \"all\" was not notified: it answered 503");
+    scene.edit(Estate::lose_link);
+    scan(&scene, database, &config).exits(2);
+    inbox.status.store(202, Ordering::SeqCst);
+    scan(&scene, database, &config).exits(2);
+    assert_eq!(inbox.titles(), ["1 resolved", "1 opened"]);
+
+    scan(&scene, database, &format!("{config}[[ignore]]\nkind = 'orphaned'\nreason = 'known'")).exits(0);
+    assert_eq!(inbox.titles(), [""; 0]);
+}
+
+#[test]
+fn messages_on_sqlite() {
+    a_finding_is_told_once_and_in_order_through_an_outage(SQLITE);
+}
+
+#[test]
+fn messages_on_postgres() {
+    a_finding_is_told_once_and_in_order_through_an_outage(&Postgres::start().url());
+}
+
+#[test]
+fn receivers_hear_only_of_their_own_and_a_dead_one_holds_up_no_other() {
+    let scene = Scene::after(|estate| estate.set(&shop().rule(), "access", "Deny"));
+    let [ours, theirs, pager] = [(); 3].map(|()| Inbox::start());
+    scene.write("url", format!("\u{feff}http://127.0.0.1:{}/{SECRET_MARK}\r\n", free_port()));
+    let config = [
+        "[[notify]]\nname = 'dead'\nkind = 'teams'\nurl_file = 'url'".to_owned(),
+        ours.table("ours", "slack") + "labels = { team = 'shop' }",
+        theirs.table("theirs", "slack") + "labels = { team = 'blog' }",
+        pager.table("pager", "slack") + "min_severity = 'critical'",
+    ]
+    .join("\n");
+    scan(&scene, SQLITE, &config).exits(2).says("\"dead\" was not notified");
+    scene.edit(heal);
+    scan(&scene, SQLITE, &config).exits(0);
+    assert_eq!(ours.titles(), ["1 opened", "1 resolved"]);
+    assert_eq!([theirs.titles(), pager.titles()].concat(), [""; 0]);
+
+    for file in std::fs::read_dir(&scene.folder).unwrap().map(Result::unwrap) {
+        if file.file_name().to_string_lossy().starts_with("notify.db") {
+            assert!(!String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()).contains(SECRET_MARK));
+        }
+    }
+}
+
+#[test]
+fn a_finding_is_held_back_while_it_settles_or_is_acknowledged() {
+    let (scene, inbox) = (Scene::after(Estate::lose_link), Inbox::start());
+    let config = inbox.table("all", "webhook");
+    let changed_at = |time: String| {
+        scene.edit(|estate| estate.cloud.body(&shop().link(1))["systemData"] = json!({"lastModifiedAt": time}));
+    };
+    changed_at(chrono::Utc::now().to_rfc3339());
+    let finding = scan(&scene, SQLITE, &config).only("orphaned", &shop().link(1));
+    assert_eq!(finding["settling"], true);
+
+    let acknowledge = |flags: &[&str]| {
+        scene.run(&[&["acknowledge", text(&finding["id"]), "--database", SQLITE], flags].concat()).exits(0);
+    };
+    acknowledge(&["--reason", "in review", "--for", "1d"]);
+    changed_at("2020-01-01T00:00:00Z".into());
+    assert_eq!(scan(&scene, SQLITE, &config).only("orphaned", &shop().link(1))["settling"], false);
+    assert_eq!(inbox.titles(), [""; 0]);
+
+    acknowledge(&["--undo"]);
+    scan(&scene, SQLITE, &config);
+    assert_eq!(inbox.titles(), ["1 opened"]);
+}
+
+#[test]
+fn a_receiver_that_cannot_work_is_refused_before_the_scan() {
+    let scene = Scene::healthy();
+    let table = "[[notify]]\nname = 'team'\nkind = 'slack'\n";
+    for (keys, words) in [
+        (String::new(), "exactly one of"),
+        ("url_env = 'HOOK'".into(), "set the variable HOOK"),
+        ("url_file = 'absent'".into(), "cannot read its `url_file`"),
+        (format!("url = 'hooks/{SECRET_MARK}'"), "whole address"),
+        (format!("url_env = 'http://127.0.0.1/{SECRET_MARK}'"), "name of the variable"),
+        (format!("url_env = 'A'\n{table}url_env = 'B'"), "give each its own"),
+    ] {
+        scan(&scene, SQLITE, &format!("{table}{keys}")).exits(1).says(words);
+    }
+    scene.write("notify.toml", format!("{table}url_env = 'HOOK'"));
+    scene.scan(&["--config", "notify.toml"]).exits(1).says("needs a database");
+    assert!(scene.world().requests.is_empty());
+}
