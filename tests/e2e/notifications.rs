@@ -8,6 +8,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
+use crate::daemon::{Daemon, eventually};
 use crate::harness::*;
 use crate::simulator::Estate;
 use crate::simulator::entra::SECRET_MARK;
@@ -174,4 +175,20 @@ fn a_receiver_that_cannot_work_is_refused_before_the_scan() {
     scene.write("notify.toml", format!("{table}url_env = 'HOOK'"));
     scene.scan(&["--config", "notify.toml"]).exits(1).says("needs a database");
     assert!(scene.world().requests.is_empty());
+}
+
+#[test]
+fn the_daemon_tells_of_a_finding_and_of_its_end() {
+    let (scene, inbox) = (Scene::after(Estate::lose_link), Inbox::start());
+    scene.write("notify.toml", inbox.table("all", "webhook"));
+    let daemon = Daemon::start(&scene, &["--config", "notify.toml"]);
+    scene.edit(heal);
+    daemon.scan();
+    let mut messages = Vec::new();
+    eventually("two messages", || {
+        messages.extend(inbox.take());
+        messages.len() >= 2
+    });
+    let counts = |message: &Value| ["opened", "resolved"].map(|part| message[part].as_array().unwrap().len());
+    assert_eq!(messages.iter().map(counts).collect::<Vec<_>>(), [[1, 0], [0, 1]]);
 }
