@@ -1,0 +1,132 @@
+{{/*
+The Pod of a CronJob or of the Deployment. Takes root, component (scan or server), args, resources,
+and the estate that it scans, which is empty if it scans none.
+*/}}
+{{- define "azdrift.pod" -}}
+{{- $values := .root.Values }}
+{{- $name := include "azdrift.name" .root }}
+{{- $own := .estate | empty | ternary $name (include "azdrift.estateName" .) }}
+{{- $serves := eq .component "server" }}
+{{- $sqlite := not $values.database.existingSecret }}
+{{- $federated := or .estate.clientId .estate.existingServiceAccount -}}
+metadata:
+  labels:
+    {{- include "azdrift.labels" .root | nindent 4 }}
+    app.kubernetes.io/component: {{ .component }}
+    {{- if $federated }}
+    azure.workload.identity/use: "true"
+    {{- end }}
+    {{- with $values.podLabels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+  annotations:
+    {{- /* The webhook reads the identity only when a Pod is made, so a new one must restart it too. */}}
+    checksum/config: {{ .estate | empty | ternary (include "azdrift.serverConfig" .root) (print (include "azdrift.config" .) .estate.clientId .estate.tenantId) | sha256sum | quote }}
+    {{- with $values.podAnnotations }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+spec:
+  serviceAccountName: {{ .estate.existingServiceAccount | default $own | quote }}
+  automountServiceAccountToken: {{ .estate.mountServiceAccountToken | default false }}
+  enableServiceLinks: false
+  restartPolicy: {{ ternary "Always" "Never" $serves }}
+  securityContext:
+    {{- toYaml $values.podSecurityContext | nindent 4 }}
+  {{- with $values.image.pullSecrets }}
+  imagePullSecrets:
+    {{- range . }}
+    - name: {{ quote . }}
+    {{- end }}
+  {{- end }}
+  {{- range $key := list "nodeSelector" "tolerations" "affinity" }}
+  {{- with get $values $key }}
+  {{ $key }}:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+  {{- end }}
+  containers:
+    - name: azdrift
+      image: {{ print $values.image.repository ":" ($values.image.tag | default .root.Chart.AppVersion) | quote }}
+      imagePullPolicy: {{ $values.image.pullPolicy }}
+      args:
+        {{- toYaml .args | nindent 8 }}
+      env:
+        - name: AZDRIFT_CONFIG
+          value: /etc/azdrift/azdrift.toml
+        - name: AZDRIFT_LOG_FORMAT
+          value: json
+        - name: AZDRIFT_DATABASE_URL
+          {{- if $sqlite }}
+          value: sqlite:///var/lib/azdrift/azdrift.db
+          {{- else }}
+          valueFrom:
+            secretKeyRef:
+              name: {{ quote $values.database.existingSecret }}
+              key: {{ quote $values.database.key }}
+          {{- end }}
+        {{- if $serves }}
+        - name: AZDRIFT_API_TOKEN
+          valueFrom:
+            secretKeyRef:
+              name: {{ include "azdrift.tokenSecret" .root | quote }}
+              key: {{ quote $values.apiToken.key }}
+        {{- end }}
+        {{- if $federated }}
+        - name: ARM_USE_AKS_WORKLOAD_IDENTITY
+          value: "true"
+        {{- end }}
+        {{- with concat $values.env (.estate.env | default list) }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- with concat $values.envFrom (.estate.envFrom | default list) }}
+      envFrom:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- if $serves }}
+      ports:
+        - name: http
+          containerPort: 8080
+      {{- /* The port opens after the migrations. */}}
+      startupProbe:
+        httpGet: {path: /healthz, port: http}
+        periodSeconds: 2
+        failureThreshold: 150
+      livenessProbe:
+        httpGet: {path: /healthz, port: http}
+        timeoutSeconds: 5
+      readinessProbe:
+        httpGet: {path: /readyz, port: http}
+        timeoutSeconds: 5
+      {{- end }}
+      resources:
+        {{- toYaml (.estate.resources | default .resources) | nindent 8 }}
+      securityContext:
+        {{- toYaml $values.securityContext | nindent 8 }}
+      volumeMounts:
+        - {name: config, mountPath: /etc/azdrift, readOnly: true}
+        - {name: tmp, mountPath: /tmp}
+        {{- if $sqlite }}
+        - {name: data, mountPath: /var/lib/azdrift}
+        {{- end }}
+        {{- with concat $values.volumeMounts (.estate.volumeMounts | default list) }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+  volumes:
+    - name: config
+      secret:
+        secretName: {{ .estate.existingConfigSecret | default (print $own ".config") | quote }}
+    - name: tmp
+      emptyDir: {}
+    {{- if $sqlite }}
+    - name: data
+      {{- if $values.persistence.enabled }}
+      persistentVolumeClaim:
+        claimName: {{ $values.persistence.existingClaim | default $name | quote }}
+      {{- else }}
+      emptyDir: {}
+      {{- end }}
+    {{- end }}
+    {{- with concat $values.volumes (.estate.volumes | default list) }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- end }}

@@ -1,0 +1,49 @@
+{{- /* Combinations that cannot work. `helm lint` only logs a `fail`, so the default values pass it. */}}
+{{- $cronjob := eq .Values.mode "cronjob" }}
+{{- $sqlite := not .Values.database.existingSecret }}
+{{- if not .Values.image.repository }}
+  {{- fail "no image is named. Build the Dockerfile, push it, and set image.repository" }}
+{{- end }}
+{{- if not .Values.estates }}
+  {{- fail "no estate is named. Add one to estates, with a name and config.state" }}
+{{- end }}
+{{- if and $cronjob $sqlite }}
+  {{- fail "a CronJob cannot share SQLite with the Deployment. Set database.existingSecret to a Secret with a Postgres URL, or set mode=deployment" }}
+{{- end }}
+{{- if and (not $cronjob) (gt (len .Values.estates) 1) }}
+  {{- fail "the Deployment scans only one estate. Set mode=cronjob for several" }}
+{{- end }}
+{{- if and $sqlite (gt (int .Values.server.replicas) 1) }}
+  {{- fail "replicas cannot share SQLite. Set database.existingSecret, or server.replicas=1" }}
+{{- end }}
+{{- if and .Values.persistence.enabled (not $sqlite) }}
+  {{- fail "persistence is for SQLite, and database.existingSecret names Postgres. Remove one of them" }}
+{{- end }}
+{{- if and .Values.persistence.existingClaim (not .Values.persistence.enabled) }}
+  {{- fail "persistence.existingClaim would not be mounted. Set persistence.enabled=true" }}
+{{- end }}
+{{- if and .Values.ingress.enabled (not .Values.ingress.host) }}
+  {{- fail "the Ingress has no host. Set ingress.host" }}
+{{- end }}
+{{- $seen := dict }}
+{{- range $estate := .Values.estates }}
+  {{- if hasKey $seen .name }}
+    {{- fail (printf "two estates are named %s. Rename one" .name) }}
+  {{- end }}
+  {{- $_ := set $seen .name true }}
+  {{- $config := merge (dict) (deepCopy (.config | default dict)) (deepCopy $.Values.config) }}
+  {{- if and .existingConfigSecret .config }}
+    {{- fail (printf "estate %s has both config and existingConfigSecret. Remove one of them" .name) }}
+  {{- end }}
+  {{- if not (or .existingConfigSecret $config.state) }}
+    {{- fail (printf "estate %s has no state. Set its config.state, or its existingConfigSecret" .name) }}
+  {{- end }}
+  {{- if and .existingServiceAccount (or .clientId .tenantId) }}
+    {{- fail (printf "estate %s has an existingServiceAccount, which the chart cannot annotate. Put clientId and tenantId on it yourself" .name) }}
+  {{- end }}
+  {{- range $key, $value := dict "estate" "the estate's name" "database" "database.existingSecret" "serve" "the estate's schedule and timeZone" }}
+    {{- if hasKey $config $key }}
+      {{- fail (printf "config.%s would have no effect on estate %s. Set %s instead" $key $estate.name $value) }}
+    {{- end }}
+  {{- end }}
+{{- end }}

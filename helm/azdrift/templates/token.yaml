@@ -1,0 +1,9 @@
+{{- if not .Values.apiToken.existingSecret }}
+{{- $installed := lookup "v1" "Secret" .Release.Namespace (include "azdrift.tokenSecret" .) }}
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "azdrift.metadata" . | nindent 2 }}
+data:
+  {{ quote .Values.apiToken.key }}: {{ dig "data" .Values.apiToken.key (randAlphaNum 40 | b64enc) $installed | quote }}
+{{- end }}

@@ -1,0 +1,130 @@
+image:
+  # Required: where you pushed the image that the Dockerfile builds.
+  repository: ""
+  # The chart's appVersion if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets.
+  pullSecrets: []
+
+# cronjob: a CronJob scans each estate into Postgres, and the Deployment shows them all.
+# deployment: the Deployment scans one estate itself, into Postgres or SQLite.
+mode: cronjob
+
+# Required: sets of states that are judged together. The page opens on the first.
+estates: []
+#  - name: production
+#    schedule: "@hourly"
+#    timeZone: UTC
+#    # Azure workload identity. The tenant is the cluster's unless it is given.
+#    clientId: 00000000-0000-0000-0000-000000000000
+#    tenantId: 00000000-0000-0000-0000-000000000000
+#    # Or a ServiceAccount that you have annotated yourself:
+#    # existingServiceAccount: drift-reader
+#    # The keys of azdrift.toml.
+#    config:
+#      state:
+#        - uri: azurerm://tfstateprod/tfstate/hub.tfstate
+#          name: hub
+#    # Or a Secret that holds the whole file as azdrift.toml:
+#    # existingConfigSecret: production-config
+#    # Only for states in the kubernetes backend.
+#    mountServiceAccountToken: false
+#    # As in a Pod, for this estate's scans alone. `resources` replaces scan.resources.
+#    env: []
+#    envFrom: []
+#    volumes: []
+#    volumeMounts: []
+#    resources: {}
+
+# Keys of azdrift.toml for every estate. An estate's own value wins, and lists add up.
+config: {}
+
+database:
+  # A Secret with the postgres:// URL. Required in mode cronjob; without it, mode deployment uses SQLite.
+  existingSecret: ""
+  key: url
+
+# A volume for SQLite. Without it, history and acknowledgements end with the Pod.
+persistence:
+  enabled: false
+  existingClaim: ""
+  storageClass: ""
+  size: 1Gi
+
+apiToken:
+  # A Secret with the token. If empty, one is generated, and kept across upgrades.
+  existingSecret: ""
+  key: token
+
+scan:
+  backoffLimit: 1
+  # Ends a Job whose Pod never starts, which would hold up every later one. Keep it above the config's `deadline`.
+  activeDeadlineSeconds: 3900
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
+server:
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
+# For every Pod.
+env: []
+envFrom: []
+volumes: []
+volumeMounts: []
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+service:
+  type: ClusterIP
+  port: 80
+  annotations: {}
+
+ingress:
+  enabled: false
+  host: ""
+  className: ""
+  tlsSecret: ""
+  annotations: {}
+
+networkPolicy:
+  enabled: false
+  # Who may reach the Deployment, besides Pods in its namespace. Name Prometheus and the ingress controller.
+  from: []
+  # Egress rules for every Pod. If empty, egress is not limited.
+  egress: []
+
+monitoring:
+  # The name of your kube-prometheus-stack release, which ignores monitors and rules without it as their `release` label.
+  release: ""
+  labels: {}
+  serviceMonitor:
+    enabled: false
+    interval: 1m
+  prometheusRule:
+    enabled: false
+    # The page's address in alerts. If empty, the Ingress's, or else the Service's.
+    pageUrl: ""
+    # Where you publish docs/alerts.md.
+    runbookUrl: ""
+  dashboard:
+    enabled: false
+    # What Grafana's sidecar looks for.
+    labels: {grafana_dashboard: "1"}
