@@ -16,6 +16,8 @@ estates: []
 #  - name: production
 #    schedule: "@hourly"
 #    timeZone: UTC
+#    # When AzdriftScanStale fires. Raise it for a schedule that is slower than hourly.
+#    staleAfterHours: 3
 #    # Azure workload identity. The tenant is the cluster's unless it is given.
 #    clientId: 00000000-0000-0000-0000-000000000000
 #    tenantId: 00000000-0000-0000-0000-000000000000
@@ -122,7 +124,7 @@ monitoring:
     enabled: false
     # The page's address in alerts. If empty, the Ingress's, or else the Service's.
     pageUrl: ""
-    # Where you publish docs/alerts.md.
+    # Where you publish docs/alerts.md. If empty, alerts link to no runbook.
     runbookUrl: ""
   dashboard:
     enabled: false
