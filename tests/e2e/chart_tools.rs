@@ -14,6 +14,7 @@ use crate::simulator::entra::{CLIENT, TENANT};
 use crate::testing::{free_port, tool};
 
 pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/helm/azdrift");
+pub const SERVER_LOG: &str = "servers.log";
 pub const ADMIN_TOKEN: &str = "a-cluster-token-for-tests";
 
 pub struct Clients {
@@ -72,6 +73,15 @@ impl Clients {
         // An empty local patch turns YAML into JSON, and needs no server.
         let run = self.run("kubectl", &["patch", "--local", "--type=merge", "--patch={}", "-ojson", "-frendered.yaml"]);
         Rendered(serde_json::Deserializer::from_str(&run.exits(0).stdout).into_iter().map(Result::unwrap).collect())
+    }
+}
+
+impl Drop for Clients {
+    /// The servers' log goes with the folder, so a failed test shows its end.
+    fn drop(&mut self) {
+        if let (true, Ok(log)) = (std::thread::panicking(), fs::read_to_string(self.folder.path().join(SERVER_LOG))) {
+            log.lines().skip(log.lines().count().saturating_sub(10)).for_each(|line| eprintln!("{line}"));
+        }
     }
 }
 

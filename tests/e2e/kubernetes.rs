@@ -4,7 +4,7 @@ use std::fs::File;
 
 use serde_json::{Value, json};
 
-use crate::chart_tools::{ADMIN_TOKEN, Clients, decoded, list, pod_template, values, with_every_option};
+use crate::chart_tools::{ADMIN_TOKEN, Clients, SERVER_LOG, decoded, list, pod_template, values, with_every_option};
 use crate::harness::Run;
 use crate::testing::{Process, free_port};
 
@@ -18,7 +18,7 @@ impl Cluster {
     fn start() -> Self {
         let clients = Clients::new();
         let spawn = |program: &str, flags: String| {
-            let log = File::create(clients.folder.path().join(format!("{program}.log"))).unwrap();
+            let log = File::options().create(true).append(true).open(clients.folder.path().join(SERVER_LOG)).unwrap();
             Process::spawn(clients.command(program, &flags.split_whitespace().collect::<Vec<_>>()).stderr(log))
         };
         let (etcd_port, peer_port) = (free_port(), free_port());
@@ -37,7 +37,7 @@ impl Cluster {
             format!(
                 "--etcd-servers={store} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --secure-port={} \
                  --endpoint-reconciler-type=none --tls-cert-file=api.crt --tls-private-key-file=api.key \
-                 --authorization-mode=RBAC --token-auth-file=tokens.csv --service-account-key-file=api.key \
+                 --authorization-mode=RBAC --token-auth-file=tokens.csv --service-account-key-file=api.crt \
                  --service-account-signing-key-file=api.key --service-account-issuer=https://localhost",
                 clients.port
             ),

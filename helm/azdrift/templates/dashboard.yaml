@@ -7,5 +7,5 @@ metadata:
     {{- toYaml . | nindent 4 }}
     {{- end }}
 data:
-  azdrift.json: {{ .Files.Get "files/dashboard.json" | replace "http://azdrift.example" (include "azdrift.pageUrl" .) | toJson }}
+  azdrift.json: {{ .Files.Get "files/dashboard.json" | toJson }}
 {{- end }}
