@@ -1,29 +1,47 @@
 //! How one ARM type is read, and what Azure does with it by itself.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 use strum::EnumString;
-use wildmatch::WildMatch;
 
+use super::condition::{Condition, Glob};
 use crate::projection::{Keep, select, text_at};
 use crate::resource_id::ResourceId;
 
 pub struct ArmType {
     pub api_version: &'static str,
     pub listing: Listing,
+    pub life: Life,
     pub habits: Habits,
     pub terraform_types: Vec<&'static str>,
-    pub(super) keep: Keep,
+    pub(super) keep: OnceLock<Keep>,
 }
 
 impl ArmType {
-    pub(super) fn from_row([_, api_version, listing]: [&'static str; 3]) -> Result<Self> {
-        let listing = listing.parse()?;
-        Ok(Self { api_version, listing, habits: Habits::default(), terraform_types: Vec::new(), keep: Keep::default() })
+    pub(super) fn from_row([_, api_version, listing, life]: [&'static str; 4]) -> Result<Self> {
+        let (listing, life) = (listing.parse()?, life.parse()?);
+        Ok(Self {
+            api_version,
+            listing,
+            life,
+            habits: Habits::default(),
+            terraform_types: Vec::new(),
+            keep: OnceLock::new(),
+        })
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Life {
+    /// Someone creates it, and can delete it.
+    Made,
+    /// A setting or a singleton, which is there whether or not a state has it.
+    Fixed,
 }
 
 /// The widest scope at which ARM lists a type.
@@ -31,6 +49,7 @@ impl ArmType {
 #[strum(serialize_all = "snake_case")]
 pub enum Listing {
     Subscription,
+    Group,
     Parent,
     None,
 }
@@ -102,7 +121,7 @@ pub struct Companion {
     name: Option<Glob>,
     group: Option<Glob>,
     #[serde(default)]
-    when: BTreeMap<String, Glob>,
+    when: Condition,
 }
 
 impl Companion {
@@ -111,23 +130,13 @@ impl Companion {
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
-        self.when.keys().map(String::as_str)
+        self.when.paths()
     }
 
     pub(super) fn matches(&self, id: &ResourceId, arm_type: &str, body: &Value) -> bool {
         self.applies_to(arm_type)
             && self.name.as_ref().is_none_or(|name| name.0.matches(id.name()))
             && self.group.as_ref().is_none_or(|glob| id.group().is_some_and(|group| glob.0.matches(group.name())))
-            && self.when.iter().all(|(path, glob)| text_at(body, path).is_some_and(|value| glob.0.matches(&value)))
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(from = "String")]
-struct Glob(WildMatch);
-
-impl From<String> for Glob {
-    fn from(pattern: String) -> Self {
-        Self(WildMatch::new_case_insensitive(&pattern))
+            && self.when.holds(body)
     }
 }

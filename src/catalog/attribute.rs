@@ -7,6 +7,8 @@ use ipnet::IpNet;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::condition::Condition;
+
 /// By the attribute's path in the state.
 pub type Attributes = BTreeMap<String, Attribute>;
 
@@ -25,10 +27,34 @@ pub struct Attribute {
     pub ordered: bool,
     /// What an absent value means, on either side, in Terraform's terms.
     pub default: Option<Value>,
-    /// Azure's values in Terraform's terms.
+    /// Azure's values in Terraform's terms; `*` stands for any other.
     pub values: BTreeMap<String, Value>,
     /// Azure fills it in where the state has none.
     pub computed: bool,
+    /// Not compared when Azure's body lacks it.
+    pub if_returned: bool,
+    /// Not compared while any of these paths in the state is set, and not to false, 0 or none.
+    #[serde(deserialize_with = "one_or_many")]
+    pub unless: Vec<String>,
+    /// The sub-resource whose body has it, such as `config/web`.
+    pub from: Option<String>,
+    /// Of the objects at `azure`, only those that match count.
+    pub only: Condition,
+    /// The path of the value inside each of those objects.
+    pub each: Option<String>,
+    /// Azure's value is an object, whose keys are the values.
+    pub keys: bool,
+    /// Azure's side is whether the path has a value.
+    pub exists: bool,
+    /// With `part`, Azure's text is split and that piece taken. Without, both sides are split into sets.
+    pub split: Option<String>,
+    pub part: Option<usize>,
+    /// Prefixes that do not count.
+    pub strip: Vec<String>,
+    /// Azure's number is in a unit this much smaller.
+    pub divide: Option<f64>,
+    /// Only another provider version than the one that the tests run has this name.
+    pub old: bool,
     /// A facet type that takes this attribute over where a state has one.
     pub yields_to: Option<String>,
     /// What the provider plans when Azure returns this ID in another case. Set it only after seeing that plan.
@@ -37,6 +63,8 @@ pub struct Attribute {
     pub members: Attributes,
     /// The member attribute that pairs blocks up. Without one, whole blocks are compared.
     pub key: Option<String>,
+    /// Blocks that only Azure has are no change.
+    pub partial: bool,
 }
 
 impl Attribute {
@@ -47,11 +75,13 @@ impl Attribute {
 
     pub(super) fn state_paths(&self, name: &str) -> Vec<String> {
         let inner: Vec<String> = self.members.iter().flat_map(|(name, member)| member.state_paths(name)).collect();
-        self.names(name).flat_map(|outer| joined(outer, &inner)).collect()
+        self.names(name).flat_map(|outer| joined(outer, &inner)).chain(self.unless.iter().cloned()).collect()
     }
 
     pub(super) fn azure_paths(&self) -> Vec<String> {
-        let inner: Vec<String> = self.members.values().flat_map(Self::azure_paths).collect();
+        let mut inner: Vec<String> =
+            self.members.values().flat_map(Self::azure_paths).chain(self.each.clone()).collect();
+        inner.extend(self.only.paths().map(str::to_owned));
         self.azure.iter().flat_map(|outer| joined(outer, &inner)).collect()
     }
 }
@@ -83,6 +113,9 @@ pub enum Meaning {
     Host,
     /// Text that Azure splits into pieces of 255 characters.
     Pieces,
+    Number,
+    /// Only the major and minor parts count: Azure upgrades the patch by itself.
+    Version,
 }
 
 impl Meaning {
@@ -90,6 +123,8 @@ impl Meaning {
     pub fn normalise(self, text: &str) -> String {
         match self {
             Self::Exact | Self::Pieces => text.to_owned(),
+            Self::Number => text.parse::<f64>().map_or_else(|_| text.to_lowercase(), |number| number.to_string()),
+            Self::Version => text.to_lowercase().split('.').take(2).collect::<Vec<_>>().join("."),
             Self::Caseless => text.to_lowercase(),
             Self::Id => text.trim_end_matches('/').to_lowercase(),
             Self::Location => text.replace(' ', "").to_lowercase(),

@@ -14,12 +14,32 @@ impl Pattern {
         ResourceId::parse(&self.0.replace(SCOPE, "/subscriptions/x").replace(NAME, "x"))
     }
 
+    pub fn is_scoped(self) -> bool {
+        self.0.starts_with(SCOPE)
+    }
+
+    /// The ID of the extension resource of this name on `scope`.
+    pub(super) fn within(self, scope: &str, name: &str) -> Option<ResourceId> {
+        let collection = self.0.strip_prefix(SCOPE)?.strip_suffix(NAME)?;
+        ResourceId::parse(scope)?.child(collection.trim_matches('/'), name)
+    }
+
+    /// `id` with the fixed segments of `model`, an ID of the same type that some provider version wrote.
+    pub fn follow(self, id: &str, model: &ResourceId) -> Option<String> {
+        let [fixed, own, model] = [self.0, id, model.as_str()].map(|text| text.split('/').collect::<Vec<_>>());
+        let is_alike = !self.is_scoped() && fixed.len() == own.len() && own.len() == model.len();
+        let segments = fixed.iter().zip(own).zip(model).map(|((fixed, own), model)| {
+            if *fixed == NAME { Some(own) } else { model.eq_ignore_ascii_case(own).then_some(model) }
+        });
+        Some(segments.collect::<Option<Vec<_>>>().filter(|_| is_alike)?.join("/"))
+    }
+
     /// `id` with the pattern's fixed segments and its own names; `None` if it has another shape.
     pub fn respell(self, id: &ResourceId) -> Option<String> {
         let wanted: Vec<&str> = self.0.split('/').skip(1).collect();
         let given: Vec<&str> = id.as_str().split('/').skip(1).collect();
         let (scope, own) = given.split_at(given.len().checked_sub(wanted.len())?);
-        if !scope.is_empty() && !self.0.starts_with(SCOPE) {
+        if !scope.is_empty() && !self.is_scoped() {
             return None;
         }
         let mut spelled: String = scope.iter().flat_map(|segment| ["/", segment]).collect();

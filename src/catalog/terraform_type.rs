@@ -1,15 +1,18 @@
 //! How one Terraform type lies on ARM.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use anyhow::Result;
-use serde::Deserialize;
-use strum::EnumString;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::{Display, EnumString};
 
-use super::Catalog;
 use super::attribute::{Attribute, Attributes};
+use super::condition::Condition;
 use super::pattern::Pattern;
-use crate::projection::Keep;
+use super::{Catalog, catalog};
+use crate::projection::{Keep, select, text, text_at};
 use crate::resource_id::ResourceId;
 
 pub struct TerraformType {
@@ -19,7 +22,13 @@ pub struct TerraformType {
     pub arm_type: String,
     pub pattern: Pattern,
     pub mapping: Mapping,
-    pub(super) keep: Keep,
+    pub judges_plans: bool,
+    pub claims: Vec<Claim>,
+    /// Where several types share an ARM type: the bodies that this one stands for.
+    pub(super) when: Option<Vec<Condition>>,
+    /// Where the provider imports something else than the ID: a text with `{id}`, `{scope}` and `{name}`.
+    pub(super) import_form: Option<String>,
+    pub(super) keep: OnceLock<Keep>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString)]
@@ -27,39 +36,103 @@ pub struct TerraformType {
 pub enum Class {
     /// An ARM resource of its own.
     Plain,
-    /// A setting of another resource, its host. The pattern is the host's, and the state's ID starts with it.
+    /// The same, under a name that is deprecated or belongs to another provider version. Never suggested.
+    Former,
+    /// A setting of another resource, its host, whose pattern it has.
     Facet,
+    /// Not readable through ARM.
+    Data,
+}
+
+/// How closely a type is checked.
+#[derive(Clone, Copy, Debug, PartialEq, Display, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Tier {
+    Compared,
+    ExistenceOnly,
+    Unchecked,
 }
 
 impl TerraformType {
     pub(super) fn from_row([name, class, pattern]: [&'static str; 3]) -> Result<Self> {
         let pattern = Pattern(pattern);
-        let arm_type = pattern.example().map(|id| id.arm_type()).unwrap_or_default();
-        Ok(Self { name, class: class.parse()?, arm_type, pattern, mapping: Mapping::default(), keep: Keep::default() })
+        Ok(Self {
+            name,
+            class: class.parse()?,
+            arm_type: pattern.example().map(|id| id.arm_type()).unwrap_or_default(),
+            pattern,
+            mapping: Mapping::default(),
+            judges_plans: false,
+            claims: Vec::new(),
+            when: None,
+            import_form: None,
+            keep: OnceLock::new(),
+        })
     }
 
-    /// The ARM resource that an instance with this `id` stands for.
+    /// The ARM resource that an instance with this `id` stands for. Many IDs join several, or add a suffix.
     pub fn locate(&self, id: &str) -> Option<ResourceId> {
-        match self.class {
-            Class::Plain => ResourceId::parse(id),
-            Class::Facet => ResourceId::parse(id)?.and_ancestors().find(|host| host.arm_type() == self.arm_type),
-        }
-    }
-
-    /// Whether more than existence, tags and location is checked.
-    pub fn is_compared(&self) -> bool {
-        self.mapping.is_complete || !self.mapping.attributes.is_empty()
-    }
-
-    pub(super) fn inline_paths(&self, catalog: &Catalog) -> Vec<String> {
-        let mut paths = Vec::new();
-        for (block, inline) in &self.mapping.inline {
-            paths.push(format!("{block}.name"));
-            for (name, attribute) in inline.attributes(catalog) {
-                paths.extend(attribute.state_paths(name).iter().map(|path| format!("{block}.{path}")));
+        let is_ours = |id: &ResourceId| id.arm_type() == self.arm_type;
+        match (self.class, id.split_once('|')) {
+            (Class::Data, _) => None,
+            (Class::Facet, _) => id.split(['|', ';', ',']).find_map(|part| {
+                let prefixes = std::iter::successors(Some(part), |text| Some(text.rsplit_once('/')?.0));
+                prefixes.filter_map(ResourceId::parse).find(is_ours)
+            }),
+            (_, None) => ResourceId::parse(id),
+            (_, Some((first, second))) => {
+                ResourceId::parse(first).filter(is_ours).or_else(|| self.pattern.within(first, second))
             }
         }
-        paths
+    }
+
+    /// What `terraform import` takes for this resource; `None` if its ID has another shape than the type's.
+    pub fn import_id(&self, id: &ResourceId) -> Option<String> {
+        let spelled = self.pattern.respell(id)?;
+        // An extension's scope must be spelled as the scope's own type is.
+        let scope = id.parent().filter(|_| self.pattern.is_scoped() && !id.is_child());
+        let (spelled, scope) = match scope {
+            Some(scope) => {
+                let respelled = catalog().respell(&scope);
+                (format!("{respelled}{}", &spelled[scope.as_str().len()..]), respelled)
+            }
+            None => (spelled, id.parent().map(|parent| catalog().respell(&parent)).unwrap_or_default()),
+        };
+        let form = self.import_form.as_deref().unwrap_or("{id}").split('|');
+        let parts = form.map(|part| match part {
+            "{scope}" => scope.as_str(),
+            "{name}" => id.name(),
+            _ => &spelled,
+        });
+        Some(parts.collect::<Vec<_>>().join("|"))
+    }
+
+    pub fn tier(&self) -> Tier {
+        let Mapping { is_complete, attributes, member, .. } = &self.mapping;
+        match catalog().arm(&self.arm_type) {
+            None => Tier::Unchecked,
+            Some(_) if *is_complete || !attributes.is_empty() || member.is_some() => Tier::Compared,
+            Some(_) => Tier::ExistenceOnly,
+        }
+    }
+
+    /// Why a type is in the unchecked tier.
+    pub fn unchecked_because(&self) -> &'static str {
+        if self.class == Class::Data {
+            "it is in the data plane, or has no ARM resource"
+        } else {
+            "ARM offers no way to read it"
+        }
+    }
+}
+
+impl Catalog {
+    /// Any ID as the provider spells it, or as it is if no type has its shape.
+    pub fn respell(&self, id: &ResourceId) -> String {
+        let mut patterns = self.types_on(&id.arm_type()).filter(|known| known.class == Class::Plain);
+        let subscription = || Pattern("/subscriptions/{}").respell(id);
+        patterns.find_map(|known| known.pattern.respell(id)).or_else(subscription).unwrap_or_else(|| id.to_string())
     }
 }
 
@@ -73,19 +146,9 @@ pub struct Mapping {
     /// Blocks that declare children, by the block's name.
     pub inline: BTreeMap<String, Inline>,
     pub association: Option<Association>,
+    pub member: Option<Member>,
     /// Attributes that are read but not compared.
-    also_keep: Vec<String>,
-}
-
-impl Mapping {
-    pub(super) fn state_paths(&self) -> Vec<String> {
-        let compared = self.attributes.iter().flat_map(|(name, attribute)| attribute.state_paths(name));
-        compared.chain(self.also_keep.iter().cloned()).collect()
-    }
-
-    pub(super) fn azure_paths(&self) -> Vec<String> {
-        self.attributes.values().flat_map(Attribute::azure_paths).collect()
-    }
+    pub(super) also_keep: Vec<String>,
 }
 
 /// A block that declares the same child as a standalone resource does.
@@ -107,7 +170,7 @@ impl Inline {
     }
 }
 
-/// A facet that exists for as long as its host refers to something.
+/// A facet that exists for as long as its host refers to something. A reference without one is an orphan.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Association {
@@ -115,4 +178,57 @@ pub struct Association {
     pub attribute: String,
     /// What is referred to, in words.
     pub noun: String,
+    /// Its ID is `host|reference`, and not the host's alone.
+    #[serde(default)]
+    pub joined: bool,
+}
+
+/// A facet that is one element of a list in its host's body. Its attributes are relative to that element.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Member {
+    pub azure: String,
+    pub noun: String,
+    /// What identifies the element: paths in it, by their paths in the state.
+    pub by: BTreeMap<String, String>,
+}
+
+impl Member {
+    pub fn identity(&self, state: &Value) -> Vec<String> {
+        self.by.keys().map(|path| text_at(state, path).unwrap_or_default().to_lowercase()).collect()
+    }
+
+    pub fn find<'a>(&self, state: &Value, body: &'a Value) -> Option<&'a Value> {
+        let wanted = self.identity(state);
+        select(body, &self.azure)?.into_iter().find(|element| {
+            self.by
+                .values()
+                .map(|path| text_at(element, path).unwrap_or_default().to_lowercase())
+                .eq(wanted.iter().cloned())
+        })
+    }
+}
+
+/// What an instance's own state names as made for it, or declares in a block. It is then no stranger.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Claim {
+    /// The path of an ID, or of a name if one of the other two fields is set.
+    pub state: String,
+    /// The collection, under the instance, that has the name.
+    child: Option<String>,
+    /// The ARM type, in the instance's group, that has the name.
+    sibling: Option<String>,
+}
+
+impl Claim {
+    pub fn resources(&self, own: &ResourceId, state: &Value) -> Vec<ResourceId> {
+        let values = select(state, &self.state).into_iter().flatten().map(text);
+        let ids = values.filter_map(|value| match (&self.child, &self.sibling) {
+            (Some(collection), _) => own.child(collection, &value),
+            (None, Some(arm_type)) => own.group()?.child(&format!("providers/{arm_type}"), &value),
+            (None, None) => ResourceId::parse(&value),
+        });
+        ids.collect()
+    }
 }

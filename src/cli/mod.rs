@@ -16,6 +16,7 @@ mod scan;
 mod serve;
 #[cfg(test)]
 mod tests;
+mod types;
 
 use std::process::ExitCode;
 
@@ -47,6 +48,7 @@ enum Command {
     Acknowledge(acknowledge::Args),
     Baseline(baseline::Args),
     Doctor(doctor::Args),
+    Types(types::Args),
     Demo(demo::Args),
     Completions(completions::Args),
 }
@@ -75,6 +77,7 @@ fn execute(Cli { command, log_format }: Cli) -> Result<Exit> {
             Command::Acknowledge(args) => args.run().await,
             Command::Baseline(args) => args.run(env).await,
             Command::Doctor(args) => args.run(env).await,
+            Command::Types(args) => args.run(),
             Command::Demo(args) => args.run().await,
             Command::Completions(args) => args.run(),
         }

@@ -1,4 +1,4 @@
-//! Associations, which exist only as a reference inside their host.
+//! Associations and other facets, which exist only inside their host's body.
 
 use serde_json::Value;
 
@@ -7,9 +7,10 @@ use super::subject::Subject;
 use super::{Case, Owner, missing};
 use crate::catalog::{Association, TerraformType, catalog};
 use crate::inventory::Resource;
-use crate::projection::text_at;
+use crate::projection::{select, text_at};
+use crate::redact::HIDDEN;
 use crate::remedy::{self, Orphan, adoption_steps};
-use crate::report::{Finding, Kind, Severity};
+use crate::report::{Finding, Import, Kind, Severity};
 use crate::resource_id::ResourceId;
 use crate::state::Status;
 
@@ -24,19 +25,35 @@ fn association_of(owner: Owner<'_>) -> Option<(&'static TerraformType, &'static 
     Some((known, known.mapping.association.as_ref()?))
 }
 
+/// Whether a facet is no longer in its host's body.
 pub(super) fn is_undone(owner: Owner<'_>, body: &Value) -> bool {
-    association_of(owner).is_some_and(|(known, association)| reference(known, association, body).is_none())
+    let member = owner.instance.known_type().and_then(|known| known.mapping.member.as_ref());
+    member.is_some_and(|member| {
+        let state = owner.instance.attributes.value();
+        member.by.keys().all(|path| select(&state, path).is_some()) && member.find(&state, body).is_none()
+    }) || association_of(owner).is_some_and(|(known, association)| reference(known, association, body).is_none())
 }
 
 pub(super) fn missing(case: &Case<'_>, owner: Owner<'_>, host: &Resource) -> Option<Finding> {
-    let (_, association) = association_of(owner)?;
-    let wanted = ResourceId::parse(&text_at(&owner.instance.attributes.value(), &association.attribute)?)?;
-    if !case.azure.confirms(host) || missing::waits_for(case, &host.id, &wanted) {
+    let mapping = &owner.instance.known_type()?.mapping;
+    let state = owner.instance.attributes.value();
+    let (noun, wanted) = match (&mapping.association, &mapping.member) {
+        (Some(association), _) => (&association.noun, text_at(&state, &association.attribute)?),
+        (None, member) => member.as_ref().and_then(|member| {
+            Some((&member.noun, member.by.keys().filter_map(|path| text_at(&state, path)).next_back()?))
+        })?,
+    };
+    let target = ResourceId::parse(&wanted);
+    if !case.azure.confirms(host) || target.as_ref().is_some_and(|target| missing::waits_for(case, &host.id, target)) {
         return None;
     }
     let subject = Subject::owned(owner);
-    let summary = format!("{} has lost its {} {}.", subject.name(), association.noun, wanted.name());
-    Some(missing::finding(case, &subject, summary))
+    let name = if owner.instance.sensitive.is_empty() {
+        target.as_ref().map_or(wanted.as_str(), ResourceId::name)
+    } else {
+        HIDDEN
+    };
+    Some(missing::finding(case, &subject, format!("{} has lost its {noun} {name}.", subject.name())))
 }
 
 /// References on managed hosts that no association has.
@@ -46,14 +63,15 @@ pub(super) fn orphans(case: &Case<'_>) -> Vec<Finding> {
     let (orphans, references): (Vec<_>, Vec<_>) = found.into_iter().unzip();
     let placements = remedy::place(case.estate, &orphans);
     let findings = orphans.iter().zip(references).zip(placements).filter_map(|((orphan, reference), placement)| {
-        let noun = &orphan.known.mapping.association.as_ref()?.noun;
+        let Association { noun, joined, .. } = orphan.known.mapping.association.as_ref()?;
+        let suffix = if *joined { format!("|{}", catalog().respell(&reference)) } else { String::new() };
         let subject = Subject {
             id: Some(orphan.id.clone()),
-            facet: Some(orphan.known.name),
+            facet: Some(orphan.known.name.to_owned()),
             terraform_type: Some(orphan.known.name),
             state: placement.state,
             address: None,
-            import: placement.import,
+            import: placement.import.map(|import| Import { id: import.id + &suffix, ..import }),
         };
         let summary = format!(
             "{} has the {noun} {} in Azure, and no state has that association. An apply that creates it fails with \"already exists\".",

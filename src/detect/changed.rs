@@ -1,12 +1,14 @@
 //! `changed`: an attribute differs in meaning.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::evidence::Presence;
 use super::subject::Subject;
 use super::{Case, Owner, compare, inline, missing};
-use crate::catalog::{Attribute, catalog};
-use crate::inventory::Resource;
+use crate::catalog::{Attribute, Mapping, catalog};
+use crate::inventory::{Read, Resource, Source};
 use crate::projection::select;
 use crate::redact;
 use crate::report::{Change, Finding, Kind, Severity};
@@ -19,6 +21,10 @@ pub(super) fn judge(case: &Case<'_>, owner: Owner<'_>, resource: &Resource, body
     let state = owner.instance.attributes.value();
     let mut changes = own_changes(case, owner, resource, &state, body);
     let mut is_confirmed = changes.is_empty() || case.azure.confirms(resource);
+    match changes_in_parts(case, owner, &resource.id, &state) {
+        Some(found) => changes.extend(found),
+        None => is_confirmed = false,
+    }
     let mut is_fresh = false;
     for member in inline::members(case, owner, &state) {
         let Some(found) = member_changes(case, &member) else {
@@ -56,8 +62,12 @@ impl Case<'_> {
 }
 
 fn own_changes(case: &Case<'_>, owner: Owner<'_>, resource: &Resource, state: &Value, body: &Value) -> Vec<Change> {
-    let attributes = owner.instance.known_type().into_iter().flat_map(|known| &known.mapping.attributes);
-    let mut changes = differences(case, &resource.id, attributes, state, body);
+    let mut changes = Vec::new();
+    if let Some(mapping) = mapping_of(owner, &resource.id) {
+        let element = mapping.member.as_ref().and_then(|member| member.find(state, body));
+        let attributes = mapping.attributes.iter().filter(|(_, attribute)| attribute.from.is_none());
+        changes = differences(case, &resource.id, attributes, state, element.unwrap_or(body));
+    }
     if case.estate.owner(&resource.id).is_some_and(|main| main.is(owner)) {
         changes.extend(compare::location(state, body));
         // A resource with no location has no tags either, unless the catalog says where it keeps them.
@@ -67,6 +77,29 @@ fn own_changes(case: &Case<'_>, owner: Owner<'_>, resource: &Resource, state: &V
         }
     }
     changes
+}
+
+/// An old provider may have written an ID of another ARM type, to which the mapping does not apply.
+fn mapping_of(owner: Owner<'_>, id: &ResourceId) -> Option<&'static Mapping> {
+    owner.instance.known_type().filter(|known| known.arm_type == id.arm_type()).map(|known| &known.mapping)
+}
+
+/// In the attributes that live in sub-resources, such as an app's `config/web`. `None` until those are read.
+fn changes_in_parts(case: &Case<'_>, owner: Owner<'_>, id: &ResourceId, state: &Value) -> Option<Vec<Change>> {
+    let attributes = || mapping_of(owner, id).into_iter().flat_map(|mapping| &mapping.attributes);
+    let paths: BTreeSet<&String> = attributes().filter_map(|(_, attribute)| attribute.from.as_ref()).collect();
+    let parts = paths.into_iter().filter_map(|path| Some((path, ResourceId::parse(&format!("{id}/{path}"))?)));
+    let each = parts.map(|(path, part)| {
+        case.azure.want(Read::One(part.clone()));
+        let Some(resource) = case.azure.inventory.get(&part).filter(|resource| resource.source == Source::Fetched)
+        else {
+            return case.azure.inventory.is_gone(&part).then(Vec::new);
+        };
+        let held = attributes().filter(|(_, attribute)| attribute.from.as_ref() == Some(path));
+        Some(differences(case, id, held, state, &resource.body.value()))
+    });
+    // Collected first, so that every part is asked for in one round.
+    each.collect::<Vec<_>>().into_iter().collect::<Option<Vec<_>>>().map(|found| found.concat())
 }
 
 /// `None` until what differs is confirmed.

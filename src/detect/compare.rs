@@ -13,10 +13,11 @@ use crate::state::Key;
 pub(super) fn attribute(name: &str, attribute: &Attribute, state: &Value, body: &Value) -> Vec<Change> {
     // Another provider version wrote this state, and knows no such attribute.
     let Some((name, ours)) = in_state(name, attribute, state) else { return Vec::new() };
-    if ours.is_empty() && attribute.computed {
+    let theirs = in_azure(attribute, body);
+    let moves_by_itself = attribute.unless.iter().filter_map(|path| select(state, path)).flatten().any(is_on);
+    if ours.is_empty() && attribute.computed || theirs.is_empty() && attribute.if_returned || moves_by_itself {
         return Vec::new();
     }
-    let theirs = in_azure(attribute, body);
     if !attribute.members.is_empty() {
         return blocks(name, attribute, &ours, &theirs);
     }
@@ -38,21 +39,63 @@ fn in_state<'n>(name: &'n str, attribute: &'n Attribute, state: &Value) -> Optio
     Some((name, values.into_iter().cloned().collect()))
 }
 
+fn is_on(value: &Value) -> bool {
+    !["false", "0", "none"].contains(&text(value).to_lowercase().as_str())
+}
+
+/// Azure's values, in Terraform's terms.
 fn in_azure(attribute: &Attribute, body: &Value) -> Vec<Value> {
-    let found = attribute.azure.iter().filter_map(|path| select(body, path)).find(|values| !values.is_empty());
-    let translated = found.into_iter().flatten().map(|value| {
-        let known = attribute.values.iter().find(|(azure, _)| azure.eq_ignore_ascii_case(&text(value)));
-        known.map_or(value, |(_, terraform)| terraform).clone()
-    });
-    if attribute.meaning == Meaning::Pieces {
-        return vec![translated.map(|piece| text(&piece)).collect::<String>().into()];
+    let at = |path: &String| {
+        let objects = select(body, path)?.into_iter().filter(|object| attribute.only.holds(object));
+        let inner = |object| {
+            attribute.each.as_ref().map_or_else(|| vec![object], |each| select(object, each).unwrap_or_default())
+        };
+        Some(objects.flat_map(inner).collect::<Vec<_>>()).filter(|values| !values.is_empty())
+    };
+    let found = attribute.azure.iter().find_map(at).unwrap_or_default();
+    if attribute.exists {
+        return vec![translate(attribute, (!found.is_empty()).into())];
     }
-    translated.collect()
+    if attribute.meaning == Meaning::Pieces {
+        return vec![found.into_iter().map(text).collect::<String>().into()];
+    }
+    let values = found.into_iter().flat_map(|value| {
+        match (value, attribute.split.as_ref().zip(attribute.part), attribute.divide) {
+            (Value::Object(fields), ..) if attribute.keys => fields.keys().cloned().map(Value::from).collect(),
+            (_, Some((separator, part)), _) => {
+                text(value).split(separator).nth(part).map(Value::from).into_iter().collect()
+            }
+            (Value::Number(number), _, Some(unit)) => {
+                let scaled = (number.as_f64().unwrap_or_default() / unit).to_string();
+                vec![scaled.parse().unwrap_or_default()]
+            }
+            _ => vec![value.clone()],
+        }
+    });
+    values.map(|value| translate(attribute, value)).filter(|value| !is_empty(value)).collect()
+}
+
+fn translate(attribute: &Attribute, value: Value) -> Value {
+    let named = attribute.values.iter().find(|(azure, _)| azure.eq_ignore_ascii_case(&text(&value)));
+    named.map(|(_, terraform)| terraform).or_else(|| attribute.values.get("*")).map_or(value, Value::clone)
 }
 
 fn meaning(attribute: &Attribute, values: &[Value]) -> Vec<String> {
-    let values = if values.is_empty() { attribute.default.as_slice() } else { values };
-    let mut texts: Vec<String> = values.iter().map(|value| attribute.meaning.normalise(&text(value))).collect();
+    let values = match &attribute.default {
+        Some(Value::Array(defaults)) if values.is_empty() => defaults,
+        default if values.is_empty() => default.as_slice(),
+        _ => values,
+    };
+    let separator = attribute.split.as_deref().filter(|_| attribute.part.is_none());
+    let pieces = values.iter().map(text).flat_map(|whole| match separator {
+        Some(separator) => whole.split(separator).map(|piece| piece.trim().to_owned()).collect(),
+        None => vec![whole],
+    });
+    let normalise = |piece: String| {
+        let bare = attribute.strip.iter().find_map(|prefix| piece.strip_prefix(prefix)).unwrap_or(&piece);
+        attribute.meaning.normalise(bare)
+    };
+    let mut texts: Vec<String> = pieces.filter(|piece| !piece.is_empty()).map(normalise).collect();
     if !attribute.ordered {
         texts.sort();
         texts.dedup();
@@ -103,6 +146,7 @@ fn blocks(name: &str, attribute: &Attribute, ours: &[Value], theirs: &[Value]) -
             (Some(ours), Some(theirs)) => {
                 within(&member, members.iter().flat_map(|(name, one)| self::attribute(name, one, ours, theirs)))
             }
+            (None, _) if attribute.partial => Vec::new(),
             (ours, theirs) => vec![whole_block(member, members.iter(), ours, theirs)],
         }
     });

@@ -37,7 +37,8 @@ pub(super) fn judge(case: &Case<'_>, owner: Owner<'_>, id: &ResourceId) -> Optio
 fn are_rivals(one: &Instance, other: &Instance) -> bool {
     let is_whole =
         |instance: &Instance| !instance.is_facet() && (instance.is_azapi() || instance.known_type().is_some());
-    let is_association = one.known_type().is_some_and(|known| known.mapping.association.is_some());
+    let is_association =
+        one.known_type().is_some_and(|known| known.mapping.association.is_some() || known.mapping.member.is_some());
     other.status != Status::Deposed
-        && (is_whole(one) && is_whole(other) || is_association && one.terraform_type() == other.terraform_type())
+        && (is_whole(one) && is_whole(other) || is_association && one.facet() == other.facet())
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Estate;
-use crate::catalog::TerraformType;
+use crate::catalog::{TerraformType, Tier};
 use crate::inventory::Inventory;
 use crate::report::{Coverage, UncheckedType};
 
@@ -13,9 +13,16 @@ pub fn coverage(estate: &Estate<'_>, inventory: &Inventory) -> Coverage {
     for instance in estate.states.iter().flat_map(|scanned| scanned.state.counted()) {
         let mut skip = |reason| *unchecked.entry((instance.terraform_type(), reason)).or_default() += 1;
         match &instance.id {
-            None => skip("its ID is not an ARM resource's"),
+            None => skip(
+                instance
+                    .known_type()
+                    .filter(|known| known.tier() == Tier::Unchecked)
+                    .map_or("its ID is not an ARM resource's", TerraformType::unchecked_because),
+            ),
             Some(id) if inventory.cannot_check(id) => skip("ARM offers no way to read it"),
-            Some(_) if instance.known_type().is_some_and(TerraformType::is_compared) => coverage.compared += 1,
+            Some(_) if instance.known_type().is_some_and(|known| known.tier() == Tier::Compared) => {
+                coverage.compared += 1
+            }
             Some(_) => coverage.existence_only += 1,
         }
     }

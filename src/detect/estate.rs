@@ -53,6 +53,8 @@ pub struct Estate<'a> {
     /// The resource groups that any state mentions, spelled as it spells them.
     groups: HashSet<ResourceId>,
     once_held: HashSet<ResourceId>,
+    /// What instances name as made for them.
+    claimed: HashSet<ResourceId>,
     creates: Vec<(&'a ScannedState, &'a Create)>,
 }
 
@@ -67,6 +69,7 @@ impl<'a> Estate<'a> {
             lookups: HashMap::new(),
             groups: HashSet::new(),
             once_held: HashSet::new(),
+            claimed: HashSet::new(),
             creates: Vec::new(),
         };
         for state in states {
@@ -90,6 +93,9 @@ impl<'a> Estate<'a> {
     fn claim(&mut self, owner: Owner<'a>) {
         let Some(id) = &owner.instance.id else { return };
         self.mention(id);
+        for claim in owner.instance.known_type().iter().flat_map(|known| &known.claims) {
+            self.claimed.extend(claim.resources(id, &owner.instance.attributes.value()));
+        }
         for (index, key) in [
             (&mut self.claims, Some(id.clone())),
             (&mut self.by_parent, id.parent()),
@@ -121,6 +127,10 @@ impl<'a> Estate<'a> {
         whole
             .min_by_key(|owner| (owner.instance.status == Status::Deposed, owner.instance.known_type().is_none()))
             .copied()
+    }
+
+    pub fn is_claimed(&self, id: &ResourceId) -> bool {
+        self.claimed.contains(id)
     }
 
     pub fn has_facet(&self, id: &ResourceId, terraform_type: &str) -> bool {

@@ -71,7 +71,7 @@ pub(super) fn merge_by_cause(case: &Case<'_>, findings: &mut Vec<Finding>) {
             !target.is_some_and(|target| target.and_ancestors().any(|above| above == cause))
         });
         let subject = Subject {
-            terraform_type: catalog().type_for(&cause).map(|known| known.name),
+            terraform_type: catalog().type_for(&cause, &serde_json::Value::Null).map(|known| known.name),
             state: first.state.as_deref().and_then(|name| case.estate.state(name)),
             id: Some(cause),
             ..Subject::default()

@@ -14,6 +14,8 @@ mod estate;
 mod evidence;
 mod failed;
 mod inline;
+#[cfg(test)]
+mod mapping_tests;
 mod missing;
 mod phantom;
 mod planned;

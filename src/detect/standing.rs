@@ -23,7 +23,9 @@ pub(super) enum Standing {
 pub(super) fn is_azures_own(case: &Case<'_>, id: &ResourceId, body: &Value) -> bool {
     let unowned = id.ancestors().take_while(|above| case.estate.owner(above).is_none());
     let mut holders = unowned.filter_map(|above| case.azure.inventory.get(&above));
-    catalog().is_companion(id, body) || holders.any(|holder| catalog().is_companion(&holder.id, &holder.body.value()))
+    case.estate.is_claimed(id)
+        || catalog().is_companion(id, body)
+        || holders.any(|holder| catalog().is_companion(&holder.id, &holder.body.value()))
 }
 
 /// `None` if it is nothing to do with the estate. `parent` owns the resource that it is part of.
@@ -34,7 +36,7 @@ pub(super) fn standing(
     parent: Option<Owner<'_>>,
 ) -> Option<Standing> {
     let (estate, id) = (case.estate, &resource.id);
-    let known = catalog().type_for(id);
+    let known = catalog().type_for(id, body);
     // A plan names no subscription, so its creates count only in groups that the states know.
     let is_in_known_group = estate.mentioned_group(id).is_some();
     if is_in_known_group && known.is_some_and(|known| planned_address(estate, id, known).is_some()) {

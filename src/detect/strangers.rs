@@ -91,7 +91,7 @@ fn examine<'a>(case: &Case<'_>, resource: &'a Resource, findings: &mut Vec<Findi
     Some(Stranger {
         resource,
         standing: standing?,
-        known: catalog().type_for(id),
+        known: catalog().type_for(id, &body),
         body,
         is_copied: listed == Listed::Copied,
     })

@@ -16,7 +16,7 @@ pub(super) const PATIENCE: TimeDelta = TimeDelta::hours(1);
 pub(super) struct Subject<'a> {
     pub id: Option<ResourceId>,
     /// Tells apart findings of one kind on one resource.
-    pub facet: Option<&'a str>,
+    pub facet: Option<String>,
     pub terraform_type: Option<&'a str>,
     pub state: Option<&'a ScannedState>,
     pub address: Option<String>,
@@ -27,10 +27,9 @@ pub(super) struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub fn owned(owner: Owner<'a>) -> Self {
         let instance = owner.instance;
-        let facet = instance.is_facet().then(|| instance.terraform_type());
         Self {
             id: instance.id.clone(),
-            facet: if instance.status == Status::Deposed { Some("deposed") } else { facet },
+            facet: if instance.status == Status::Deposed { Some("deposed".to_owned()) } else { instance.facet() },
             terraform_type: Some(instance.terraform_type()),
             state: Some(owner.state),
             address: Some(instance.address.to_string()),
@@ -58,7 +57,7 @@ impl<'a> Subject<'a> {
     fn key(&self) -> String {
         let state = self.state.map_or("", |state| &state.summary.name);
         let (whole, part) = match &self.id {
-            Some(id) => (id.lowercase(), self.facet),
+            Some(id) => (id.lowercase(), self.facet.as_deref()),
             None => (state.to_owned(), self.address.as_deref()),
         };
         part.map_or_else(|| whole.clone(), |part| format!("{whole}#{part}"))

@@ -7,7 +7,7 @@ use crate::resource_id::{GROUP_TYPE, ResourceId};
 pub enum Read {
     /// A subscription's generic list: every type, with change times and no properties. It lags.
     Everything(ResourceId),
-    /// One type across a subscription or a resource group.
+    /// One type across a subscription, or directly on any other scope.
     OfType {
         scope: ResourceId,
         arm_type: String,
@@ -42,12 +42,14 @@ impl Read {
                 return Self::listing(&parent);
             }
         }
-        match known.listing {
-            Listing::Subscription => Some(Self::OfType { scope: id.subscription()?, arm_type }),
-            Listing::Parent => {
+        match (known.listing, id.subscription()) {
+            (Listing::None, _) => None,
+            _ if id.is_child() => {
                 Some(Self::children(id.parent()?, known.habits.listed_in.as_deref().unwrap_or(id.collection())))
             }
-            Listing::None => None,
+            (Listing::Subscription, Some(scope)) => Some(Self::OfType { scope, arm_type }),
+            // A group, a management group, or the resource that an extension is on.
+            _ => Some(Self::OfType { scope: id.parent()?, arm_type }),
         }
     }
 

@@ -152,7 +152,7 @@ fn below<'a>(path: &'a str, outer: &str) -> Option<&'a str> {
 }
 
 fn mapped(terraform_type: &str, path: &str) -> Option<&'static Attribute> {
-    let mapping = &catalog().terraform(terraform_type)?.mapping;
+    let mapping = &catalog().terraform(terraform_type).filter(|known| known.judges_plans)?.mapping;
     find(&mut mapping.attributes.iter(), path).or_else(|| {
         mapping.inline.iter().find_map(|(block, inline)| find(&mut inline.attributes(catalog()), below(path, block)?))
     })

@@ -49,10 +49,20 @@ pub fn place<'a>(estate: &Estate<'a>, orphans: &[Orphan<'_>]) -> Vec<Placement<'
             (None, None) => (invent(orphan, taken), Confidence::Invented),
         };
         taken.insert(address.clone());
-        let id = orphan.known.pattern.respell(&spelled_as_in_states(estate, orphan.id, state));
+        let id = orphan
+            .known
+            .import_id(&spelled_as_in_states(estate, orphan.id, state))
+            .map(|id| as_its_sibling(id, orphan, state));
         placements.push(Placement { state, import: id.map(|id| Import { address, id, confidence }) });
     }
     placements
+}
+
+/// The provider's own spelling has changed between versions, and a state shows which one it was written by.
+fn as_its_sibling(id: String, orphan: &Orphan<'_>, state: Option<&ScannedState>) -> String {
+    let mut instances = state.into_iter().flat_map(|state| &state.state.instances);
+    let sibling = instances.find(|instance| instance.terraform_type() == orphan.known.name);
+    sibling.and_then(|sibling| orphan.known.pattern.follow(&id, sibling.id.as_ref()?)).unwrap_or(id)
 }
 
 fn home<'a>(estate: &Estate<'a>, orphan: &Orphan<'_>) -> Option<Owner<'a>> {

@@ -31,7 +31,7 @@ fn addresses(resources: &[Value], orphans: &[&str]) -> Vec<Option<String>> {
     let ids: Vec<ResourceId> =
         orphans.iter().map(|path| ResourceId::parse(&format!("{NET}/{path}")).unwrap()).collect();
     let orphans = ids.iter().map(|id| {
-        let known = catalog().type_for(id).unwrap();
+        let known = catalog().type_for(id, &Value::Null).unwrap();
         let target = ResourceId::parse(&format!("{NET}/virtualNetworks/{}", id.name())).filter(|_| known.name == LINK);
         Orphan { id, known, target, was_lost: true }
     });

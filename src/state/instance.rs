@@ -39,7 +39,10 @@ impl Instance {
         let terraform_type = address.block.terraform_type.as_str();
         let text = attributes.get("id").and_then(Value::as_str).unwrap_or_default();
         let id = match catalog().terraform(terraform_type) {
-            Some(known) => known.locate(text),
+            // Storage types once had URLs for IDs, with their ARM ID beside them.
+            Some(known) => {
+                known.locate(text).or_else(|| known.locate(attributes.get("resource_manager_id")?.as_str()?))
+            }
             None => ResourceId::parse(text.split('?').next().unwrap_or_default()),
         };
         let attributes = match &id {
@@ -64,6 +67,14 @@ impl Instance {
 
     pub fn is_azapi(&self) -> bool {
         matches!(self.terraform_type(), AZAPI | AZAPI_UPDATE)
+    }
+
+    /// What tells a facet from the others on its host.
+    pub fn facet(&self) -> Option<String> {
+        let member = self.known_type().and_then(|known| known.mapping.member.as_ref());
+        let identity = member.into_iter().flat_map(|member| member.identity(&self.attributes.value()));
+        self.is_facet()
+            .then(|| identity.fold(self.terraform_type().to_owned(), |facet, part| format!("{facet}/{part}")))
     }
 
     pub fn is_facet(&self) -> bool {

@@ -1,0 +1,101 @@
+//! Reads the embedded data files into a catalog.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::arm_type::{Companion, Habits};
+use super::condition::Condition;
+use super::terraform_type::{Claim, Mapping};
+use super::{ArmType, Catalog, TerraformType};
+
+const TERRAFORM_TYPES: &str = include_str!("data/terraform_types.tsv");
+const ARM_TYPES: &str = include_str!("data/arm_types.tsv");
+const MAPPINGS: &[(&str, &str)] = &[
+    ("companions", include_str!("data/companions.toml")),
+    ("imports", include_str!("data/imports.toml")),
+    ("kinds", include_str!("data/kinds.toml")),
+    ("network", include_str!("data/network.toml")),
+    ("private_dns", include_str!("data/private_dns.toml")),
+    ("virtual_wan", include_str!("data/virtual_wan.toml")),
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct MappingFile {
+    /// What this file's mappings call alike is safe to call a phantom in a plan. Elsewhere they may overlook small
+    /// real changes, such as a patch version, to keep a scan quiet.
+    judges_plans: bool,
+    terraform: BTreeMap<String, Mapping>,
+    arm: BTreeMap<String, Habits>,
+    companion: Vec<Companion>,
+    kinds: BTreeMap<String, Vec<Condition>>,
+    claims: BTreeMap<String, Vec<Claim>>,
+    imports: BTreeMap<String, String>,
+}
+
+impl Catalog {
+    pub(super) fn load() -> Result<Self> {
+        let mut catalog = Self {
+            terraform: rows(TERRAFORM_TYPES, TerraformType::from_row)?,
+            arm: rows(ARM_TYPES, ArmType::from_row)?,
+            companions: Vec::new(),
+            unknown_arm_keep: std::sync::OnceLock::new(),
+        };
+        let mut seen = BTreeSet::new();
+        for (name, text) in MAPPINGS {
+            let file: MappingFile = toml::from_str(text).context(*name)?;
+            for key in file.terraform.keys().chain(file.arm.keys()) {
+                ensure!(seen.insert(key.clone()), "{key} is in {name} and in another file");
+            }
+            catalog.add(file).context(*name)?;
+        }
+        for known in catalog.terraform.values() {
+            if let Some(arm) = catalog.arm.get_mut(known.arm_type.as_str()) {
+                arm.terraform_types.push(known.name);
+            }
+        }
+        Ok(catalog)
+    }
+
+    fn add(&mut self, file: MappingFile) -> Result<()> {
+        for (name, mapping) in file.terraform {
+            let known = self.row(&name)?;
+            (known.mapping, known.judges_plans) = (mapping, file.judges_plans);
+        }
+        for (name, when) in file.kinds {
+            self.row(&name)?.when = Some(when);
+        }
+        for (name, claims) in file.claims {
+            self.row(&name)?.claims = claims;
+        }
+        for (name, form) in file.imports {
+            self.row(&name)?.import_form = Some(form);
+        }
+        for (name, habits) in file.arm {
+            self.arm.get_mut(name.as_str()).with_context(|| format!("{name} has no row"))?.habits = habits;
+        }
+        self.companions.extend(file.companion);
+        Ok(())
+    }
+
+    fn row(&mut self, name: &str) -> Result<&mut TerraformType> {
+        self.terraform.get_mut(name).with_context(|| format!("{name} has no row"))
+    }
+}
+
+fn rows<T, C: FromIterator<(&'static str, T)>, const N: usize>(
+    table: &'static str,
+    parse: fn([&'static str; N]) -> Result<T>,
+) -> Result<C> {
+    let lines = table.lines().filter(|line| !line.starts_with('#'));
+    lines
+        .map(|line| {
+            let Ok(row) = <[&str; N]>::try_from(line.split('\t').collect::<Vec<_>>()) else {
+                bail!("not {N} columns: {line}")
+            };
+            Ok((row[0], parse(row).context(line)?))
+        })
+        .collect()
+}
