@@ -172,6 +172,9 @@ pub struct Finding {
     /// It was read from a plan, and stays open until that state's next plan.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub from_plan: bool,
+    /// Azure Policy deployed the resource or, if it is `changed`, set its tags. Known only where a rule asks.
+    #[serde(skip)]
+    pub by_policy: bool,
     /// The last write to the resource that the Activity Log knows of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub activity: Option<Activity>,
@@ -225,6 +228,13 @@ pub struct Change {
     pub azure: Value,
 }
 
+impl Change {
+    /// Azure has a tag that the state lacks, or another value for one.
+    pub fn sets_a_tag(&self) -> bool {
+        self.attribute.starts_with("tags.") && !self.azure.is_null()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Remedy {
     /// In order. Commands stand between backticks.
@@ -268,6 +278,7 @@ pub fn sample_finding(kind: Kind, resource_id: &str) -> Finding {
         remedy: Remedy::default(),
         first_seen: DateTime::UNIX_EPOCH,
         from_plan: false,
+        by_policy: false,
         activity: None,
         acknowledged: None,
     }

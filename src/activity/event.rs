@@ -4,11 +4,15 @@ use chrono::{DateTime, Utc};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::query::Question;
 use crate::redact::is_secret_name;
 use crate::report::Activity;
 use crate::resource_id::ResourceId;
 
-pub const FIELDS: &str = "caller,eventTimestamp,operationName,properties,resourceId,status";
+pub const QUESTION: Question = Question {
+    fields: "caller,eventTimestamp,operationName,properties,resourceId,status",
+    otherwise: "findings there may name no caller",
+};
 /// In characters.
 const LONGEST_ERROR: usize = 400;
 
@@ -31,8 +35,8 @@ struct Row {
 }
 
 #[derive(Deserialize)]
-struct Word {
-    value: String,
+pub struct Word {
+    pub value: String,
 }
 
 #[derive(Deserialize)]

@@ -1,5 +1,6 @@
 //! Who last wrote a finding's resource, and what Azure answered. Best effort: a failure is a note, never a gap.
 
+pub mod by_policy;
 mod event;
 mod query;
 mod trail;
@@ -9,6 +10,7 @@ use std::collections::{BTreeSet, HashMap};
 use chrono::{DateTime, Utc};
 use futures::future::join_all;
 
+use self::event::{Event, QUESTION};
 use self::trail::Trail;
 use crate::azure::Arm;
 use crate::report::Finding;
@@ -26,11 +28,12 @@ pub async fn attribute(arm: &Arm, findings: &mut [Finding], open: &[Finding], no
         }
     }
 
-    let resources = wanted.iter().flat_map(|(trail, _)| trail.resources()).cloned().collect();
+    let resources: BTreeSet<_> = wanted.iter().flat_map(|(trail, _)| trail.resources()).cloned().collect();
     let (scopes, left_out) = query::scopes(&resources);
-    let answers = join_all(scopes.iter().map(|scope| query::read(arm, scope, &resources, now))).await;
+    let parse = |row: &str| Event::parse(row).filter(|event| resources.contains(&event.resource));
+    let answers = join_all(scopes.iter().map(|scope| query::read(arm, scope, &QUESTION, now, parse))).await;
 
-    let mut notes = BTreeSet::new();
+    let mut notes = BTreeSet::from_iter(QUESTION.left_out(left_out));
     let mut events: HashMap<_, Vec<_>> = HashMap::new();
     for answer in answers {
         notes.extend(answer.note);
@@ -40,11 +43,6 @@ pub async fn attribute(arm: &Arm, findings: &mut [Finding], open: &[Finding], no
     }
     for (trail, finding) in wanted {
         finding.activity = trail.pick(&events);
-    }
-    if left_out > 0 {
-        notes.insert(format!(
-            "To save requests, the Activity Log was not read in {left_out} of the subscriptions with findings."
-        ));
     }
     notes.into_iter().collect()
 }

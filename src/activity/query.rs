@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 
-use super::event::{Event, FIELDS};
 use crate::azure::{Arm, ArmError};
 use crate::resource_id::ResourceId;
 
@@ -19,8 +18,20 @@ const MOST_QUERIES_IN_A_SUBSCRIPTION: usize = 8;
 const MOST_ROWS: usize = 1_000;
 const PATIENCE: Duration = Duration::from_secs(10);
 
-pub struct Answer {
-    pub events: Vec<Event>,
+pub struct Question {
+    pub fields: &'static str,
+    /// What follows where the log is not read.
+    pub otherwise: &'static str,
+}
+
+impl Question {
+    pub fn left_out(&self, subscriptions: usize) -> Option<String> {
+        (subscriptions > 0).then(|| format!("To save requests, the Activity Log was not read in {subscriptions} of the subscriptions with findings, so {}.", self.otherwise))
+    }
+}
+
+pub struct Answer<E> {
+    pub events: Vec<E>,
     pub note: Option<String>,
 }
 
@@ -42,15 +53,21 @@ pub fn scopes(resources: &BTreeSet<ResourceId>) -> (Vec<ResourceId>, usize) {
     (by_subscription.into_iter().take(MOST_QUERIES).flat_map(narrowest).collect(), count.saturating_sub(MOST_QUERIES))
 }
 
-/// The events in `scope` that are about one of `resources`. What was read before a failure is kept.
-pub async fn read(arm: &Arm, scope: &ResourceId, resources: &BTreeSet<ResourceId>, now: DateTime<Utc>) -> Answer {
+/// The events in `scope` that `parse` keeps. What was read before a failure is kept.
+pub async fn read<E: Send>(
+    arm: &Arm,
+    scope: &ResourceId,
+    question: &Question,
+    now: DateTime<Utc>,
+    parse: impl Fn(&str) -> Option<E> + Send + Sync,
+) -> Answer<E> {
     let subscription = scope.subscription().unwrap_or_else(|| scope.clone());
     let path = format!("{subscription}/providers/Microsoft.Insights/eventtypes/management/values");
     let filter = filter(scope, now);
-    let query = [("$filter", filter.as_str()), ("$select", FIELDS)];
+    let query = [("$filter", filter.as_str()), ("$select", question.fields)];
     let (mut events, mut rows) = (Vec::new(), 0);
     let list = arm.list(&path, API_VERSION, &query, |row| {
-        events.extend(Event::parse(row.get()).filter(|event| resources.contains(&event.resource)));
+        events.extend(parse(row.get()));
         rows += 1;
         if rows < MOST_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
@@ -62,8 +79,8 @@ pub async fn read(arm: &Arm, scope: &ResourceId, resources: &BTreeSet<ResourceId
         Ok(Err(error)) => Some(format!("could not be read ({error})")),
         Err(_) => Some(format!("did not answer within {} seconds", PATIENCE.as_secs())),
     };
-    let note = trouble
-        .map(|trouble| format!("The Activity Log of {subscription} {trouble}, so findings there may name no caller."));
+    let note =
+        trouble.map(|trouble| format!("The Activity Log of {subscription} {trouble}, so {}.", question.otherwise));
     Answer { events, note }
 }
 

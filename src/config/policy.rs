@@ -54,12 +54,23 @@ impl Policy {
     pub fn ignores(&self, finding: &Finding, now: DateTime<Utc>) -> bool {
         let rules = self.rules_for(finding, now);
         let every_change = finding.changes.iter().all(|change| rules.iter().any(|rule| rule.hides(change)));
-        rules.iter().any(|rule| rule.hides_whole_findings()) || (every_change && !finding.changes.is_empty())
+        rules.iter().any(|rule| rule.hides_all_of(finding)) || (every_change && !finding.changes.is_empty())
+    }
+
+    /// The findings that a `by_policy` rule may hide and no other does. Finding out costs requests.
+    pub fn hinging_on_azure_policy<'a>(&self, findings: &'a mut [Finding], now: DateTime<Utc>) -> Vec<&'a mut Finding> {
+        let is_asked_about =
+            |finding: &Finding| self.live_rules(finding, now).any(|rule| rule.by_policy && rule.covers(finding));
+        findings.iter_mut().filter(|finding| is_asked_about(finding) && !self.ignores(finding, now)).collect()
     }
 
     fn rules_for(&self, finding: &Finding, now: DateTime<Utc>) -> Vec<&IgnoreRule> {
+        self.live_rules(finding, now).filter(|rule| rule.selects(finding)).collect()
+    }
+
+    fn live_rules(&self, finding: &Finding, now: DateTime<Utc>) -> impl Iterator<Item = &IgnoreRule> {
         let candidates = [None, Some(finding.id.clone())].into_iter().filter_map(|id| self.ignores.get(&id)).flatten();
-        candidates.filter(|rule| rule.expires.passed(now).is_none() && rule.selects(finding)).collect()
+        candidates.filter(move |rule| rule.expires.passed(now).is_none())
     }
 
     /// Rules with one reason and one date, such as a baseline's, share a note.

@@ -18,6 +18,8 @@ pub(super) struct IgnoreRule {
     state: Option<Patterns>,
     attribute: Option<Patterns>,
     tag: Option<Patterns>,
+    #[serde(default)]
+    pub by_policy: bool,
     pub reason: String,
     #[serde(default)]
     pub expires: Expiry,
@@ -70,17 +72,27 @@ impl TryFrom<Value> for Expiry {
 impl IgnoreRule {
     /// By every selector but `finding`, under which the policy files its rules.
     pub fn selects(&self, finding: &Finding) -> bool {
+        self.covers(finding) && (finding.by_policy || !self.by_policy)
+    }
+
+    /// As `selects`, before it is known what Azure Policy did.
+    pub fn covers(&self, finding: &Finding) -> bool {
         selects(finding, self.kind, [&self.r#type, &self.resource_id, &self.state])
     }
 
-    pub fn hides_whole_findings(&self) -> bool {
-        self.attribute.is_none() && self.tag.is_none()
+    pub fn hides_all_of(&self, finding: &Finding) -> bool {
+        !self.names_differences() && (!self.by_policy || finding.changes.is_empty())
+    }
+
+    fn names_differences(&self) -> bool {
+        self.attribute.is_some() || self.tag.is_some()
     }
 
     pub fn hides(&self, change: &Change) -> bool {
         let tag = change.attribute.strip_prefix("tags.");
-        self.attribute.as_ref().is_some_and(|patterns| patterns.matches(&change.attribute))
-            || self.tag.as_ref().zip(tag).is_some_and(|(patterns, key)| patterns.matches(key))
+        let is_named = self.attribute.as_ref().is_some_and(|patterns| patterns.matches(&change.attribute))
+            || self.tag.as_ref().zip(tag).is_some_and(|(patterns, key)| patterns.matches(key));
+        if self.by_policy { change.sets_a_tag() && (is_named || !self.names_differences()) } else { is_named }
     }
 }
 
@@ -106,10 +118,11 @@ pub(super) trait Rule {
 impl Rule for IgnoreRule {
     fn mistake(&self) -> Option<&'static str> {
         let patterns = [&self.r#type, &self.resource_id, &self.state, &self.attribute, &self.tag];
-        if self.finding.is_none() && self.kind.is_none() && patterns.into_iter().all(Option::is_none) {
+        if !self.by_policy && self.finding.is_none() && self.kind.is_none() && patterns.into_iter().all(Option::is_none)
+        {
             return Some(
                 "this [[ignore]] rule would hide every finding: \
-                 give it a kind, type, resource_id, state, attribute, tag or finding",
+                 give it a kind, type, resource_id, state, attribute, tag, finding or by_policy",
             );
         }
         blank_reason(&self.reason)

@@ -88,6 +88,7 @@ impl Case<'_> {
             summary,
             changes: Vec::new(),
             from_plan: false,
+            by_policy: false,
             activity: None,
             acknowledged: None,
             remedy: Remedy { steps, import: subject.import.clone() },

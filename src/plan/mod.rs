@@ -95,6 +95,7 @@ impl Plan {
                 remedy: Remedy { steps: advice::steps(judgement, Terraform::of(state)), import: None },
                 first_seen: now,
                 from_plan: true,
+                by_policy: false,
                 activity: None,
                 acknowledged: None,
             };

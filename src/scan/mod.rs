@@ -109,7 +109,9 @@ impl Scanner {
             Circumstances { estate_name: &settings.estate, now: started_at, settle: settings.settle, open: &open };
         let (inventory, mut judgement) =
             investigate(&estate, circumstances, &Collector::new(arm.clone()), progress).await;
-        let activity_notes = activity::attribute(&arm, &mut judgement.findings, &open, started_at).await;
+        let mut activity_notes = activity::attribute(&arm, &mut judgement.findings, &open, started_at).await;
+        let in_question = settings.policy.hinging_on_azure_policy(&mut judgement.findings, started_at);
+        activity_notes.extend(activity::by_policy::mark(&arm, in_question, started_at).await);
         sources.settle_what_moved(&self.backends, &mut judgement.findings).await;
 
         let scan = ScanSummary {

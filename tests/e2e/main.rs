@@ -15,6 +15,7 @@ mod chart;
 mod chart_pods;
 mod chart_tools;
 mod chromium;
+mod companions;
 mod config;
 mod daemon;
 mod doctor;
