@@ -50,12 +50,12 @@ def versions(operations: list[Operation]) -> set[str]:
 def best(gets: list[Operation], vendored: set[str]) -> str:
     """The provider's stable version, else the newest stable one, else a preview.
 
-    A stable version that is older than the provider's preview may lack what the provider reads, and so loses to it.
+    A stable version that is older than one the provider uses may lack what the provider reads, and so does not count.
     """
     used = versions([each for each in gets if each.package in vendored])
     stable = {version for version in versions(gets) if len(version) == len("2024-01-01")}
     recent = {version for version in stable if version >= max(used, default="")[: len(version)]}
-    return max(used & stable or recent or used or versions(gets))
+    return max(used & recent or recent or used or versions(gets))
 
 
 def listing(paths: set[str], offered: list[Operation], is_gathered: bool) -> str:
