@@ -14,11 +14,17 @@ const TERRAFORM_TYPES: &str = include_str!("data/terraform_types.tsv");
 const ARM_TYPES: &str = include_str!("data/arm_types.tsv");
 const MAPPINGS: &[(&str, &str)] = &[
     ("companions", include_str!("data/companions.toml")),
+    ("compute", include_str!("data/compute.toml")),
+    ("containers", include_str!("data/containers.toml")),
+    ("governance", include_str!("data/governance.toml")),
     ("imports", include_str!("data/imports.toml")),
+    ("key_vault", include_str!("data/key_vault.toml")),
     ("kinds", include_str!("data/kinds.toml")),
     ("network", include_str!("data/network.toml")),
     ("private_dns", include_str!("data/private_dns.toml")),
+    ("storage", include_str!("data/storage.toml")),
     ("virtual_wan", include_str!("data/virtual_wan.toml")),
+    ("web", include_str!("data/web.toml")),
 ];
 
 #[derive(Default, Deserialize)]
