@@ -1,3 +1,4 @@
+mod kinds;
 mod schema;
 
 use super::*;

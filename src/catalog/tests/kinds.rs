@@ -1,0 +1,82 @@
+//! Which Terraform type an ARM resource gets.
+
+use serde_json::json;
+
+use super::super::condition::Condition;
+use super::*;
+
+const GROUP: &str = "/subscriptions/s/resourceGroups/g";
+
+fn name_for(id: &ResourceId, body: &Value) -> Option<&'static str> {
+    catalog().type_for(id, body).map(|known| known.name)
+}
+
+/// The least body that meets the condition.
+fn body_for(condition: &Condition) -> Value {
+    let mut body = json!({});
+    for (path, glob) in &condition.0 {
+        *path.split('.').fold(&mut body, |inside, key| &mut inside[key]) =
+            json!(glob.0.to_string().replace('*', "").replace('?', "x"));
+    }
+    body
+}
+
+#[test]
+fn no_arm_type_is_left_ambiguous() {
+    let mut wrong = Vec::new();
+    for known in catalog().terraform_types().filter(|known| known.class == Class::Plain) {
+        // A scope that no type has a pattern of its own for.
+        let id = known.pattern.0.replace("{scope}", &format!("{GROUP}/providers/A.B/c/d")).replace("{}", "x");
+        let Some(id) = ResourceId::parse(&id) else { continue };
+        let is_chosen = |body: Value| name_for(&id, &body) == Some(known.name);
+        let is_right = match known.when.as_deref() {
+            None => is_chosen(json!({})),
+            Some([]) => name_for(&id, &json!({})).is_some(),
+            Some(conditions) => conditions.iter().map(body_for).all(is_chosen),
+        };
+        wrong.extend((!is_right).then_some(known.name));
+    }
+    assert!(wrong.is_empty(), "kinds.toml does not tell these from their twins: {wrong:#?}");
+}
+
+#[test]
+fn the_body_or_the_scope_chooses_among_twins() {
+    let kind = |kind: &str| json!({"kind": kind});
+    let typed = |name: &str| json!({"properties": {"type": name}});
+    let disk = |system: &str| json!({"storageProfile": {"osDisk": {"osType": system}}});
+    let scale_set =
+        |mode: &str| json!({"properties": {"orchestrationMode": mode, "virtualMachineProfile": disk("Linux")}});
+    let flex = json!({"kind": "functionapp,linux", "properties": {"functionAppConfig": {"runtime": {"name": "node"}}}});
+    for (path, body, expected) in [
+        ("Compute/virtualMachines/x", json!({"properties": disk("Linux")}), "linux_virtual_machine"),
+        ("Compute/virtualMachines/x", json!({"properties": disk("Windows")}), "windows_virtual_machine"),
+        ("Compute/virtualMachineScaleSets/x", scale_set("Uniform"), "linux_virtual_machine_scale_set"),
+        ("Compute/virtualMachineScaleSets/x", scale_set("Flexible"), "orchestrated_virtual_machine_scale_set"),
+        ("Web/sites/x", kind("app"), "windows_web_app"),
+        ("Web/sites/x", kind("app,container,windows"), "windows_web_app"),
+        ("Web/sites/x", kind("app,linux,container"), "linux_web_app"),
+        ("Web/sites/x", kind("functionapp"), "windows_function_app"),
+        ("Web/sites/x", kind("functionapp,linux"), "linux_function_app"),
+        ("Web/sites/x", flex, "function_app_flex_consumption"),
+        ("Web/sites/x", kind("functionapp,linux,container,workflowapp"), "logic_app_standard"),
+        ("Web/sites/x/slots/y", kind("app,linux"), "linux_web_app_slot"),
+        ("Cdn/profiles/x", json!({"sku": {"name": "Premium_AzureFrontDoor"}}), "cdn_frontdoor_profile"),
+        ("Cdn/profiles/x", json!({"sku": {"name": "Standard_Microsoft"}}), "cdn_profile"),
+        ("CognitiveServices/accounts/x", kind("OpenAI"), "cognitive_account"),
+        ("MachineLearningServices/workspaces/x", kind("Default"), "machine_learning_workspace"),
+        ("MachineLearningServices/workspaces/x", kind("Hub"), "ai_foundry"),
+        ("DataFactory/factories/x/linkedservices/y", typed("AzureKeyVault"), "data_factory_linked_service_key_vault"),
+        ("DataFactory/factories/x/linkedservices/y", typed("Salesforce"), "data_factory_linked_custom_service"),
+        ("Authorization/policyAssignments/x", json!({}), "resource_group_policy_assignment"),
+        ("Network/virtualHubs/x", json!({}), "virtual_hub"),
+    ] {
+        let id = ResourceId::parse(&format!("{GROUP}/providers/Microsoft.{path}")).unwrap();
+        assert_eq!(name_for(&id, &body), Some(format!("azurerm_{expected}").as_str()), "{path} {body}");
+    }
+}
+
+#[test]
+fn a_body_that_fits_no_twin_gets_no_guess() {
+    let id = ResourceId::parse(&format!("{GROUP}/providers/Microsoft.Compute/virtualMachines/x")).unwrap();
+    assert_eq!(name_for(&id, &json!({})), None);
+}
