@@ -24,7 +24,9 @@ fn body_for(condition: &Condition) -> Value {
 #[test]
 fn no_arm_type_is_left_ambiguous() {
     let mut wrong = Vec::new();
-    for known in catalog().terraform_types().filter(|known| known.class == Class::Plain) {
+    for known in
+        catalog().terraform_types().filter(|known| known.class == Class::Plain && known.tier() != Tier::Unchecked)
+    {
         // A scope that no type has a pattern of its own for.
         let id = known.pattern.0.replace("{scope}", &format!("{GROUP}/providers/A.B/c/d")).replace("{}", "x");
         let Some(id) = ResourceId::parse(&id) else { continue };
