@@ -68,5 +68,5 @@ impl Resource {
 /// Azure writes these itself, and some hold connection strings.
 pub fn is_hidden_tag(key: &str) -> bool {
     let key = key.to_lowercase();
-    ["hidden-link", "hidden-related"].iter().any(|prefix| key.starts_with(prefix))
+    ["hidden-link", "hidden-related", "__system__"].iter().any(|prefix| key.starts_with(prefix))
 }

@@ -32,6 +32,7 @@ mod orphans;
 mod output;
 mod plans;
 mod prometheus;
+mod services;
 mod serving;
 mod shipping;
 mod simulation;

@@ -1,0 +1,128 @@
+//! Types beyond the network: extension resources, facets, sub-resources, and IDs that are not ARM's.
+
+use serde_json::{Value, json};
+
+use crate::harness::*;
+use crate::simulator::Estate;
+use crate::simulator::estate::parts::Part;
+use crate::simulator::server::Reply;
+
+fn in_shop(path: &str) -> String {
+    format!("{}/providers/{path}", shop().group())
+}
+
+fn vault() -> String {
+    in_shop("Microsoft.KeyVault/vaults/kv")
+}
+
+fn audit() -> String {
+    format!("{}/providers/Microsoft.Insights/diagnosticSettings/audit", vault())
+}
+
+fn add_vault(estate: &mut Estate) {
+    let policy = |object: &str| json!({"objectId": object, "permissions": {"secrets": ["Get"]}});
+    estate.apply(SPOKE, "azurerm_key_vault.this", Part::new(&vault(), json!({}), json!({"accessPolicies": [policy("a"), policy("b")]})).regional());
+    for object in ["a", "b"] {
+        let attributes = json!({"id": format!("{}/objectId/{object}", vault()), "object_id": object, "application_id": "", "secret_permissions": ["Get"]});
+        estate.record(SPOKE, &format!("azurerm_key_vault_access_policy.{object}"), attributes);
+    }
+    estate.cloud.put(&audit(), json!({}));
+    estate.record(SPOKE, "azurerm_monitor_diagnostic_setting.audit", json!({"id": format!("{}|audit", vault())}));
+    estate.record(SPOKE, "azurerm_key_vault_secret.password", json!({"id": "https://kv.vault.example/secrets/password/1"}));
+}
+
+fn scan_with_vault(damage: impl FnOnce(&mut Estate)) -> Run {
+    scan_after(|estate| {
+        add_vault(estate);
+        damage(estate);
+    })
+}
+
+#[test]
+fn only_the_data_plane_is_unchecked_and_the_report_says_why() {
+    let unchecked = scan_with_vault(|_| {}).is_clean().report()["coverage"]["unchecked_types"].clone();
+    assert_eq!(unchecked.as_array().unwrap().len(), 1);
+    assert_eq!(unchecked[0]["terraform_type"], "azurerm_key_vault_secret");
+    assert!(text(&unchecked[0]["reason"]).contains("data plane"));
+}
+
+#[test]
+fn each_member_of_a_hosts_list_is_its_own_finding() {
+    let run = scan_with_vault(|estate| estate.set(&vault(), "accessPolicies", json!([])));
+    let mut addresses: Vec<Value> = run.findings().iter().map(|finding| json!([finding["kind"], finding["address"]])).collect();
+    addresses.sort_by_key(Value::to_string);
+    assert_eq!(addresses, [json!(["missing", "azurerm_key_vault_access_policy.a"]), json!(["missing", "azurerm_key_vault_access_policy.b"])]);
+    let run = scan_with_vault(|estate| estate.cloud.properties(&vault())["accessPolicies"][1]["permissions"]["secrets"] = json!(["Get", "Purge"]));
+    assert_eq!(run.only("changed", &vault())["address"], "azurerm_key_vault_access_policy.b");
+}
+
+#[test]
+fn a_deleted_host_takes_its_facets_and_extensions_along() {
+    scan_with_vault(|estate| estate.cloud.delete(&vault())).only("missing", &vault());
+    scan_with_vault(|estate| estate.cloud.delete(&audit())).only("missing", &audit());
+}
+
+#[test]
+fn a_diagnostic_setting_is_imported_by_its_scope_and_name() {
+    let stranger = audit().replace("/audit", "/by-hand").to_lowercase();
+    let run = scan_with_vault(|estate| estate.cloud.put(&stranger, json!({})));
+    assert_eq!(run.only("unmanaged", &stranger)["remedy"]["import"]["id"], format!("{}|by-hand", vault()));
+}
+
+#[test]
+fn an_inherited_role_assignment_is_no_stranger() {
+    let on = |scope: &str, name: &str| format!("{scope}/providers/Microsoft.Authorization/roleAssignments/{name}");
+    let run = scan_after(|estate| {
+        estate.apply(SPOKE, "azurerm_role_assignment.reader", Part::new(&on(&shop().group(), "ours"), json!({}), json!({})));
+        estate.cloud.put(&on(&format!("/subscriptions/{}", shop().subscription), "above"), json!({}));
+        estate.cloud.put(&on(&shop().group(), "by-hand"), json!({}));
+    });
+    run.only("unmanaged", &on(&shop().group(), "by-hand"));
+}
+
+#[test]
+fn an_apps_site_config_is_read_from_its_sub_resource() {
+    let app = in_shop("Microsoft.Web/sites/app");
+    let config = format!("{app}/config/web");
+    let scene = Scene::after(|estate| {
+        let attributes = json!({"site_config": [{"minimum_tls_version": "1.2"}]});
+        estate.apply(SPOKE, "azurerm_linux_web_app.this", Part::new(&app, attributes, json!({})).regional());
+        estate.cloud.put(&config, json!({"properties": {"minTlsVersion": "1.2"}}));
+    });
+    scene.scan(&[]).is_clean();
+    scene.edit(|estate| estate.set(&config, "minTlsVersion", "1.0"));
+    assert_eq!(changed_attributes(&scene.scan(&[]).only("changed", &app)), ["site_config.minimum_tls_version"]);
+    scene.deny("/config/web");
+    scene.scan(&[]).has_only_gaps();
+}
+
+#[test]
+fn an_import_follows_the_spelling_of_a_sibling() {
+    let stranger = in_shop("microsoft.web/SERVERFARMS/by-hand");
+    let scene = Scene::after(|estate| drop(estate.create(Part::new(&stranger, json!({}), json!({})).regional())));
+    let import = || scene.scan(&[]).only("unmanaged", &stranger)["remedy"]["import"]["id"].clone();
+    assert_eq!(import(), in_shop("Microsoft.Web/serverFarms/by-hand"));
+    let old = Part::new(&in_shop("Microsoft.Web/serverfarms/old"), json!({}), json!({})).regional();
+    scene.edit(|estate| _ = estate.apply(SPOKE, "azurerm_service_plan.old", old));
+    assert_eq!(import(), in_shop("Microsoft.Web/serverfarms/by-hand"));
+}
+
+#[test]
+fn a_refused_api_version_is_replaced_by_one_from_the_providers_listing() {
+    let scene = Scene::after(|estate| estate.set(&shop().route_table(), "disableBgpRoutePropagation", true));
+    let refused = std::sync::OnceLock::new();
+    scene.world().faults.push(Box::new(move |request, _| {
+        let version = request.query.get("api-version").filter(|_| request.path.contains("/routetables"))?;
+        (refused.get_or_init(|| version.clone()) == version).then(|| Reply::error(400, "NoRegisteredProviderFound", "Not here."))
+    }));
+    let run = scene.scan(&[]);
+    run.only("changed", &shop().route_table());
+    assert_eq!(run.report()["gaps"], json!([]));
+}
+
+#[test]
+fn the_docs_give_the_totals_that_types_prints() {
+    let run = Scene::healthy().run(&["types"]);
+    let totals = run.exits(0).stdout.lines().last().unwrap();
+    assert!(include_str!("../../docs/types.md").contains(totals), "{totals}");
+}
