@@ -17,21 +17,13 @@ pub struct ArmType {
     pub listing: Listing,
     pub life: Life,
     pub habits: Habits,
-    pub terraform_types: Vec<&'static str>,
     pub(super) keep: OnceLock<Keep>,
 }
 
 impl ArmType {
     pub(super) fn from_row([_, api_version, listing, life]: [&'static str; 4]) -> Result<Self> {
         let (listing, life) = (listing.parse()?, life.parse()?);
-        Ok(Self {
-            api_version,
-            listing,
-            life,
-            habits: Habits::default(),
-            terraform_types: Vec::new(),
-            keep: OnceLock::new(),
-        })
+        Ok(Self { api_version, listing, life, habits: Habits::default(), keep: OnceLock::new() })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reads the embedded data files into a catalog.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -50,6 +50,7 @@ impl Catalog {
         let mut catalog = Self {
             terraform: rows(TERRAFORM_TYPES, TerraformType::from_row)?,
             arm: rows(ARM_TYPES, ArmType::from_row)?,
+            by_arm_type: HashMap::new(),
             companions: Vec::new(),
             unknown_arm_keep: std::sync::OnceLock::new(),
         };
@@ -62,9 +63,7 @@ impl Catalog {
             catalog.add(file).context(*name)?;
         }
         for known in catalog.terraform.values() {
-            if let Some(arm) = catalog.arm.get_mut(known.arm_type.as_str()) {
-                arm.terraform_types.push(known.name);
-            }
+            catalog.by_arm_type.entry(known.arm_type.clone()).or_default().push(known.name);
         }
         Ok(catalog)
     }

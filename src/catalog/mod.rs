@@ -33,6 +33,7 @@ pub fn catalog() -> &'static Catalog {
 pub struct Catalog {
     terraform: BTreeMap<&'static str, TerraformType>,
     arm: HashMap<&'static str, ArmType>,
+    by_arm_type: HashMap<String, Vec<&'static str>>,
     companions: Vec<Companion>,
     unknown_arm_keep: OnceLock<Keep>,
 }
@@ -66,7 +67,7 @@ impl Catalog {
 
     /// The Terraform types that stand for this ARM type or for a facet of it.
     pub fn types_on(&self, arm_type: &str) -> impl Iterator<Item = &TerraformType> + use<'_> {
-        self.arm(arm_type).into_iter().flat_map(|arm| &arm.terraform_types).map(|name| &self.terraform[name])
+        self.by_arm_type.get(arm_type).into_iter().flatten().map(|name| &self.terraform[name])
     }
 
     /// The Terraform type that would manage this resource: the one whose conditions fit best, or else the only

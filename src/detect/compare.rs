@@ -196,7 +196,8 @@ fn summarise(members: &Attributes, values_of: impl Fn(&str, &Attribute) -> Vec<V
 pub(super) fn location(state: &Value, body: &Value) -> Option<Change> {
     let (ours, theirs) = text_at(state, "location").zip(text_at(body, "location"))?;
     // Azure answers `global` for some types, whatever region they were written with.
-    let differs = !theirs.eq_ignore_ascii_case("global") && Meaning::Location.normalise(&ours) != Meaning::Location.normalise(&theirs);
+    let differs = !theirs.eq_ignore_ascii_case("global")
+        && Meaning::Location.normalise(&ours) != Meaning::Location.normalise(&theirs);
     differs.then(|| Change { attribute: "location".to_owned(), state: ours.into(), azure: theirs.into() })
 }
 

@@ -38,9 +38,10 @@ struct Owner<'a> {
 /// The resources of the plan's refreshed state, by ID and type.
 pub struct Owners<'a>(BTreeMap<(ResourceId, &'a str), Owner<'a>>);
 
+/// A facet keeps its own ID where that has ARM's shape, so that each access policy of a vault is told apart.
 pub fn locate(terraform_type: &str, id: &Value) -> Option<ResourceId> {
     let id = id.as_str()?;
-    catalog().terraform(terraform_type).map_or_else(|| ResourceId::parse(id), |known| known.locate(id))
+    ResourceId::parse(id).or_else(|| catalog().terraform(terraform_type)?.locate(id))
 }
 
 impl<'a> Owners<'a> {

@@ -89,9 +89,10 @@ fn a_property_that_a_list_leaves_out_is_not_changed() {
 
 #[test]
 fn a_stranger_that_lingers_in_the_generic_list_is_not_reported() {
-    let id = format!("{}/providers/Microsoft.Storage/storageAccounts/stgone", shop().group());
-    let scene = Scene::after(|estate| drop(estate.create(parts::storage_account(&id))));
+    let id = format!("{}/providers/Microsoft.Maps/accounts/gone", shop().group());
+    let scene = Scene::after(|estate| estate.cloud.put(&id, json!({"location": parts::LOCATION})));
     scene.answer(&id, || Reply::error(404, "ResourceNotFound", "Deleted a moment ago."));
+    scene.answer("/microsoft.maps/accounts", || Reply::ok(json!({"value": []})));
     scene.scan(&[]).is_clean();
 }
 

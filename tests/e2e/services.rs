@@ -21,14 +21,22 @@ fn audit() -> String {
 
 fn add_vault(estate: &mut Estate) {
     let policy = |object: &str| json!({"objectId": object, "permissions": {"secrets": ["Get"]}});
-    estate.apply(SPOKE, "azurerm_key_vault.this", Part::new(&vault(), json!({}), json!({"accessPolicies": [policy("a"), policy("b")]})).regional());
+    estate.apply(
+        SPOKE,
+        "azurerm_key_vault.this",
+        Part::new(&vault(), json!({}), json!({"accessPolicies": [policy("a"), policy("b")]})).regional(),
+    );
     for object in ["a", "b"] {
         let attributes = json!({"id": format!("{}/objectId/{object}", vault()), "object_id": object, "application_id": "", "secret_permissions": ["Get"]});
         estate.record(SPOKE, &format!("azurerm_key_vault_access_policy.{object}"), attributes);
     }
     estate.cloud.put(&audit(), json!({}));
     estate.record(SPOKE, "azurerm_monitor_diagnostic_setting.audit", json!({"id": format!("{}|audit", vault())}));
-    estate.record(SPOKE, "azurerm_key_vault_secret.password", json!({"id": "https://kv.vault.example/secrets/password/1"}));
+    estate.record(
+        SPOKE,
+        "azurerm_key_vault_secret.password",
+        json!({"id": "https://kv.vault.example/secrets/password/1"}),
+    );
 }
 
 fn scan_with_vault(damage: impl FnOnce(&mut Estate)) -> Run {
@@ -49,10 +57,19 @@ fn only_the_data_plane_is_unchecked_and_the_report_says_why() {
 #[test]
 fn each_member_of_a_hosts_list_is_its_own_finding() {
     let run = scan_with_vault(|estate| estate.set(&vault(), "accessPolicies", json!([])));
-    let mut addresses: Vec<Value> = run.findings().iter().map(|finding| json!([finding["kind"], finding["address"]])).collect();
+    let mut addresses: Vec<Value> =
+        run.findings().iter().map(|finding| json!([finding["kind"], finding["address"]])).collect();
     addresses.sort_by_key(Value::to_string);
-    assert_eq!(addresses, [json!(["missing", "azurerm_key_vault_access_policy.a"]), json!(["missing", "azurerm_key_vault_access_policy.b"])]);
-    let run = scan_with_vault(|estate| estate.cloud.properties(&vault())["accessPolicies"][1]["permissions"]["secrets"] = json!(["Get", "Purge"]));
+    assert_eq!(
+        addresses,
+        [
+            json!(["missing", "azurerm_key_vault_access_policy.a"]),
+            json!(["missing", "azurerm_key_vault_access_policy.b"])
+        ]
+    );
+    let run = scan_with_vault(|estate| {
+        estate.cloud.properties(&vault())["accessPolicies"][1]["permissions"]["secrets"] = json!(["Get", "Purge"])
+    });
     assert_eq!(run.only("changed", &vault())["address"], "azurerm_key_vault_access_policy.b");
 }
 
@@ -73,7 +90,11 @@ fn a_diagnostic_setting_is_imported_by_its_scope_and_name() {
 fn an_inherited_role_assignment_is_no_stranger() {
     let on = |scope: &str, name: &str| format!("{scope}/providers/Microsoft.Authorization/roleAssignments/{name}");
     let run = scan_after(|estate| {
-        estate.apply(SPOKE, "azurerm_role_assignment.reader", Part::new(&on(&shop().group(), "ours"), json!({}), json!({})));
+        estate.apply(
+            SPOKE,
+            "azurerm_role_assignment.reader",
+            Part::new(&on(&shop().group(), "ours"), json!({}), json!({})),
+        );
         estate.cloud.put(&on(&format!("/subscriptions/{}", shop().subscription), "above"), json!({}));
         estate.cloud.put(&on(&shop().group(), "by-hand"), json!({}));
     });
@@ -113,7 +134,8 @@ fn a_refused_api_version_is_replaced_by_one_from_the_providers_listing() {
     let refused = std::sync::OnceLock::new();
     scene.world().faults.push(Box::new(move |request, _| {
         let version = request.query.get("api-version").filter(|_| request.path.contains("/routetables"))?;
-        (refused.get_or_init(|| version.clone()) == version).then(|| Reply::error(400, "NoRegisteredProviderFound", "Not here."))
+        (refused.get_or_init(|| version.clone()) == version)
+            .then(|| Reply::error(400, "NoRegisteredProviderFound", "Not here."))
     }));
     let run = scene.scan(&[]);
     run.only("changed", &shop().route_table());
