@@ -49,6 +49,8 @@ pub struct Attribute {
     /// With `part`, Azure's text is split and that piece taken. Without, both sides are split into sets.
     pub split: Option<String>,
     pub part: Option<usize>,
+    /// Former names of values, on either side, with what they are called now.
+    pub alike: BTreeMap<String, String>,
     /// Prefixes that do not count.
     pub strip: Vec<String>,
     /// Azure's number is in a unit this much smaller.
@@ -137,7 +139,7 @@ impl Meaning {
     }
 }
 
-fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+pub(super) fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
     enum Paths {

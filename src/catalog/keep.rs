@@ -57,7 +57,9 @@ impl Catalog {
             let own = own.flat_map(super::Attribute::azure_paths);
             match &known.mapping.member {
                 Some(member) => {
-                    paths.extend(own.chain(member.by.values().cloned()).map(|path| format!("{}.{path}", member.azure)))
+                    for inner in own.chain(member.by.values().cloned()) {
+                        paths.extend(member.azure.iter().map(|list| format!("{list}.{inner}")));
+                    }
                 }
                 None => paths.extend(own),
             }

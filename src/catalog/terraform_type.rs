@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString};
 
-use super::attribute::{Attribute, Attributes};
+use super::attribute::{Attribute, Attributes, one_or_many};
 use super::condition::Condition;
 use super::pattern::Pattern;
 use super::{Catalog, catalog};
@@ -187,7 +187,9 @@ pub struct Association {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Member {
-    pub azure: String,
+    /// The lists that may hold it.
+    #[serde(deserialize_with = "one_or_many")]
+    pub azure: Vec<String>,
     pub noun: String,
     /// What identifies the element: paths in it, by their paths in the state.
     pub by: BTreeMap<String, String>,
@@ -200,7 +202,7 @@ impl Member {
 
     pub fn find<'a>(&self, state: &Value, body: &'a Value) -> Option<&'a Value> {
         let wanted = self.identity(state);
-        select(body, &self.azure)?.into_iter().find(|element| {
+        self.azure.iter().filter_map(|path| select(body, path)).flatten().find(|element| {
             self.by
                 .values()
                 .map(|path| text_at(element, path).unwrap_or_default().to_lowercase())

@@ -93,7 +93,7 @@ fn meaning(attribute: &Attribute, values: &[Value]) -> Vec<String> {
     });
     let normalise = |piece: String| {
         let bare = attribute.strip.iter().find_map(|prefix| piece.strip_prefix(prefix)).unwrap_or(&piece);
-        attribute.meaning.normalise(bare)
+        attribute.meaning.normalise(attribute.alike.get(bare).map_or(bare, String::as_str))
     };
     let mut texts: Vec<String> = pieces.filter(|piece| !piece.is_empty()).map(normalise).collect();
     if !attribute.ordered {

@@ -103,10 +103,9 @@ fn changes(known: &TerraformType, attribute: &Attribute, state: &Value, body: &V
     let keep = catalog().arm_keep(&format!("{}{}", known.arm_type, collection.unwrap_or_default()));
     let state = catalog().state_keep(known.name).project(state.clone()).value();
     let body = match &known.mapping.member {
-        Some(member) => member
-            .azure
+        Some(member) => member.azure[0]
             .split('.')
-            .fold(keep.project(at(&member.azure, body.clone(), false)).value(), |outer, key| outer[key].clone()),
+            .fold(keep.project(at(&member.azure[0], body.clone(), false)).value(), |outer, key| outer[key].clone()),
         None => keep.project(body.clone()).value(),
     };
     let beside = known.mapping.attributes.iter().filter(|(_, other)| other.from == attribute.from);
