@@ -1,3 +1,5 @@
+mod definitions;
+mod imports;
 mod kinds;
 mod schema;
 

@@ -1,0 +1,130 @@
+//! The import IDs against the real provider, which is signed in to an Azure that has nothing.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use axum::http::{Method, StatusCode, Uri};
+use axum::{Json, Router};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::catalog::{Class, TerraformType, catalog};
+use crate::resource_id::ResourceId;
+use crate::simulator::entra::{CLIENT, CLIENT_SECRET, TENANT};
+use crate::simulator::tls::TlsServer;
+use crate::testing::Terraform;
+
+const SETTINGS: &str = "provider \"azurerm\" {\n  features {}\n  resource_provider_registrations = \"none\"\n}\n";
+/// In every answer about a resource. An error that quotes it comes after the ID was accepted.
+const ASKED: &str = "AskedForButAbsent";
+/// Types whose last name must be one of a few words.
+const FIXED_NAMES: &[(&str, &str)] = &[
+    ("azurerm_api_management_email_template", "accountClosedDeveloper"),
+    ("azurerm_api_management_identity_provider_aad", "aad"),
+    ("azurerm_api_management_identity_provider_aadb2c", "aadB2C"),
+    ("azurerm_api_management_identity_provider_facebook", "facebook"),
+    ("azurerm_api_management_identity_provider_google", "google"),
+    ("azurerm_api_management_identity_provider_microsoft", "microsoft"),
+    ("azurerm_api_management_identity_provider_twitter", "twitter"),
+    ("azurerm_log_analytics_linked_storage_account", "Alerts"),
+];
+
+fn empty_azure(host: &str) -> Router {
+    let base = format!("https://{host}");
+    let cloud = json!({
+        "name": "Empty",
+        "resourceManager": base,
+        "microsoftGraphResourceId": base,
+        "authentication": {"loginEndpoint": base, "audiences": [base], "tenant": "common", "identityProvider": "AAD"},
+        "suffixes": {"storage": "storage.invalid", "keyVaultDns": "vault.invalid"},
+    });
+    // The provider reads who it is from the token.
+    let claims = BASE64_URL_SAFE_NO_PAD.encode(json!({"tid": TENANT, "oid": CLIENT, "appid": CLIENT}).to_string());
+    let token = json!({"token_type": "Bearer", "expires_in": 3600, "access_token": format!("e30.{claims}.e30")});
+    Router::new().fallback(async move |method: Method, uri: Uri| match uri.path() {
+        "/metadata/endpoints" => (StatusCode::OK, Json(cloud)),
+        path if method == Method::POST && path.ends_with("/token") => (StatusCode::OK, Json(token)),
+        path => (StatusCode::NOT_FOUND, Json(json!({"error": {"code": ASKED, "message": path}}))),
+    })
+}
+
+/// One resource of a type, as ARM might spell it at worst.
+struct Sample {
+    known: &'static TerraformType,
+    /// Its every name, by which a diagnostic is traced to it.
+    name: String,
+    id: ResourceId,
+}
+
+impl Sample {
+    fn new((index, known): (usize, &'static TerraformType)) -> Self {
+        let name = format!("00000000-0000-4000-8000-{index:012}");
+        let mut pattern = known.pattern.0.replace("{scope}", "/subscriptions/{}/resourceGroups/{}").to_lowercase();
+        if let Some((_, fixed)) = FIXED_NAMES.iter().find(|(name, _)| *name == known.name) {
+            pattern.replace_range(pattern.len() - "{}".len().., fixed);
+        }
+        Self { known, id: ResourceId::parse(&pattern.replace("{}", &name)).unwrap(), name }
+    }
+
+    /// What the provider said, unless it went on to look for the resource.
+    fn refusal(&self, errors: &[String]) -> Option<String> {
+        let address = format!("\"{}.it\"", self.known.name);
+        match errors.iter().find(|error| error.contains(&address) || error.contains(&self.name)) {
+            Some(error) if error.starts_with("Cannot import non-existent") || error.contains(ASKED) => None,
+            Some(error) => Some(error.chars().take(400).collect()),
+            None => Some("no diagnostic names it".to_owned()),
+        }
+    }
+}
+
+/// Imports every sample in one plan. Gives the refusals by type.
+async fn refusals(samples: &[Sample], spell: fn(&Sample) -> String) -> BTreeMap<&'static str, String> {
+    let server = TlsServer::start(empty_azure).await.unwrap();
+    let module = TempDir::new().unwrap();
+    let block =
+        |sample: &Sample| format!("import {{\n  to = {}.it\n  id = {:?}\n}}\n", sample.known.name, spell(sample));
+    fs::write(module.path().join("main.tf"), SETTINGS.to_owned() + &samples.iter().map(block).collect::<String>())
+        .unwrap();
+    let authority = module.path().join("authority.pem");
+    fs::write(&authority, &server.authority).unwrap();
+
+    let terraform = Terraform::init(module.path());
+    let mut plan = terraform.command();
+    plan.args(["plan", "-json", "-generate-config-out=generated.tf"]);
+    plan.env("ARM_METADATA_HOSTNAME", &server.host).env("SSL_CERT_FILE", authority);
+    // A request for any other host ends at the same server.
+    plan.envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, format!("https://{}", server.host))));
+    plan.envs([("ARM_TENANT_ID", TENANT), ("ARM_SUBSCRIPTION_ID", TENANT), ("ARM_CLIENT_ID", CLIENT)]);
+    plan.envs([("ARM_CLIENT_SECRET", CLIENT_SECRET), ("ARM_PROVIDER_ENHANCED_VALIDATION", "false")]);
+    let output = tokio::process::Command::from(plan).output().await.unwrap();
+
+    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().map(Result::unwrap);
+    let errors: Vec<String> = messages
+        .filter(|message| message["diagnostic"]["severity"] == "error")
+        .map(|message| ["summary", "detail"].map(|key| message["diagnostic"][key].as_str().unwrap()).join("\n"))
+        .collect();
+    assert!(errors.len() > samples.len() / 2, "the plan stopped early: {errors:#?}");
+    samples.iter().filter_map(|sample| Some((sample.known.name, sample.refusal(&errors)?))).collect()
+}
+
+fn samples() -> Vec<Sample> {
+    catalog().terraform_types().filter(|known| known.class == Class::Plain).enumerate().map(Sample::new).collect()
+}
+
+#[tokio::test]
+async fn the_provider_accepts_the_import_id_of_every_plain_type() {
+    let samples = samples();
+    let refused = refusals(&samples, |sample| sample.known.import_id(&sample.id).unwrap()).await;
+    assert!(refused.is_empty(), "{} of {} are refused: {refused:#?}", refused.len(), samples.len());
+    assert!(samples.len() >= 900, "{}", samples.len());
+}
+
+#[tokio::test]
+async fn the_provider_refuses_ids_that_are_left_in_lower_case() {
+    let samples = samples();
+    let refused = refusals(&samples, |sample| sample.id.to_string()).await;
+    assert!(refused.len() >= 800, "only {} of {} are refused", refused.len(), samples.len());
+    assert!(refused["azurerm_subnet"].contains("resourceGroups"), "{}", refused["azurerm_subnet"]);
+}
