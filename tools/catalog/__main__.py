@@ -52,7 +52,9 @@ def main() -> None:
     arm = {name: row for name, row in chosen.items() if row}
 
     write("data/terraform_types.tsv", "type\tclass\tID pattern", ((name, *astuple(row)) for name, row in types.items()))
-    write("data/arm_types.tsv", "type\tapi-version\tlisting\tlife", ((name, *astuple(row)) for name, row in arm.items()))
+    write(
+        "data/arm_types.tsv", "type\tapi-version\tlisting\tlife", ((name, *astuple(row)) for name, row in arm.items())
+    )
     write("tests/gets.tsv", "type\tpath\tapi-versions", (row for name in arm for row in gets(name, operations[name])))
     print(f"{len(types)} Terraform types {dict(Counter(row.kind for row in types.values()))}, {len(arm)} ARM types")
     print(f"The provider spelled out {len(answered)} patterns. The definitions have no GET for:")
