@@ -59,6 +59,10 @@ trait Backend: Send + Sync {
     async fn workspaces(&self) -> Result<Vec<Option<String>>>;
     async fn open(&self, workspace: Option<&str>) -> Result<Opened>;
     async fn observe(&self, workspace: Option<&str>) -> Result<Observation>;
+    /// Every key in the bucket or container that starts with `prefix`.
+    async fn keys(&self, _prefix: &str) -> Result<Vec<String>> {
+        bail!("this backend cannot list its states: name each one")
+    }
 }
 
 impl Backends {
