@@ -93,6 +93,8 @@ impl<'a> Estate<'a> {
     fn claim(&mut self, owner: Owner<'a>) {
         let Some(id) = &owner.instance.id else { return };
         self.mention(id);
+        // API Management lists an API's current revision without the suffix that the state gives it.
+        self.claimed.extend(id.as_str().split_once(";rev=").and_then(|(current, _)| ResourceId::parse(current)));
         for claim in owner.instance.known_type().iter().flat_map(|known| &known.claims) {
             self.claimed.extend(claim.resources(id, &owner.instance.attributes.value()));
         }

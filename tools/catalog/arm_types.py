@@ -39,6 +39,7 @@ def choose(
         for path in served[version]
         for each in serving(offered, path, "DELETE")
     )
+    is_made = is_made or name in overrides["made"]
     is_gathered = name in overrides["gathered"]
     return Row(version, listing(served[version], offered, is_gathered), "made" if is_made else "fixed")
 
