@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// Not `Debug`: it holds credentials.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Env(Arc<BTreeMap<String, String>>);
 
 impl Env {
@@ -17,6 +17,15 @@ impl Env {
     /// An empty variable counts as unset, as it does for the azurerm provider.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// These variables laid over `base`. An empty one unsets that of `base`.
+    pub fn over(&self, base: &Env) -> Env {
+        base.0.iter().chain(self.0.iter()).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The value of the first of `names` that is set.

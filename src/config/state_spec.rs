@@ -24,6 +24,9 @@ pub struct StateSpec {
     pub plan: Option<std::path::PathBuf>,
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
+    /// Laid over the process's variables for this state.
+    #[serde(skip)]
+    pub variables: crate::env::Env,
 }
 
 impl StateSpec {
