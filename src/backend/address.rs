@@ -57,6 +57,11 @@ impl Address {
     }
 }
 
+/// The URI that parses to this path.
+pub fn uri(scheme: &str, path: &str) -> String {
+    format!("{scheme}://{}", path.replace('%', "%25").replace('?', "%3F"))
+}
+
 pub fn without_secrets(uri: &str) -> String {
     let Parts { scheme, path, .. } = split(uri);
     scheme.map_or_else(|| path.to_owned(), |scheme| format!("{scheme}://{path}"))

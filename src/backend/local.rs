@@ -12,8 +12,9 @@ use tokio::fs;
 use super::{Address, Backend, Lock, LockStatus, Observation, Opened, is_workspace_name};
 use crate::remedy::quote;
 
-const STATE_FILE: &str = "terraform.tfstate";
-const WORKSPACES: &str = "terraform.tfstate.d";
+pub const STATE_FILE: &str = "terraform.tfstate";
+pub const WORKSPACES: &str = "terraform.tfstate.d";
+pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
 
 pub struct Local {
     /// The default workspace's state.
@@ -27,10 +28,7 @@ impl Local {
             address.parameters.is_empty() && address.endpoint.is_none(),
             "a local state takes no setting but `workspace`: remove the others"
         );
-        let mut file = PathBuf::from(match address.path.strip_prefix("localhost/") {
-            Some(path) if address.scheme.is_some() => format!("/{path}"),
-            _ => address.path.clone(),
-        });
+        let mut file = path_of(address);
         if fs::metadata(&file).await.is_ok_and(|found| found.is_dir()) {
             file.push(STATE_FILE);
         }
@@ -91,8 +89,32 @@ impl Backend for Local {
     }
 }
 
+pub fn path_of(address: &Address) -> PathBuf {
+    PathBuf::from(match address.path.strip_prefix("localhost/") {
+        Some(path) if address.scheme.is_some() => format!("/{path}"),
+        _ => address.path.clone(),
+    })
+}
+
+/// The directory and command of a local state that lies in, or just below, the directory of its configuration.
+pub fn configuration_of(address: &Address) -> (Option<String>, Option<String>) {
+    if !matches!(address.scheme.as_deref(), None | Some("file")) {
+        return (None, None);
+    }
+    let path = path_of(address);
+    let above = |name| path.ancestors().find(|above| above.ends_with(name));
+    let directory = match above(TERRAGRUNT_CACHE).or_else(|| above(WORKSPACES)).or_else(|| above(STATE_FILE)) {
+        Some(inside) => inside.parent(),
+        None => path.is_dir().then_some(path.as_path()),
+    };
+    let is_terragrunt =
+        above(TERRAGRUNT_CACHE).is_some() || directory.is_some_and(|it| it.join("terragrunt.hcl").exists());
+    let directory = directory.and_then(Path::to_str).filter(|directory| !directory.is_empty());
+    (directory.map(String::from), is_terragrunt.then(|| "terragrunt".to_owned()))
+}
+
 /// The root and name in `ROOT/terraform.tfstate.d/NAME/terraform.tfstate`.
-fn workspace_of(file: &Path) -> Option<(&Path, &str)> {
+pub fn workspace_of(file: &Path) -> Option<(&Path, &str)> {
     let folder = file.parent().filter(|_| file.ends_with(STATE_FILE))?;
     let workspaces = folder.parent().filter(|parent| parent.ends_with(WORKSPACES))?;
     Some((workspaces.parent()?, folder.file_name()?.to_str()?))

@@ -2,6 +2,8 @@
 
 mod address;
 mod azurerm;
+mod directory;
+mod discovery;
 mod local;
 mod lock;
 mod stdin;
@@ -15,6 +17,8 @@ use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
 
 use self::address::Address;
+pub use self::directory::of_working_directory;
+pub use self::discovery::NoMatch;
 pub use self::lock::{Lock, LockStatus};
 use crate::azure::Session;
 use crate::config::StateSpec;
@@ -34,6 +38,10 @@ pub struct Located {
     pub name: String,
     /// `None` for the default workspace.
     pub workspace: Option<String>,
+    /// Where the configuration lives.
+    pub directory: Option<String>,
+    /// What stands for `terraform` there.
+    pub command: Option<String>,
     backend: Arc<dyn Backend>,
 }
 
@@ -71,7 +79,7 @@ impl Backends {
     }
 
     /// One state, or one for each workspace if the workspace is `*`. Only that needs the network.
-    pub async fn locate(&self, spec: &StateSpec) -> Result<Vec<Located>> {
+    async fn locate_exactly(&self, spec: &StateSpec) -> Result<Vec<Located>> {
         let address = Address::parse(spec)?;
         let backend: Arc<dyn Backend> = match address.scheme.as_deref() {
             None if address.path == "-" => Arc::new(stdin::Stdin),
@@ -101,9 +109,17 @@ impl Backends {
         };
         let base = display_name(spec);
         let tell_apart = address.workspace.as_deref().is_some_and(|asked| asked == "*" || spec.name.is_none());
+        let (directory, command) = local::configuration_of(&address);
+        let (directory, command) = (spec.directory.clone().or(directory), spec.command.clone().or(command));
         let locate = |workspace: Option<String>| {
             let name = workspace.as_ref().filter(|_| tell_apart).map_or(base.clone(), |name| format!("{base}@{name}"));
-            Located { name, workspace, backend: backend.clone() }
+            Located {
+                name,
+                workspace,
+                directory: directory.clone(),
+                command: command.clone(),
+                backend: backend.clone(),
+            }
         };
         Ok(workspaces.into_iter().map(locate).collect())
     }

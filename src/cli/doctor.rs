@@ -22,9 +22,12 @@ Exit codes: 0 no check failed, 1 a check failed.";
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Args {
-    /// A state: a path, - for stdin, or a backend's URI. Repeatable.
+    /// A state: a path, - for stdin, or a backend's URI, with or without a glob. Repeatable.
     #[arg(long = "state", value_name = "URI")]
     states: Vec<String>,
+    /// Leave out the states whose name matches. Repeatable.
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
     /// Check this subscription too. Repeatable. If nothing names one, ARM_SUBSCRIPTION_ID does.
     #[arg(long = "subscription", value_name = "ID")]
     subscriptions: Vec<String>,
@@ -36,8 +39,9 @@ impl Args {
     pub async fn run(self, env: Env) -> Result<Exit> {
         let mut config = self.shared.config()?;
         config.states.extend(self.states.into_iter().map(StateSpec::from_uri));
+        config.exclude.add(&self.exclude).map_err(anyhow::Error::msg)?;
         config.subscriptions.extend(self.subscriptions);
-        let checks = doctor::examine(&options::settings(&config)?, config.database.as_deref(), env).await?;
+        let checks = doctor::examine(&options::settings_here(&config, &env)?, config.database.as_deref(), env).await?;
         output::print(|out| checks.iter().try_for_each(|check| write(out, check)))?;
         Ok(if checks.iter().any(|check| check.health == Health::Failed) { Exit::CouldNotRun } else { Exit::Clean })
     }

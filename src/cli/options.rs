@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::output;
+use crate::backend;
 use crate::config::{Config, StateSpec};
 use crate::env::Env;
 use crate::notify::Route;
@@ -45,9 +46,12 @@ impl Shared {
 
 #[derive(clap::Args)]
 pub struct ScanOptions {
-    /// A state: a path, - for stdin, or a backend's URI. Repeatable.
+    /// A state: a path, - for stdin, or a backend's URI, with or without a glob. Repeatable.
     #[arg(long = "state", value_name = "URI")]
     states: Vec<String>,
+    /// Leave out the states whose name matches. Repeatable.
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
     /// Scan this subscription too, beside those that the states mention. Repeatable.
     #[arg(long = "subscription", value_name = "ID")]
     subscriptions: Vec<String>,
@@ -65,6 +69,7 @@ impl ScanOptions {
     pub fn config(self) -> Result<Config> {
         let mut config = self.shared.config()?;
         config.states.extend(self.states.into_iter().map(StateSpec::from_uri));
+        config.exclude.add(&self.exclude).map_err(anyhow::Error::msg)?;
         config.subscriptions.extend(self.subscriptions);
         config.plans = self.plans;
         config.settle = self.settle.or(config.settle);
@@ -81,6 +86,7 @@ pub fn settings(config: &Config) -> Result<Settings> {
     Ok(Settings {
         estate: config.estate.clone().unwrap_or_else(|| DEFAULT_ESTATE.to_owned()),
         states: config.states.clone(),
+        exclude: config.exclude.clone(),
         plans: config.plans.clone(),
         subscriptions: subscriptions.collect::<Result<BTreeSet<_>>>()?,
         settle: config.settle.unwrap_or(DEFAULT_SETTLE),
@@ -93,10 +99,24 @@ pub fn settings(config: &Config) -> Result<Settings> {
     })
 }
 
+/// With no state named, the working directory's is meant.
+pub fn settings_here(config: &Config, env: &Env) -> Result<Settings> {
+    let mut settings = settings(config)?;
+    if settings.states.is_empty() {
+        settings.states.extend(backend::of_working_directory(env)?);
+    }
+    Ok(settings)
+}
+
 /// Scans as the config says. A database that is down does not stop the scan.
 pub async fn scan(config: &Config, env: Env) -> Result<Outcome> {
-    ensure!(!config.states.is_empty(), "no state is named. Pass --state PATH_OR_URI, or add a [[state]] to the config");
-    let scanner = Scanner::new(settings(config)?, env)?;
+    let settings = settings_here(config, &env)?;
+    ensure!(
+        !settings.states.is_empty(),
+        "no state is named, and this directory has none. \
+         Pass --state PATH_OR_URI, add a [[state]] to the config, or run `terraform init` here"
+    );
+    let scanner = Scanner::new(settings, env)?;
     let turn = match &config.database {
         Some(url) => async { scanner.take_turn(&Store::open(url).await?).await.map(Some) }.await,
         None => Ok(None),

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod error;
+mod exclusions;
 mod fail_on;
 mod notify;
 mod pattern;
@@ -24,6 +25,7 @@ use toml::Spanned;
 
 pub use baseline::baseline;
 use error::Mistake;
+pub use exclusions::Exclusions;
 pub use fail_on::FailOn;
 pub use notify::{ReceiverKind, ReceiverSpec};
 pub use policy::Policy;
@@ -46,6 +48,7 @@ pub struct Config {
     /// Added to every report. Only the demo has any.
     pub notes: Vec<String>,
     pub states: Vec<StateSpec>,
+    pub exclude: Exclusions,
     /// From `--plan`. The file names a plan beside its state.
     pub plans: Vec<PathBuf>,
     pub policy: Policy,
@@ -80,6 +83,7 @@ struct Document {
     retention: Option<Duration>,
     serve: Serve,
     state: Vec<StateSpec>,
+    exclude: Exclusions,
     ignore: Vec<Spanned<IgnoreRule>>,
     severity: Vec<Spanned<SeverityRule>>,
     accept_gap: Vec<Spanned<AcceptedGap>>,
@@ -112,6 +116,7 @@ impl Config {
             notes: Vec::new(),
             concurrency: document.concurrency.map(NonZeroUsize::get),
             states: document.state,
+            exclude: document.exclude,
             plans: Vec::new(),
             policy: Policy::new(checked(document.ignore)?, checked(document.severity)?, checked(document.accept_gap)?),
             notify: notify::receivers(document.notify)?,

@@ -49,7 +49,7 @@ pub async fn examine(settings: &Settings, database: Option<&str>, env: Env) -> R
     let backends = Backends::new(session.clone(), env.clone());
     let ((credential, arm), (states, mut subscriptions), database) = tokio::join!(
         sign_in(&session, settings.concurrency),
-        states::check(&backends, &settings.states),
+        states::check(&backends, &settings.states, &settings.exclude),
         check_database(database, &settings.estate),
     );
     let mut checks = vec![credential];

@@ -7,21 +7,26 @@ use futures::{StreamExt, stream};
 
 use super::{Check, Health};
 use crate::backend::{Backends, Located, LockStatus, display_name};
-use crate::config::StateSpec;
+use crate::config::{Exclusions, StateSpec};
 use crate::resource_id::ResourceId;
 use crate::state::{self, State};
 
 const AT_ONCE: usize = 16;
 
 /// A check for each state, in the order given, and the subscriptions that the states mention.
-pub async fn check(backends: &Backends, specs: &[StateSpec]) -> (Vec<Check>, BTreeSet<ResourceId>) {
+pub async fn check(
+    backends: &Backends,
+    specs: &[StateSpec],
+    exclude: &Exclusions,
+) -> (Vec<Check>, BTreeSet<ResourceId>) {
     let lookups = stream::iter(specs).map(|spec| async move {
         match backends.locate(spec).await {
             Ok(all) => all.into_iter().map(|located| (located.name.clone(), Ok(located))).collect(),
             Err(error) => vec![(display_name(spec), Err(error))],
         }
     });
-    let located: Vec<_> = lookups.buffered(AT_ONCE).concat().await;
+    let mut located: Vec<_> = lookups.buffered(AT_ONCE).concat().await;
+    located.retain(|(name, _)| !exclude.matches(name));
     let reads = stream::iter(located).map(|(name, located)| async move { (name, read(backends, located).await) });
     let mut reads = reads.buffered(AT_ONCE);
 

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use crate::activity;
 use crate::azure::Session;
 use crate::backend::Backends;
-use crate::config::{Policy, StateSpec};
+use crate::config::{Exclusions, Policy, StateSpec};
 use crate::detect::{self, Circumstances, Estate, Judgement, ScannedState};
 use crate::env::Env;
 use crate::inventory::{Collector, Inventory};
@@ -31,6 +31,7 @@ use crate::store::{Remembered, ScanRecord, Store, Turn};
 pub struct Settings {
     pub estate: String,
     pub states: Vec<StateSpec>,
+    pub exclude: Exclusions,
     /// Plans that no state is named for.
     pub plans: Vec<PathBuf>,
     /// Scanned even if no state mentions them.

@@ -18,6 +18,7 @@ mod chromium;
 mod companions;
 mod config;
 mod daemon;
+mod discovery;
 mod doctor;
 mod history;
 mod honesty;

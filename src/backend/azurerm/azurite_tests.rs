@@ -96,6 +96,13 @@ async fn every_credential_reads_workspaces_and_sees_the_lease() {
     }
 
     let backends = azurite.backends(&key);
+    for pattern in ["states/**/*.tfstate", "states/team*/app.*"] {
+        assert_eq!(read(&backends, &azurite.uri(pattern, "")).await.unwrap(), ["default", "dev"]);
+    }
+    let matched = locate(&backends, &azurite.uri("states/**", "workspace=dev")).await.unwrap();
+    assert_eq!(matched.iter().map(|state| &state.name).collect::<Vec<_>>(), [&format!("azurerm://acct/{BLOB}env:dev")]);
+    let nothing = locate(&backends, &azurite.uri("states/*.tfstate", &sas())).await.err().unwrap();
+    assert!(nothing.is::<crate::backend::NoMatch>() && !nothing.to_string().contains("sig="));
     let wrong_key = azurite.backends(&[("ARM_ACCESS_KEY", "d3Jvbmc=")]);
     let refused = failure(&wrong_key, &azurite.uri(BLOB, "")).await;
     assert!(refused.contains("ARM_ACCESS_KEY"), "{refused}");

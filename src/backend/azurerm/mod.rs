@@ -25,7 +25,7 @@ use crate::env::Env;
 use crate::remedy::quote;
 
 /// Stands between the key and a workspace's name.
-const WORKSPACE_MARK: &str = "env:";
+pub const WORKSPACE_MARK: &str = "env:";
 
 pub struct Azurerm {
     container: Container,
@@ -124,23 +124,27 @@ impl Backend for Azurerm {
     }
 
     async fn workspaces(&self) -> Result<Vec<Option<String>>> {
+        let keys = self.keys(&self.key).await?;
+        let workspace = |rest: &str| match rest.strip_prefix(WORKSPACE_MARK) {
+            Some(name) => is_workspace_name(name).then(|| Some(name.to_owned())),
+            None => rest.is_empty().then_some(None),
+        };
+        Ok(keys.iter().filter_map(|key| workspace(key.strip_prefix(&self.key)?)).collect())
+    }
+
+    async fn keys(&self, prefix: &str) -> Result<Vec<String>> {
         let mut found = Vec::new();
         let mut marker = String::new();
         let mut markers = HashSet::new();
         while markers.insert(marker.clone()) {
-            let mut query = vec![("restype", "container"), ("comp", "list"), ("prefix", self.key.as_str())];
+            let mut query = vec![("restype", "container"), ("comp", "list")];
+            query.extend((!prefix.is_empty()).then_some(("prefix", prefix)));
             query.extend((!marker.is_empty()).then_some(("marker", marker.as_str())));
             let text = self.container.send(Method::GET, None, &query).await?.text().await.ok();
             let listing: Listing = text.and_then(|text| quick_xml::de::from_str(&text).ok()).context(
                 "the list of the container's blobs is cut off or is no list: check the endpoint, and try again",
             )?;
-            for rest in listing.blobs.rows.iter().filter_map(|blob| blob.name.strip_prefix(&self.key)) {
-                match rest.strip_prefix(WORKSPACE_MARK) {
-                    Some(name) if is_workspace_name(name) => found.push(Some(name.to_owned())),
-                    None if rest.is_empty() => found.push(None),
-                    _ => {}
-                }
-            }
+            found.extend(listing.blobs.rows.into_iter().map(|blob| blob.name));
             if listing.next_marker.is_empty() {
                 return Ok(found);
             }
