@@ -1,6 +1,7 @@
 //! All states as one estate: who owns what, across every state and subscription.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use crate::backend::LockStatus;
 use crate::catalog::catalog;
@@ -12,11 +13,13 @@ use crate::state::{Instance, State, Status};
 pub struct ScannedState {
     pub summary: StateSummary,
     /// Empty if `summary.error` is set.
-    pub state: State,
+    pub state: Arc<State>,
     pub lock: LockStatus,
     pub plans: Vec<Plan>,
     /// For a state that holds nothing: what it held in an earlier scan.
     pub once_held: Vec<ResourceId>,
+    /// The last scan had it, and this one was not given it or did not find it.
+    pub has_vanished: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -195,7 +198,7 @@ impl<'a> Estate<'a> {
         let gap = |state: &ScannedState| {
             let reason = format!(
                 "{} Its resources are not checked, and orphaned and unmanaged findings are withheld, since it may own \
-                 them. Mend it, or exclude it by leaving it out of --state and the config.",
+                 them. Mend it, or exclude it with --exclude or the config's `exclude`.",
                 state.summary.error.as_ref()?
             );
             Some(Gap::new(&state.summary.name, reason))
@@ -212,10 +215,11 @@ impl ScannedState {
         let summary = StateSummary { name: name.to_owned(), ..StateSummary::default() };
         Self {
             summary,
-            state: crate::state::read(text.as_bytes()).unwrap(),
+            state: crate::state::read(text.as_bytes()).unwrap().into(),
             lock: LockStatus::Free,
             plans: Vec::new(),
             once_held: Vec::new(),
+            has_vanished: false,
         }
     }
 }

@@ -32,6 +32,7 @@ use std::time::Duration;
 use chrono::{DateTime, Utc};
 
 pub use coverage::coverage;
+pub use emptied::summaries;
 pub use estate::{Estate, Owner, ScannedState};
 pub use sight::could_see;
 

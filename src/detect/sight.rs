@@ -1,6 +1,6 @@
 //! What a scan looks at whatever it finds, and what it may say that it has seen.
 
-use super::{Case, Estate, Judgement};
+use super::{Case, Estate, Judgement, emptied};
 use crate::backend::LockStatus;
 use crate::catalog::catalog;
 use crate::inventory::{Inventory, Read};
@@ -60,6 +60,7 @@ pub fn could_see(finding: &Finding, estate: &Estate<'_>, inventory: &Inventory, 
     };
     match (state, resource_of(finding)) {
         (Some(None), _) => false,
+        (Some(Some(state)), _) if state.has_vanished => emptied::unaccounted(state, estate, inventory) == 0,
         (Some(Some(state)), _) if finding.from_plan => state.plans.iter().any(|plan| !plan.is_incomplete),
         (Some(Some(state)), None) if finding.kind == Kind::StuckLock => state.lock != LockStatus::Unknown,
         (_, Some(id)) if finding.kind == Kind::RegistrationStuck => {

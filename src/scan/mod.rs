@@ -1,5 +1,7 @@
 //! One scan: collect, then judge, then store.
 
+mod copies;
+mod history;
 mod plans;
 mod states;
 
@@ -7,8 +9,8 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
-use chrono::{SubsecRound, TimeDelta, Utc};
+use anyhow::{Result, anyhow};
+use chrono::{SubsecRound, Utc};
 use humantime::format_duration;
 use indicatif::ProgressBar;
 use tokio::task::block_in_place;
@@ -24,7 +26,7 @@ use crate::inventory::{Collector, Inventory};
 use crate::notify::Route;
 use crate::report::{Finding, Report, SCHEMA, ScanSummary};
 use crate::resource_id::ResourceId;
-use crate::store::{Remembered, ScanRecord, Store, Turn};
+use crate::store::{ScanRecord, Store, Turn};
 
 /// Everything that decides what a scan reads and reports.
 #[derive(Clone)]
@@ -51,6 +53,7 @@ pub struct Scanner {
     pub settings: Settings,
     session: Session,
     backends: Backends,
+    cache: states::Cache,
 }
 
 pub struct Outcome {
@@ -62,7 +65,7 @@ pub struct Outcome {
 impl Scanner {
     pub fn new(settings: Settings, env: Env) -> Result<Self> {
         let session = Session::new(env.clone())?;
-        Ok(Self { settings, backends: Backends::new(session.clone(), env), session })
+        Ok(Self { settings, cache: states::Cache::default(), backends: Backends::new(session.clone(), env), session })
     }
 
     pub async fn take_turn(&self, store: &Store) -> Result<Turn> {
@@ -91,19 +94,20 @@ impl Scanner {
         let started_at = Utc::now().trunc_subsecs(3);
         let named_plans = block_in_place(|| plans::read_named(&settings.plans))?;
         let (loaded, arm) = tokio::join!(
-            states::load(&self.backends, &settings.states, progress),
+            states::load(&self.backends, settings, &self.cache, progress),
             self.session.arm(settings.concurrency)
         );
         let states::Loaded { mut states, sources, mut gaps } = loaded?;
+        let copy_notes = copies::drop_older(&mut states);
         for (path, plan) in named_plans {
             gaps.extend(plans::attach_named(path, plan, &mut states)?);
         }
         let arm = arm?;
-        let (open, mut store_error) =
-            match recall(turn.as_ref().map(|turn| &turn.store), &settings.estate, &mut states).await {
-                Ok(open) => (open, None),
-                Err(error) => (Vec::new(), Some(error)),
-            };
+        let recalled = match &turn {
+            Some(turn) => history::recall(&turn.store, settings, &mut states).await,
+            None => Ok(Vec::new()),
+        };
+        let (open, mut store_error) = recalled.map_or_else(|error| (Vec::new(), Some(error)), |open| (open, None));
 
         let estate = block_in_place(|| Estate::new(&states, subscriptions(settings, &states, &open)));
         let circumstances =
@@ -124,19 +128,22 @@ impl Scanner {
             arm_requests: arm.requests(),
         };
         let mut report = assemble(scan, &estate, &inventory, &mut judgement);
-        report.notes.extend(activity_notes.into_iter().chain(settings.notes.clone()));
+        report.notes.extend(copy_notes.into_iter().chain(activity_notes).chain(settings.notes.clone()));
         report.gaps.append(&mut gaps);
         let ignored = settings.policy.apply(&mut report, started_at);
         if let Some(turn) = turn.filter(|_| store_error.is_none()) {
             let record = ScanRecord {
                 report: &mut report,
                 ignored: &ignored,
-                is_ignored: &|finding| settings.policy.ignores(finding, started_at),
+                is_ignored: &|finding| {
+                    settings.policy.ignores(finding, started_at)
+                        || finding.state.as_ref().is_some_and(|state| settings.exclude.matches(state))
+                },
                 could_see: &|finding| detect::could_see(finding, &estate, &inventory, &judgement),
-                holdings: states.iter().filter_map(holdings).collect(),
+                holdings: states.iter().filter_map(history::holdings).collect(),
                 routes: &settings.routes,
             };
-            store_error = keep(turn, record, settings.retention).await.err();
+            store_error = history::keep(turn, record, settings.retention).await.err();
         }
         Ok(Outcome { report, store_error })
     }
@@ -160,35 +167,6 @@ async fn investigate(
     }
 }
 
-async fn keep(turn: &mut Turn, record: ScanRecord<'_>, retention: Duration) -> Result<()> {
-    let (estate, started_at) = (record.report.scan.estate.clone(), record.report.scan.started_at);
-    if turn.renew().await? {
-        let is_overtaken =
-            turn.store.latest_scan(&estate).await?.is_some_and(|latest| latest.scan.started_at > started_at);
-        ensure!(!is_overtaken, "the database restarted, and a newer scan was stored meanwhile");
-    }
-    turn.store.record(record).await?;
-    let cutoff = TimeDelta::from_std(retention).ok().and_then(|retention| started_at.checked_sub_signed(retention));
-    if let Err(error) = turn.store.prune(&estate, cutoff.unwrap_or_default()).await {
-        tracing::warn!("old scans were not removed: {error:#}");
-    }
-    Ok(())
-}
-
-/// Returns the open findings, and tells each empty state what it once held.
-async fn recall(store: Option<&Store>, estate: &str, states: &mut [ScannedState]) -> Result<Vec<Finding>> {
-    let Some(store) = store else { return Ok(Vec::new()) };
-    let is_empty = |state: &ScannedState| state.summary.error.is_none() && state.state.instances.is_empty();
-    let empty: Vec<String> =
-        states.iter().filter(|state| is_empty(state)).map(|state| state.summary.name.clone()).collect();
-    let mut remembered = store.remembered(estate, &empty).await?;
-    for state in states {
-        let held = remembered.remove(&state.summary.name).into_iter().flatten();
-        state.once_held = held.filter_map(|one| ResourceId::parse(&one.id)).collect();
-    }
-    store.open_findings(estate).await
-}
-
 /// An open finding keeps its subscription in the scan, or it could never resolve.
 fn subscriptions(settings: &Settings, states: &[ScannedState], open: &[Finding]) -> BTreeSet<ResourceId> {
     let names: BTreeSet<&str> = states.iter().map(|state| state.summary.name.as_str()).collect();
@@ -200,23 +178,15 @@ fn subscriptions(settings: &Settings, states: &[ScannedState], open: &[Finding])
 fn assemble(scan: ScanSummary, estate: &Estate<'_>, inventory: &Inventory, judgement: &mut Judgement) -> Report {
     let closed = inventory.closed_neighbours(&estate.subscriptions).into_iter();
     let notes = closed.map(|id| format!("Links into {id} were not checked for a deleted target: no state has resources there, and it cannot be read."));
+    let (states, vanished) = detect::summaries(estate, inventory);
     Report {
         schema: SCHEMA,
         scan,
-        states: estate.states.iter().map(|state| state.summary.clone()).collect(),
+        states,
         coverage: detect::coverage(estate, inventory),
-        gaps: [std::mem::take(&mut judgement.gaps), inventory.gaps(&estate.subscriptions)].concat(),
+        gaps: [std::mem::take(&mut judgement.gaps), vanished, inventory.gaps(&estate.subscriptions)].concat(),
         findings: std::mem::take(&mut judgement.findings),
         ignored: 0,
         notes: notes.collect(),
     }
-}
-
-fn holdings(state: &ScannedState) -> Option<(String, Vec<Remembered>)> {
-    let whole = state.state.instances.iter().filter(|instance| !instance.is_facet());
-    let held = whole.filter_map(|instance| {
-        Some(Remembered { terraform_type: instance.terraform_type().to_owned(), id: instance.id.as_ref()?.to_string() })
-    });
-    let held: Vec<Remembered> = held.collect();
-    (!held.is_empty()).then(|| (state.summary.name.clone(), held))
 }

@@ -1,14 +1,14 @@
 //! Fetches and parses the states of a scan, and looks at them again when it ends.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use futures::{StreamExt, stream};
 use indicatif::ProgressBar;
 
-use super::plans;
-use crate::backend::{Backends, Located, LockStatus, Observation, display_name};
+use super::{Settings, plans};
+use crate::backend::{Backends, Located, LockStatus, NoMatch, Observation, display_name};
 use crate::config::StateSpec;
 use crate::detect::ScannedState;
 use crate::report::{Finding, Gap, StateSummary};
@@ -21,6 +21,16 @@ const AT_ONCE: usize = 16;
 #[derive(Default)]
 pub(super) struct Sources(HashMap<String, (Located, Observation)>);
 
+/// The states of the last scan with their versions, by name, so that the daemon downloads only those that moved.
+#[derive(Default)]
+pub(super) struct Cache(Mutex<HashMap<String, (String, Arc<State>)>>);
+
+impl Cache {
+    fn entries(&self) -> MutexGuard<'_, HashMap<String, (String, Arc<State>)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 pub(super) struct Loaded {
     pub states: Vec<ScannedState>,
     pub sources: Sources,
@@ -28,20 +38,33 @@ pub(super) struct Loaded {
 }
 
 /// In the order given. Fails only if no state can be read.
-pub(super) async fn load(backends: &Backends, specs: &[StateSpec], progress: &ProgressBar) -> Result<Loaded> {
+pub(super) async fn load(
+    backends: &Backends,
+    settings: &Settings,
+    cache: &Cache,
+    progress: &ProgressBar,
+) -> Result<Loaded> {
     progress.set_message("Reading states");
-    let lookups: Vec<_> = specs.iter().map(|spec| async move { (spec, backends.locate(spec).await) }).collect();
+    let lookups: Vec<_> =
+        settings.states.iter().map(|spec| async move { (spec, backends.locate(spec).await) }).collect();
     let mut names = HashSet::new();
     let mut reads = Vec::new();
     for (spec, located) in stream::iter(lookups).buffered(AT_ONCE).collect::<Vec<_>>().await {
+        let located = match located {
+            Err(error) if error.is::<NoMatch>() => return Err(error),
+            other => other,
+        };
         let each = located.map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect());
         for located in each {
             let summary = summary(spec, located.as_ref().ok());
-            if names.insert(summary.name.clone()) {
-                reads.push(async move { (spec, summary, fetch(backends, located).await) });
+            if !settings.exclude.matches(&summary.name) && names.insert(summary.name.clone()) {
+                let cached = cache.entries().remove(&summary.name);
+                reads.push(async move { (spec, summary, fetch(backends, located, cached).await) });
             }
         }
     }
+    cache.entries().clear();
+    ensure!(!reads.is_empty(), "every state is excluded. Narrow --exclude or the config's `exclude`");
     progress.inc_length(reads.len() as u64);
     let mut fetched = stream::iter(reads).buffered(AT_ONCE);
     let (mut states, mut sources, mut gaps) = (Vec::new(), Sources::default(), Vec::new());
@@ -51,15 +74,19 @@ pub(super) async fn load(backends: &Backends, specs: &[StateSpec], progress: &Pr
                 (summary.serial, summary.lineage, summary.resources) =
                     (state.serial, state.lineage.clone(), state.counted().count());
                 let lock = seen.lock.clone();
+                cache
+                    .entries()
+                    .extend(seen.version.clone().map(|version| (summary.name.clone(), (version, Arc::clone(&state)))));
                 sources.0.insert(summary.name.clone(), (located, seen));
                 (state, lock)
             }
             Err(error) => {
                 summary.error = Some(format!("{}: {}.", summary.name, format!("{error:#}").trim_end_matches('.')));
-                (State::default(), LockStatus::Unknown)
+                (Arc::default(), LockStatus::Unknown)
             }
         };
-        let mut scanned = ScannedState { summary, state, lock, plans: Vec::new(), once_held: Vec::new() };
+        let mut scanned =
+            ScannedState { summary, state, lock, plans: Vec::new(), once_held: Vec::new(), has_vanished: false };
         gaps.extend(plans::attach_configured(spec, &mut scanned));
         states.push(scanned);
         progress.inc(1);
@@ -71,34 +98,32 @@ pub(super) async fn load(backends: &Backends, specs: &[StateSpec], progress: &Pr
     Ok(Loaded { states, sources, gaps })
 }
 
-async fn fetch(backends: &Backends, located: Result<Located>) -> Result<(State, Located, Observation)> {
+async fn fetch(
+    backends: &Backends,
+    located: Result<Located>,
+    cached: Option<(String, Arc<State>)>,
+) -> Result<(Arc<State>, Located, Observation)> {
     let located = located?;
+    if let Some((version, state)) = cached
+        && let Ok(seen) = backends.observe(&located).await
+        && seen.version == Some(version)
+    {
+        return Ok((state, located, seen));
+    }
     let opened = backends.open(&located).await?;
     let state = tokio::task::spawn_blocking(move || state::read(opened.reader)).await??;
-    Ok((state, located, opened.observation))
+    Ok((state.into(), located, opened.observation))
 }
 
 fn summary(spec: &StateSpec, located: Option<&Located>) -> StateSummary {
     StateSummary {
         name: located.map_or_else(|| display_name(spec), |located| located.name.clone()),
         labels: spec.labels.clone(),
-        directory: spec.directory.clone().or_else(|| directory_of(&spec.uri)),
+        directory: spec.directory.clone().or_else(|| located?.directory.clone()),
         workspace: located.and_then(|located| located.workspace.clone()),
-        command: spec.command.clone(),
+        command: spec.command.clone().or_else(|| located?.command.clone()),
         ..StateSummary::default()
     }
-}
-
-/// The local backend keeps its states in, or just below, the directory of their configuration.
-fn directory_of(uri: &str) -> Option<String> {
-    let path = Path::new(uri);
-    let directory = match path.ancestors().find(|above| above.ends_with("terraform.tfstate.d")) {
-        _ if uri.contains("://") => return None,
-        Some(workspaces) => workspaces.parent()?,
-        None if path.ends_with("terraform.tfstate") => path.parent()?,
-        None => path.is_dir().then_some(path)?,
-    };
-    Some(directory.to_str()?.to_owned()).filter(|directory| !directory.is_empty())
 }
 
 impl Sources {

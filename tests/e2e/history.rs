@@ -55,7 +55,7 @@ fn a_findings_life_on_postgres() {
 fn a_scan_without_a_findings_state_does_not_resolve_it() {
     let scene = Scene::after(|estate| estate.set(&shop().rule(), "access", "Deny"));
     scene.scan(&["--database", SQLITE]);
-    scene.run(&["scan", "--state", HUB, "--database", SQLITE]).exits(0);
+    scene.run(&["scan", "--state", HUB, "--database", SQLITE]).exits(3);
     let run = open_findings(&scene, SQLITE);
     assert!(run.findings().iter().any(|finding| finding["kind"] == "changed"), "{run}");
 }

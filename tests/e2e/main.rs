@@ -26,6 +26,7 @@ mod imports;
 mod inputs;
 mod kubernetes;
 mod manual;
+mod many_states;
 mod masking;
 mod metrics;
 mod notifications;
