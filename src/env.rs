@@ -24,8 +24,8 @@ impl Env {
         base.0.iter().chain(self.0.iter()).collect()
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
     }
 
     /// The value of the first of `names` that is set.

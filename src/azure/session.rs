@@ -1,6 +1,7 @@
 //! What outlives a scan: the HTTP client, the cloud, tokens and rate limits.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 use azure_core::credentials::Secret;
@@ -12,6 +13,7 @@ use super::credential::Credential;
 use super::limiter::Limiter;
 use super::retry::{self, Timing};
 use super::tokens::TokenCache;
+use crate::config::NamedCredential;
 use crate::env::Env;
 
 /// The same in every cloud.
@@ -28,6 +30,7 @@ struct Shared {
     limiter: OnceLock<Arc<Limiter>>,
     arm_token: TokenCache,
     storage_token: TokenCache,
+    others: Mutex<HashMap<Env, Session>>,
 }
 
 impl Session {
@@ -45,7 +48,26 @@ impl Session {
             limiter: OnceLock::new(),
             arm_token: TokenCache::default(),
             storage_token: TokenCache::default(),
+            others: Mutex::default(),
         })))
+    }
+
+    /// The session for other variables. States with the same ones share it, and so its tokens.
+    pub fn with_env(&self, env: Env) -> Result<Self> {
+        if env == self.0.env {
+            return Ok(self.clone());
+        }
+        let mut others = self.0.others.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(session) = others.get(&env) {
+            return Ok(session.clone());
+        }
+        let session = Self::with_timing(env.clone(), self.timing())?;
+        others.insert(env, session.clone());
+        Ok(session)
+    }
+
+    pub(super) fn env(&self) -> &Env {
+        &self.0.env
     }
 
     pub fn http(&self) -> &reqwest::Client {
@@ -59,15 +81,26 @@ impl Session {
 
     /// Signs in, and gives a client for one scan that has at most `concurrency` requests under way.
     pub async fn arm(&self, concurrency: usize) -> Result<Arm> {
-        let identity = self.describe_credential().await?;
-        self.arm_token(None).await?;
+        self.sign_in(None).await?;
+        self.arm_with(concurrency, &[]).await
+    }
+
+    /// As `arm`, but where `credentials` serve subscriptions, each signs in only once it is needed.
+    pub async fn arm_for(&self, concurrency: usize, credentials: &[NamedCredential]) -> Result<Arm> {
+        if credentials.iter().all(|credential| credential.subscriptions.is_empty()) {
+            return self.arm(concurrency).await;
+        }
+        self.arm_with(concurrency, credentials).await
+    }
+
+    async fn arm_with(&self, concurrency: usize, credentials: &[NamedCredential]) -> Result<Arm> {
         let cloud = self.cloud().await?;
         let limiter = self.0.limiter.get_or_init(|| Arc::new(Limiter::new(cloud.is_sovereign())));
-        Ok(Arm::new(self.clone(), cloud.resource_manager.clone(), limiter.clone(), identity, concurrency))
+        Ok(Arm::new(self.clone(), cloud.resource_manager.clone(), limiter.clone(), credentials, concurrency))
     }
 
     /// Such as "client secret of application X".
-    pub async fn describe_credential(&self) -> Result<String> {
+    pub(super) async fn describe_credential(&self) -> Result<String> {
         Ok(Credential::choose(&self.0.env).await?.to_string())
     }
 

@@ -79,6 +79,7 @@ impl Backend for Local {
         let path = self.path(workspace);
         let file = fs::File::open(&path).await.map_err(|error| unreadable(&path, &error))?;
         let metadata = file.metadata().await.map_err(|error| unreadable(&path, &error))?;
+        crate::input::check_size(metadata.len())?;
         Ok(Opened { reader: Box::new(file.into_std().await), observation: observation(&path, &metadata).await })
     }
 

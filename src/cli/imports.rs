@@ -43,9 +43,12 @@ impl Args {
 }
 
 fn read_report(path: &Path) -> Result<Report> {
-    let bytes = input::open(path).with_context(|| format!("cannot read the report {}", path.display()))?;
+    let bytes = input::open(path).and_then(input::json).with_context(|| format!("cannot read the report {}", path.display()))?;
     // The parser's own words might quote a state that was given by mistake.
-    serde_json::from_reader(input::text(bytes)).map_err(|error| {
+    serde_json::from_reader(bytes).map_err(|error| {
+        if error.is_io() {
+            return anyhow!("cannot read the report {}: {error}", path.display());
+        }
         anyhow!("{} is not a report (line {}). `azdrift scan --format json` writes one", path.display(), error.line())
     })
 }

@@ -87,6 +87,7 @@ pub fn settings(config: &Config) -> Result<Settings> {
         estate: config.estate.clone().unwrap_or_else(|| DEFAULT_ESTATE.to_owned()),
         states: config.states.clone(),
         exclude: config.exclude.clone(),
+        credentials: config.credentials.clone(),
         plans: config.plans.clone(),
         subscriptions: subscriptions.collect::<Result<BTreeSet<_>>>()?,
         settle: config.settle.unwrap_or(DEFAULT_SETTLE),

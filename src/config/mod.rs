@@ -1,6 +1,7 @@
 //! The TOML config file.
 
 mod baseline;
+mod credential;
 mod error;
 mod exclusions;
 mod fail_on;
@@ -12,6 +13,7 @@ mod state_spec;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroUsize;
@@ -24,6 +26,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 pub use baseline::baseline;
+pub use credential::NamedCredential;
 use error::Mistake;
 pub use exclusions::Exclusions;
 pub use fail_on::FailOn;
@@ -48,6 +51,7 @@ pub struct Config {
     /// Added to every report. Only the demo has any.
     pub notes: Vec<String>,
     pub states: Vec<StateSpec>,
+    pub credentials: Vec<NamedCredential>,
     pub exclude: Exclusions,
     /// From `--plan`. The file names a plan beside its state.
     pub plans: Vec<PathBuf>,
@@ -84,6 +88,7 @@ struct Document {
     serve: Serve,
     state: Vec<StateSpec>,
     exclude: Exclusions,
+    credential: BTreeMap<String, credential::Table>,
     ignore: Vec<Spanned<IgnoreRule>>,
     severity: Vec<Spanned<SeverityRule>>,
     accept_gap: Vec<Spanned<AcceptedGap>>,
@@ -102,8 +107,9 @@ impl Config {
     }
 
     fn parse(text: &str) -> Result<Self, Mistake> {
-        let document: Document = toml::from_str(text)?;
+        let mut document: Document = toml::from_str(text)?;
         Ok(Self {
+            credentials: credential::assign(document.credential, &mut document.state)?,
             estate: document.estate,
             database: document.database,
             subscriptions: document.subscriptions,

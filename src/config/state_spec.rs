@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use serde::Deserialize;
+
+use super::NamedCredential;
+use crate::env::Env;
 
 /// Not `Debug`: the URI may carry a SAS token.
 #[derive(Clone, Default, Deserialize)]
@@ -24,12 +28,26 @@ pub struct StateSpec {
     pub plan: Option<std::path::PathBuf>,
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
+    #[serde(rename = "credential")]
+    pub credential_name: Option<toml::Spanned<String>>,
+    /// The one that `credential_name` names.
+    #[serde(skip)]
+    pub credential: Option<NamedCredential>,
     /// Laid over the process's variables for this state.
     #[serde(skip)]
-    pub variables: crate::env::Env,
+    pub variables: Env,
 }
 
 impl StateSpec {
+    /// The process's variables, under the state's own, under its credential's.
+    pub fn env(&self, process: &Env) -> Result<Env> {
+        let env = self.variables.over(process);
+        match &self.credential {
+            Some(credential) => credential.over(&env),
+            None => Ok(env),
+        }
+    }
+
     pub fn from_uri(uri: impl Into<String>) -> Self {
         Self { uri: uri.into(), ..Self::default() }
     }

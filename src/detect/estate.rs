@@ -215,7 +215,7 @@ impl ScannedState {
         let summary = StateSummary { name: name.to_owned(), ..StateSummary::default() };
         Self {
             summary,
-            state: crate::state::read(text.as_bytes()).unwrap().into(),
+            state: crate::state::read(text.as_bytes(), &Default::default()).unwrap().into(),
             lock: LockStatus::Free,
             plans: Vec::new(),
             once_held: Vec::new(),

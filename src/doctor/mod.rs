@@ -6,8 +6,9 @@ mod subscription;
 use anyhow::Result;
 use futures::future::join_all;
 
-use crate::azure::{Arm, Session};
+use crate::azure::Session;
 use crate::backend::Backends;
+use crate::config::NamedCredential;
 use crate::env::Env;
 use crate::resource_id::ResourceId;
 use crate::scan::Settings;
@@ -47,13 +48,13 @@ impl Check {
 pub async fn examine(settings: &Settings, database: Option<&str>, env: Env) -> Result<Vec<Check>> {
     let session = Session::new(env.clone())?;
     let backends = Backends::new(session.clone(), env.clone());
-    let ((credential, arm), (states, mut subscriptions), database) = tokio::join!(
-        sign_in(&session, settings.concurrency),
+    let (arm, (states, mut subscriptions), database) = tokio::join!(
+        session.arm_for(settings.concurrency, &settings.credentials),
         states::check(&backends, &settings.states, &settings.exclude),
         check_database(database, &settings.estate),
     );
-    let mut checks = vec![credential];
-    checks.extend(states);
+    let for_arm: Vec<_> = settings.credentials.iter().filter(|named| !named.subscriptions.is_empty()).collect();
+    let mut checks = states;
 
     subscriptions.extend(settings.subscriptions.iter().cloned());
     if subscriptions.is_empty() {
@@ -62,20 +63,26 @@ pub async fn examine(settings: &Settings, database: Option<&str>, env: Env) -> R
             Err(check) => checks.push(check),
         }
     }
-    let each = subscriptions.iter().map(|id| subscription::check(arm.as_ref(), id));
+    let is_served = |id: &ResourceId| {
+        for_arm.iter().flat_map(|named| &named.subscriptions).any(|served| served.eq_ignore_ascii_case(id.name()))
+    };
+    let mut sign_ins = join_all(for_arm.iter().map(|named| sign_in(&session, Some(named)))).await;
+    match &arm {
+        Ok(_) if !for_arm.is_empty() && subscriptions.iter().all(is_served) => {}
+        Ok(_) => sign_ins.insert(0, sign_in(&session, None).await),
+        Err(error) => sign_ins.insert(0, Check::new(Health::Failed, "credential", format!("{error:#}"))),
+    }
+    checks.splice(..0, sign_ins);
+
+    let each = subscriptions.iter().map(|id| subscription::check(arm.as_ref().ok(), id));
     checks.extend(join_all(each).await.into_iter().flatten());
     checks.push(database);
     Ok(checks)
 }
 
-async fn sign_in(session: &Session, concurrency: usize) -> (Check, Option<Arm>) {
-    match session.arm(concurrency).await {
-        Ok(arm) => {
-            let identity = session.describe_credential().await;
-            (Check::of("credential", identity.map(|identity| format!("signed in with the {identity}"))), Some(arm))
-        }
-        Err(error) => (Check::of("credential", Err(error)), None),
-    }
+async fn sign_in(session: &Session, named: Option<&NamedCredential>) -> Check {
+    let subject = named.map_or("credential".to_owned(), |named| format!("credential {}", named.name));
+    Check::of(subject, session.sign_in(named).await.map(|caller| format!("signed in with the {}", caller.identity)))
 }
 
 /// Before a first apply, only the provider's own variable says which subscription it will use.

@@ -45,8 +45,9 @@ pub async fn check(
 }
 
 async fn read(backends: &Backends, located: Result<Located>) -> Result<(State, LockStatus)> {
-    let opened = backends.open(&located?).await?;
-    let state = tokio::task::spawn_blocking(move || state::read(opened.reader)).await??;
+    let located = located?;
+    let opened = backends.open(&located).await?;
+    let state = tokio::task::spawn_blocking(move || state::read(opened.reader, &located.env)).await??;
     Ok((state, opened.observation.lock))
 }
 

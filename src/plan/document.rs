@@ -146,7 +146,7 @@ pub type Expressions = BTreeMap<String, IgnoredAny>;
 
 impl Document {
     pub fn read(bytes: impl Read) -> Result<Self> {
-        let mut text = input::text(bytes);
+        let mut text = input::json(bytes).context("it cannot be read")?;
         match text.fill_buf().context("it cannot be read")? {
             [] => bail!("it is empty. {HOW}"),
             [b'P', b'K', ..] => bail!(

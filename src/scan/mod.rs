@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use crate::activity;
 use crate::azure::Session;
 use crate::backend::Backends;
-use crate::config::{Exclusions, Policy, StateSpec};
+use crate::config::{NamedCredential, Exclusions, Policy, StateSpec};
 use crate::detect::{self, Circumstances, Estate, Judgement, ScannedState};
 use crate::env::Env;
 use crate::inventory::{Collector, Inventory};
@@ -33,6 +33,7 @@ use crate::store::{ScanRecord, Store, Turn};
 pub struct Settings {
     pub estate: String,
     pub states: Vec<StateSpec>,
+    pub credentials: Vec<NamedCredential>,
     pub exclude: Exclusions,
     /// Plans that no state is named for.
     pub plans: Vec<PathBuf>,
@@ -95,7 +96,7 @@ impl Scanner {
         let named_plans = block_in_place(|| plans::read_named(&settings.plans))?;
         let (loaded, arm) = tokio::join!(
             states::load(&self.backends, settings, &self.cache, progress),
-            self.session.arm(settings.concurrency)
+            self.session.arm_for(settings.concurrency, &settings.credentials)
         );
         let states::Loaded { mut states, sources, mut gaps } = loaded?;
         let copy_notes = copies::drop_older(&mut states);

@@ -7,18 +7,30 @@ use anyhow::{Result, anyhow, bail};
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::error::Category;
 
+use super::encryption::Envelope;
 use super::{State, v3, v4};
+use crate::env::Env;
 use crate::input;
 
 const PULL: &str = "`terraform state pull` writes the state itself";
 
-pub fn read(bytes: impl Read) -> Result<State> {
-    let mut text = input::text(bytes);
+/// `env` holds the passphrase, if the state is encrypted.
+pub fn read(bytes: impl Read, env: &Env) -> Result<State> {
+    let Some(mut document) = parse(bytes)? else { return Ok(State::default()) };
+    if document.envelope.version.is_some() {
+        document = parse(document.envelope.open(env)?.as_slice())?.unwrap_or_default();
+    }
+    document.into_state()
+}
+
+/// `None` for an empty file.
+fn parse(bytes: impl Read) -> Result<Option<Document>> {
+    let mut text = input::json(bytes).map_err(|error| anyhow!("it cannot be read: {error}"))?;
     let mut start = Vec::new();
     text.by_ref().take(32).read_to_end(&mut start).map_err(|error| anyhow!("it cannot be read: {error}"))?;
     match start.as_slice() {
         // Backends make an empty file just to lock it.
-        [] => return Ok(State::default()),
+        [] => return Ok(None),
         start if start.starts_with(b"version https://git-lfs") => {
             bail!("it is a Git LFS pointer, not the state itself. Run `git lfs pull`")
         }
@@ -31,7 +43,7 @@ pub fn read(bytes: impl Read) -> Result<State> {
     // What the file says it is explains more than where it stopped making sense.
     document.refuse_other_kinds()?;
     parsed.map_err(|error| explain(&error))?;
-    document.into_state()
+    Ok(Some(document))
 }
 
 /// Never repeats the parser's own words about data, which may quote a secret.
@@ -49,6 +61,7 @@ fn explain(error: &serde_json::Error) -> anyhow::Error {
 struct Document {
     state: State,
     version: Option<u64>,
+    envelope: Envelope,
     other_keys: Vec<String>,
 }
 
@@ -58,9 +71,6 @@ impl Document {
     }
 
     fn refuse_other_kinds(&self) -> Result<()> {
-        if self.has("encryption_version") {
-            bail!("it is encrypted by OpenTofu. Run `tofu state pull | azdrift scan --state -`");
-        }
         if self.has("planned_values") || self.has("resource_changes") {
             bail!("it is a plan, not a state. {PULL}");
         }
@@ -76,6 +86,9 @@ impl Document {
 
     fn into_state(self) -> Result<State> {
         let Some(format) = self.version else { bail!("it is JSON with no state format version. {PULL}") };
+        if !self.envelope.data.is_null() {
+            bail!("it holds encrypted data in an unknown form. Run `tofu state pull | azdrift scan --state -`");
+        }
         if self.has("backend") && self.state.instances.is_empty() {
             bail!(
                 "it only says which backend holds the state. Name that backend, or run `terraform state pull | azdrift scan --state -`"
@@ -98,6 +111,9 @@ impl<'de> Visitor<'de> for &mut Document {
                 "version" => self.version = map.next_value()?,
                 "serial" => self.state.serial = map.next_value()?,
                 "lineage" => self.state.lineage = map.next_value()?,
+                "encryption_version" => self.envelope.version = Some(map.next_value()?),
+                "encrypted_data" => self.envelope.data = map.next_value()?,
+                "meta" => self.envelope.meta = map.next_value()?,
                 "resources" => {
                     let resources: Option<Vec<v4::Reduced>> = map.next_value()?;
                     resources.into_iter().flatten().flat_map(|resource| resource.0).for_each(|one| self.state.add(one));

@@ -2,6 +2,7 @@
 
 mod address;
 mod document;
+mod encryption;
 mod instance;
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,10 @@ use super::*;
 
 const NETWORK: &str = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Network/virtualNetworks/v";
 
+fn read(bytes: impl std::io::Read) -> anyhow::Result<State> {
+    super::read(bytes, &Default::default())
+}
+
 fn state_of(resources: Value) -> String {
     json!({"version": 4, "serial": 3, "lineage": "l", "resources": resources}).to_string()
 }

@@ -12,6 +12,7 @@ use url::Url;
 
 use super::Client;
 use super::error::{ArmError, Refusal, throttled};
+use super::signer::SignedIn;
 use crate::azure::http::{describe_failure, is_timeout};
 use crate::azure::limiter::{LONGEST_PAUSE, Level, Route};
 use crate::azure::retry::{Backoff, is_transient, parse_retry_after};
@@ -46,11 +47,14 @@ enum Setback {
 
 impl Client {
     pub(super) async fn fetch(&self, url: &Url, route: &Route) -> Result<Bytes, ArmError> {
+        // A later page has the route of the first, so its link cannot ask for another tenant's token.
+        let signer = self.named.iter().find(|signer| signer.serves(&route.subscription)).unwrap_or(&self.own);
+        let caller = signer.signed_in(&self.session).await?;
         let mut backoff = Backoff::new(self.session.timing());
         let (mut pauses, mut paused) = (0, Duration::ZERO);
         let (mut refused, mut has_renewed) = (None, false);
         loop {
-            match self.attempt(url, route, refused.take()).await {
+            match self.attempt(caller, url, route, refused.take()).await {
                 Ok(body) => return Ok(body),
                 Err(Setback::TokenRefused { token, .. }) if !has_renewed => {
                     (refused, has_renewed) = (Some(token), true)
@@ -69,10 +73,10 @@ impl Client {
         }
     }
 
-    async fn attempt(&self, url: &Url, route: &Route, refused: Option<Secret>) -> Result<Bytes, Setback> {
+    async fn attempt(&self, caller: &SignedIn, url: &Url, route: &Route, refused: Option<Secret>) -> Result<Bytes, Setback> {
         // Held until a pause is in place, so that no waiting request slips out before it.
         let _slot = self.limiter.admit(route, &self.slots).await.map_err(|_| Setback::Final(throttled()))?;
-        let token = self.session.arm_token(refused.as_ref()).await;
+        let token = caller.session.arm_token(refused.as_ref()).await;
         let token = token.map_err(|error| Setback::Final(ArmError::failed(format!("{error:#}"))))?;
         let (status, headers, body) = self.send(url, &token).await?.deconstruct();
         for (name, level) in REMAINING {
@@ -90,7 +94,7 @@ impl Client {
                 let error = ArmError::failed("the answer is not JSON: check HTTPS_PROXY, and scan again");
                 Err(Setback::Transient { error, timed_out: false })
             }
-            status => Err(self.setback(route, Refusal::parse(status, &body), &headers, token)),
+            status => Err(self.setback(caller, route, Refusal::parse(status, &body), &headers, token)),
         }
     }
 
@@ -112,9 +116,9 @@ impl Client {
         Err(Setback::Transient { error, timed_out })
     }
 
-    fn setback(&self, route: &Route, refusal: Refusal, headers: &Headers, token: Secret) -> Setback {
+    fn setback(&self, caller: &SignedIn, route: &Route, refusal: Refusal, headers: &Headers, token: Secret) -> Setback {
         let (status, code) = (refusal.status, refusal.code.clone());
-        let error = refusal.into_error(&self.identity);
+        let error = refusal.into_error(&caller.identity);
         if status == 401 && matches!(code.as_str(), "ExpiredAuthenticationToken" | "InvalidAuthenticationToken") {
             return Setback::TokenRefused { error, token };
         }

@@ -2,6 +2,7 @@
 
 mod error;
 mod fetch;
+mod signer;
 #[cfg(test)]
 mod tests;
 
@@ -18,9 +19,11 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 pub use self::error::ArmError;
+use self::signer::Signer;
 use super::Session;
 use super::http::{encode_path, encode_query, sdk_options};
 use super::limiter::{Limiter, Route};
+use crate::config::NamedCredential;
 
 /// Lists that never end, with a new link on each page, are cut off by these.
 const MOST_PAGES: usize = 20_000;
@@ -35,7 +38,8 @@ struct Client {
     pipeline: Pipeline,
     limiter: Arc<Limiter>,
     slots: Semaphore,
-    identity: String,
+    own: Signer,
+    named: Vec<Signer>,
     requests: AtomicU64,
 }
 
@@ -52,13 +56,14 @@ impl Arm {
         session: Session,
         endpoint: Url,
         limiter: Arc<Limiter>,
-        identity: String,
+        credentials: &[NamedCredential],
         concurrency: usize,
     ) -> Self {
         let (name, version) = (Some(env!("CARGO_PKG_NAME")), Some(env!("CARGO_PKG_VERSION")));
         let pipeline = Pipeline::new(name, version, sdk_options(session.http()), Vec::new(), Vec::new(), None);
         let slots = Semaphore::new(concurrency.clamp(1, Semaphore::MAX_PERMITS));
-        Self(Arc::new(Client { session, endpoint, pipeline, limiter, slots, identity, requests: AtomicU64::new(0) }))
+        let (own, named) = (Signer::new(None), credentials.iter().cloned().map(Some).map(Signer::new).collect());
+        Self(Arc::new(Client { session, endpoint, pipeline, limiter, slots, own, named, requests: AtomicU64::new(0) }))
     }
 
     /// The JSON at `path`, which is not percent-encoded.

@@ -43,7 +43,7 @@ pub fn provider(namespace: &str) -> Rate {
 /// The limits that a path counts against.
 pub struct Route {
     /// Empty for a request to the tenant.
-    pub(super) subscription: String,
+    pub subscription: String,
     pub(super) provider: String,
     /// A tighter limit within the provider's, and its name.
     pub(super) operation: Option<(String, Rate)>,
