@@ -95,7 +95,9 @@ impl<R: Read> Read for Shallow<R> {
         }
         if self.levels > MOST_LEVELS {
             let advice = "Check that it is the right file";
-            return Err(io::Error::other(format!("it is nested deeper than the limit of {MOST_LEVELS} levels. {advice}")));
+            return Err(io::Error::other(format!(
+                "it is nested deeper than the limit of {MOST_LEVELS} levels. {advice}"
+            )));
         }
         Ok(count)
     }

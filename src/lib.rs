@@ -12,6 +12,8 @@ mod daemon;
 mod detect;
 mod doctor;
 mod env;
+#[cfg(test)]
+mod fuzz;
 mod input;
 mod inventory;
 mod notify;

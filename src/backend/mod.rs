@@ -42,6 +42,8 @@ pub struct Located {
     pub directory: Option<String>,
     /// What stands for `terraform` there.
     pub command: Option<String>,
+    /// The process's variables, with the state's own laid over them.
+    pub env: Env,
     backend: Arc<dyn Backend>,
 }
 
@@ -81,10 +83,12 @@ impl Backends {
     /// One state, or one for each workspace if the workspace is `*`. Only that needs the network.
     async fn locate_exactly(&self, spec: &StateSpec) -> Result<Vec<Located>> {
         let address = Address::parse(spec)?;
+        let env = spec.env(&self.env)?;
+        let session = if env == self.env { self.session.clone() } else { self.session.with_env(env.clone())? };
         let backend: Arc<dyn Backend> = match address.scheme.as_deref() {
             None if address.path == "-" => Arc::new(stdin::Stdin),
             None | Some("file") => Arc::new(local::Local::new(&address).await?),
-            Some("azurerm") => Arc::new(azurerm::Azurerm::new(&address, spec, self.session.clone(), &self.env)?),
+            Some("azurerm") => Arc::new(azurerm::Azurerm::new(&address, spec, session.clone(), &env)?),
             Some(scheme) => bail!(
                 "azdrift reads paths and azurerm://ACCOUNT/CONTAINER/KEY, not {scheme}://. \
                  For any other backend, run `terraform state pull | azdrift scan --state -`"
@@ -118,6 +122,7 @@ impl Backends {
                 workspace,
                 directory: directory.clone(),
                 command: command.clone(),
+                env: env.clone(),
                 backend: backend.clone(),
             }
         };

@@ -43,7 +43,9 @@ impl Args {
 }
 
 fn read_report(path: &Path) -> Result<Report> {
-    let bytes = input::open(path).and_then(input::json).with_context(|| format!("cannot read the report {}", path.display()))?;
+    let bytes = input::open(path)
+        .and_then(input::json)
+        .with_context(|| format!("cannot read the report {}", path.display()))?;
     // The parser's own words might quote a state that was given by mistake.
     serde_json::from_reader(bytes).map_err(|error| {
         if error.is_io() {

@@ -78,7 +78,8 @@ impl NamedCredential {
             if key == "subscriptions" {
                 let not_ids = || mistake("this value must be a list of subscription IDs. `az account list` shows them");
                 for text in value.into_inner().try_into::<Vec<String>>().map_err(|_| not_ids())? {
-                    let id = uuid::Uuid::try_parse(text.trim_start_matches("/subscriptions/")).map_err(|_| not_ids())?;
+                    let id =
+                        uuid::Uuid::try_parse(text.trim_start_matches("/subscriptions/")).map_err(|_| not_ids())?;
                     if !taken.insert(id.to_string()) {
                         return Err(mistake(&format!("the subscription {id} is listed twice: give it one credential")));
                     }
@@ -93,7 +94,9 @@ impl NamedCredential {
                 };
                 credential.variables.push((key, source));
             } else {
-                return Err(mistake("unknown key. This table takes `subscriptions`, and variables such as ARM_TENANT_ID"));
+                return Err(mistake(
+                    "unknown key. This table takes `subscriptions`, and variables such as ARM_TENANT_ID",
+                ));
             }
         }
         Ok(credential)
@@ -118,7 +121,10 @@ impl Source {
 }
 
 /// Checks the tables, and hands each state the credential that it names.
-pub(super) fn assign(tables: BTreeMap<String, Table>, states: &mut [StateSpec]) -> Result<Vec<NamedCredential>, Mistake> {
+pub(super) fn assign(
+    tables: BTreeMap<String, Table>,
+    states: &mut [StateSpec],
+) -> Result<Vec<NamedCredential>, Mistake> {
     let mut taken = BTreeSet::new();
     let credentials = tables.into_iter().map(|(name, table)| NamedCredential::parse(name, table, &mut taken));
     let credentials = credentials.collect::<Result<Vec<_>, _>>()?;

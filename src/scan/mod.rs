@@ -19,7 +19,7 @@ use tokio::time::timeout;
 use crate::activity;
 use crate::azure::Session;
 use crate::backend::Backends;
-use crate::config::{NamedCredential, Exclusions, Policy, StateSpec};
+use crate::config::{Exclusions, NamedCredential, Policy, StateSpec};
 use crate::detect::{self, Circumstances, Estate, Judgement, ScannedState};
 use crate::env::Env;
 use crate::inventory::{Collector, Inventory};

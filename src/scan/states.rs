@@ -111,7 +111,8 @@ async fn fetch(
         return Ok((state, located, seen));
     }
     let opened = backends.open(&located).await?;
-    let state = tokio::task::spawn_blocking(move || state::read(opened.reader)).await??;
+    let env = located.env.clone();
+    let state = tokio::task::spawn_blocking(move || state::read(opened.reader, &env)).await??;
     Ok((state.into(), located, opened.observation))
 }
 

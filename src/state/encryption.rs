@@ -92,13 +92,17 @@ impl Envelope {
 impl Recipe {
     fn key(&self, passphrase: &str) -> Result<LessSafeKey> {
         let rounds = self.iterations;
-        ensure!(rounds.get() <= MOST_ROUNDS, "it is encrypted with {rounds} rounds, over the limit of {MOST_ROUNDS}: {PULL}");
+        ensure!(
+            rounds.get() <= MOST_ROUNDS,
+            "it is encrypted with {rounds} rounds, over the limit of {MOST_ROUNDS}: {PULL}"
+        );
         let hash = match self.hash_function.as_str() {
             "sha256" => PBKDF2_HMAC_SHA256,
             "sha512" => PBKDF2_HMAC_SHA512,
             _ => bail!("it is encrypted with a hash function other than sha256 and sha512: {PULL}"),
         };
-        let cipher = [&AES_128_GCM, &AES_192_GCM, &AES_256_GCM].into_iter().find(|aes| aes.key_len() == self.key_length);
+        let cipher =
+            [&AES_128_GCM, &AES_192_GCM, &AES_256_GCM].into_iter().find(|aes| aes.key_len() == self.key_length);
         let cipher = cipher.with_context(damaged)?;
         let salt = BASE64_STANDARD.decode(&self.salt).ok().with_context(damaged)?;
 

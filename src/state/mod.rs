@@ -3,6 +3,8 @@
 mod address;
 mod document;
 mod encryption;
+#[cfg(test)]
+mod encryption_tests;
 mod instance;
 #[cfg(test)]
 mod tests;

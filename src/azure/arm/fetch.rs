@@ -73,7 +73,13 @@ impl Client {
         }
     }
 
-    async fn attempt(&self, caller: &SignedIn, url: &Url, route: &Route, refused: Option<Secret>) -> Result<Bytes, Setback> {
+    async fn attempt(
+        &self,
+        caller: &SignedIn,
+        url: &Url,
+        route: &Route,
+        refused: Option<Secret>,
+    ) -> Result<Bytes, Setback> {
         // Held until a pause is in place, so that no waiting request slips out before it.
         let _slot = self.limiter.admit(route, &self.slots).await.map_err(|_| Setback::Final(throttled()))?;
         let token = caller.session.arm_token(refused.as_ref()).await;

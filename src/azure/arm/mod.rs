@@ -4,6 +4,8 @@ mod error;
 mod fetch;
 mod signer;
 #[cfg(test)]
+mod tenant_tests;
+#[cfg(test)]
 mod tests;
 
 use std::collections::HashSet;
