@@ -100,7 +100,7 @@ impl Session {
     }
 
     /// Such as "client secret of application X".
-    pub(super) async fn describe_credential(&self) -> Result<String> {
+    pub async fn describe_credential(&self) -> Result<String> {
         Ok(Credential::choose(&self.0.env).await?.to_string())
     }
 
