@@ -67,7 +67,13 @@ impl Pointer<'_> {
                 let path = [self.need("storage_account_name")?, self.need("container_name")?, self.need("key")?];
                 uri(kind, &path.join("/"))
             }
-            "s3" => self.s3()?,
+            "s3" => {
+                // The process's session token belongs to another key.
+                if self.get("access_key").is_some() && self.get("token").is_none() {
+                    variables.push(("AWS_SESSION_TOKEN".to_owned(), String::new()));
+                }
+                self.s3()?
+            }
             "gcs" => uri(kind, &format!("{}/{}", self.need("bucket")?, self.get("prefix").unwrap_or_default())),
             "http" => self.need_or("address", "TF_HTTP_ADDRESS")?.to_owned(),
             "pg" => "pg://".to_owned(),

@@ -46,5 +46,5 @@ pub async fn matching(backend: &dyn Backend, scheme: &str, address: &Address) ->
 fn s3_workspaces(address: &Address) -> String {
     let query = address.parameters.join("&");
     let given = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "workspace_key_prefix");
-    format!("{}/", given.as_ref().map_or("env:", |(_, folder)| folder))
+    format!("{}/", given.as_ref().map_or("env:", |(_, folder)| folder.trim_matches('/')))
 }
