@@ -2,10 +2,13 @@
 
 mod address;
 mod azurerm;
+mod bucket;
 mod directory;
 mod discovery;
+mod gcs;
 mod local;
 mod lock;
+mod s3;
 mod stdin;
 #[cfg(test)]
 mod tests;
@@ -89,6 +92,8 @@ impl Backends {
             None if address.path == "-" => Arc::new(stdin::Stdin),
             None | Some("file") => Arc::new(local::Local::new(&address).await?),
             Some("azurerm") => Arc::new(azurerm::Azurerm::new(&address, spec, session.clone(), &env)?),
+            Some("s3") => Arc::new(s3::S3::new(&address, spec, &env)?),
+            Some("gcs" | "gs") => Arc::new(gcs::Gcs::new(&address, spec, &env)?),
             Some(scheme) => bail!(
                 "azdrift reads paths and azurerm://ACCOUNT/CONTAINER/KEY, not {scheme}://. \
                  For any other backend, run `terraform state pull | azdrift scan --state -`"
