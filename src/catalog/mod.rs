@@ -93,6 +93,12 @@ impl Catalog {
         self.arm_of(id).and_then(|arm| arm.habits.pointer.as_ref()).is_some_and(|pointer| pointer.belongs_to_target)
     }
 
+    /// A child that is always there to hold its parent's settings. Unlike a companion, it may have strangers inside.
+    pub fn is_settings(&self, id: &ResourceId) -> bool {
+        let is_default = || id.is_child() && id.name().eq_ignore_ascii_case("default");
+        self.arm_of(id).map_or_else(is_default, |arm| arm.life == Life::Part)
+    }
+
     /// Whether Azure makes this resource by itself, so that no state is expected to have it.
     pub fn is_companion(&self, id: &ResourceId, body: &Value) -> bool {
         let arm_type = id.arm_type();

@@ -87,7 +87,9 @@ fn mapping_of(owner: Owner<'_>, id: &ResourceId) -> Option<&'static Mapping> {
 /// In the attributes that live in sub-resources, such as an app's `config/web`. `None` until those are read.
 fn changes_in_parts(case: &Case<'_>, owner: Owner<'_>, id: &ResourceId, state: &Value) -> Option<Vec<Change>> {
     let attributes = || mapping_of(owner, id).into_iter().flat_map(|mapping| &mapping.attributes);
-    let paths: BTreeSet<&String> = attributes().filter_map(|(_, attribute)| attribute.from.as_ref()).collect();
+    // A resource may lack a part that its state says nothing of, and ARM then refuses the request.
+    let compared = attributes().filter(|(name, attribute)| compare::expected(name, attribute, state).is_some());
+    let paths: BTreeSet<&String> = compared.filter_map(|(_, attribute)| attribute.from.as_ref()).collect();
     let parts = paths.into_iter().filter_map(|path| Some((path, ResourceId::parse(&format!("{id}/{path}"))?)));
     let each = parts.map(|(path, part)| {
         case.azure.want(Read::One(part.clone()));

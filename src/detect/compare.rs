@@ -11,11 +11,9 @@ use crate::report::Change;
 use crate::state::Key;
 
 pub(super) fn attribute(name: &str, attribute: &Attribute, state: &Value, body: &Value) -> Vec<Change> {
-    // Another provider version wrote this state, and knows no such attribute.
-    let Some((name, ours)) = in_state(name, attribute, state) else { return Vec::new() };
+    let Some((name, ours)) = expected(name, attribute, state) else { return Vec::new() };
     let theirs = in_azure(attribute, body);
-    let moves_by_itself = attribute.unless.iter().filter_map(|path| select(state, path)).flatten().any(is_on);
-    if ours.is_empty() && attribute.computed || theirs.is_empty() && attribute.if_returned || moves_by_itself {
+    if theirs.is_empty() && attribute.if_returned {
         return Vec::new();
     }
     if !attribute.members.is_empty() {
@@ -30,6 +28,12 @@ pub(super) fn attribute(name: &str, attribute: &Attribute, state: &Value, body: 
         state: shown(attribute, ours, is_list),
         azure: shown(attribute, theirs, is_list),
     }]
+}
+
+/// What the state holds Azure to, if anything. Another provider version's state may know no such attribute.
+pub(super) fn expected<'n>(name: &'n str, attribute: &'n Attribute, state: &Value) -> Option<(&'n str, Vec<Value>)> {
+    let moves_by_itself = attribute.unless.iter().filter_map(|path| select(state, path)).flatten().any(is_on);
+    in_state(name, attribute, state).filter(|(_, ours)| !(moves_by_itself || ours.is_empty() && attribute.computed))
 }
 
 /// The first of the attribute's names that has a value, or else the first that the state has at all.

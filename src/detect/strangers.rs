@@ -68,7 +68,7 @@ fn examine<'a>(case: &Case<'_>, resource: &'a Resource, findings: &mut Vec<Findi
         return None;
     }
     let body = resource.body.value();
-    if is_azures_own(case, id, &body) {
+    if catalog().is_settings(id) || is_azures_own(case, id, &body) {
         return None;
     }
     let parent = id.parent().filter(|_| id.is_child()).and_then(|parent| case.estate.owner(&parent));

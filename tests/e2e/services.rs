@@ -74,6 +74,19 @@ fn each_member_of_a_hosts_list_is_its_own_finding() {
 }
 
 #[test]
+fn a_network_interfaces_association_is_imported_by_both_ids() {
+    let nic = in_shop("Microsoft.Network/networkInterfaces/nic");
+    let group = in_shop("Microsoft.Network/networkSecurityGroups/nsg-nic");
+    let run = scan_after(|estate| {
+        estate.apply(SPOKE, "azurerm_network_security_group.nic", Part::new(&group, json!({}), json!({})).regional());
+        let properties = json!({"networkSecurityGroup": {"id": group}});
+        estate.apply(SPOKE, "azurerm_network_interface.this", Part::new(&nic, json!({}), properties).regional());
+    });
+    let imports: Vec<Value> = run.findings().iter().map(|one| one["remedy"]["import"]["id"].clone()).collect();
+    assert_eq!(imports, [json!(format!("{nic}|{group}"))]);
+}
+
+#[test]
 fn a_deleted_host_takes_its_facets_and_extensions_along() {
     scan_with_vault(|estate| estate.cloud.delete(&vault())).only("missing", &vault());
     scan_with_vault(|estate| estate.cloud.delete(&audit())).only("missing", &audit());
