@@ -21,6 +21,11 @@ const IN_PATH: &AsciiSet = &UNRESERVED.remove(b'/').remove(b'*').remove(b'@').re
 const IN_QUERY: &AsciiSet = &UNRESERVED.remove(b'$').remove(b',');
 
 pub fn client(env: &Env, timing: Timing) -> Result<Client> {
+    let builder = client_builder(env, timing)?;
+    builder.build().context("cannot set up TLS: install the system's CA certificates, or set SSL_CERT_FILE")
+}
+
+pub fn client_builder(env: &Env, timing: Timing) -> Result<reqwest::ClientBuilder> {
     let mut builder = Client::builder()
         .user_agent(concat!("azdrift/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())
@@ -41,7 +46,7 @@ pub fn client(env: &Env, timing: Timing) -> Result<Client> {
         ensure!(!roots.is_empty(), "SSL_CERT_FILE ({path}) is not a file of PEM certificates: correct or unset it");
         builder = builder.tls_certs_merge(roots);
     }
-    builder.build().context("cannot set up TLS: install the system's CA certificates, or set SSL_CERT_FILE")
+    Ok(builder)
 }
 
 /// Makes an Azure SDK pipeline use `client`. The SDK's own retries are too slow to give up and too quick for throttling.

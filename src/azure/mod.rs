@@ -12,6 +12,6 @@ mod session;
 mod tokens;
 
 pub use arm::{Arm, ArmError};
-pub use http::{client, describe_failure, encode_path, encode_query};
+pub use http::{client, client_builder, describe_failure, encode_path, encode_query};
 pub use retry::Timing;
 pub use session::Session;

@@ -6,12 +6,15 @@ mod bucket;
 mod directory;
 mod discovery;
 mod gcs;
+mod http;
 mod local;
 mod lock;
+mod pg;
 mod s3;
 mod stdin;
 #[cfg(test)]
 mod tests;
+mod tfe;
 
 use std::io::Read;
 use std::sync::Arc;
@@ -68,6 +71,14 @@ pub struct Observation {
 trait Backend: Send + Sync {
     /// The workspace of an address that points straight at that workspace's state.
     fn implied_workspace(&self) -> Option<&str>;
+    /// Whether the address itself stands for `workspace=*`.
+    fn means_every_workspace(&self) -> bool {
+        false
+    }
+    /// A state's name, where each workspace has an address of its own.
+    fn own_name(&self, _workspace: Option<&str>) -> Option<String> {
+        None
+    }
     /// The workspaces that have a state.
     async fn workspaces(&self) -> Result<Vec<Option<String>>>;
     async fn open(&self, workspace: Option<&str>) -> Result<Opened>;
@@ -94,12 +105,16 @@ impl Backends {
             Some("azurerm") => Arc::new(azurerm::Azurerm::new(&address, spec, session.clone(), &env)?),
             Some("s3") => Arc::new(s3::S3::new(&address, spec, &env)?),
             Some("gcs" | "gs") => Arc::new(gcs::Gcs::new(&address, spec, &env)?),
+            Some("http" | "https") => Arc::new(http::Http::new(&address, spec, session.http(), &env)?),
+            Some("tfe") => Arc::new(tfe::Tfe::new(&address, session.http(), &env)?),
+            Some("pg" | "postgres" | "postgresql") => Arc::new(pg::Pg::new(spec, &env)?),
             Some(scheme) => bail!(
                 "azdrift reads paths and azurerm://ACCOUNT/CONTAINER/KEY, not {scheme}://. \
                  For any other backend, run `terraform state pull | azdrift scan --state -`"
             ),
         };
-        let workspaces = match address.workspace.as_deref() {
+        let asked = address.workspace.as_deref().or(backend.means_every_workspace().then_some("*"));
+        let workspaces = match asked {
             None => vec![backend.implied_workspace().map(String::from)],
             Some(DEFAULT_WORKSPACE) => vec![None],
             Some("*") => {
@@ -117,13 +132,13 @@ impl Backends {
             }
         };
         let base = display_name(spec);
-        let tell_apart = address.workspace.as_deref().is_some_and(|asked| asked == "*" || spec.name.is_none());
+        let tell_apart = asked.is_some_and(|asked| asked == "*" || spec.name.is_none());
         let (directory, command) = local::configuration_of(&address);
         let (directory, command) = (spec.directory.clone().or(directory), spec.command.clone().or(command));
         let locate = |workspace: Option<String>| {
             let name = workspace.as_ref().filter(|_| tell_apart).map_or(base.clone(), |name| format!("{base}@{name}"));
             Located {
-                name,
+                name: backend.own_name(workspace.as_deref()).filter(|_| spec.name.is_none()).unwrap_or(name),
                 workspace,
                 directory: directory.clone(),
                 command: command.clone(),

@@ -59,7 +59,11 @@ fn mentioned(state: &State) -> impl Iterator<Item = ResourceId> {
 
 fn readable(subject: String, state: &State, lock: LockStatus) -> Check {
     let result = format!("readable; azurerm resources: {}", state.counted().count());
-    let LockStatus::Held(lock) = lock else { return Check::new(Health::Ok, subject, result) };
+    let lock = match lock {
+        LockStatus::Free => return Check::new(Health::Ok, subject, result),
+        LockStatus::Unknown => return Check::new(Health::Ok, subject, format!("{result}; lock unknown")),
+        LockStatus::Held(lock) => lock,
+    };
     let who = lock.who.map(|who| format!(" by {who}")).unwrap_or_default();
     let since = lock.since.map(|time| format!(" since {}", time.format("%F %R UTC"))).unwrap_or_default();
     Check { fix: vec![lock.release], ..Check::new(Health::Advice, subject, format!("{result}; locked{who}{since}")) }
