@@ -9,6 +9,9 @@ mod harness;
 
 mod activity;
 mod api;
+mod backend_azurerm;
+mod backend_gcs;
+mod backend_s3;
 mod browser;
 mod changes;
 mod chart;
@@ -30,6 +33,7 @@ mod many_states;
 mod masking;
 mod metrics;
 mod notifications;
+mod object_stores;
 mod orphans;
 mod output;
 mod plans;

@@ -1,0 +1,75 @@
+//! The `s3` backend: the real Terraform and MinIO, and a scripted DynamoDB.
+
+use std::fs;
+use std::process::{Command, Stdio};
+
+use axum::http::{HeaderMap, StatusCode};
+use axum::routing::post;
+use axum::{Json, Router};
+use serde_json::{Value, json};
+
+use crate::harness::*;
+use crate::object_stores::*;
+use crate::simulator::entra::{CLIENT_SECRET, SECRET_MARK};
+use crate::testing::{Process, free_port, tool};
+
+const NO_METADATA: (&str, &str) = ("AWS_EC2_METADATA_DISABLED", "true");
+const KEYS: [(&str, &str); 3] =
+    [("AWS_ACCESS_KEY_ID", "reader"), ("AWS_SECRET_ACCESS_KEY", CLIENT_SECRET), NO_METADATA];
+
+async fn get_item(headers: HeaderMap, body: String) -> Json<Value> {
+    assert_eq!(headers["x-amz-target"], "DynamoDB_20120810.GetItem");
+    assert!(headers["authorization"].to_str().unwrap().contains("/us-east-1/dynamodb/aws4_request"));
+    let asked: Value = serde_json::from_str(&body).unwrap();
+    let is_held = asked["TableName"] == "locks" && asked["Key"]["LockID"]["S"] == "states/env:/dev/team a/app.tfstate";
+    Json(if is_held { json!({"Item": {"Info": {"S": r#"{"ID": "1-2", "Who": "ann@ci"}"#}}}) } else { json!({}) })
+}
+
+#[test]
+fn terraform_writes_to_minio_and_azdrift_reads_it() {
+    let (scene, port) = (Scene::healthy(), free_port());
+    let data = tempfile::tempdir().unwrap();
+    fs::create_dir(data.path().join("states")).unwrap();
+    let mut minio = Command::new(tool("minio"));
+    minio.env_clear().env("HOME", &scene.folder).stdout(Stdio::null());
+    minio.envs(["MINIO_UPDATE", "MINIO_BROWSER", "MINIO_CALLHOME_ENABLE"].map(|name| (name, "off")));
+    minio.envs([("MINIO_ROOT_USER", "reader"), ("MINIO_ROOT_PASSWORD", CLIENT_SECRET)]);
+    let mut minio = Process::spawn(minio.args(["server", "--address", &format!("127.0.0.1:{port}")]).arg(data.path()));
+    minio.wait_for_port(port);
+    let endpoint = format!("http://127.0.0.1:{port}");
+    let backend = format!(
+        r#"backend "s3" {{
+          bucket                      = "states"
+          key                         = "team a/app.tfstate"
+          region                      = "us-east-1"
+          endpoints                   = {{ s3 = "{endpoint}", sts = "{endpoint}", iam = "{endpoint}" }}
+          use_path_style              = true
+          use_lockfile                = true
+          skip_credentials_validation = true
+          skip_requesting_account_id  = true
+          skip_metadata_api_check     = true
+        }}"#
+    );
+    let uri = format!("s3://states/team a/app.tfstate?region=us-east-1&endpoint={endpoint}&workspace=*");
+    both_are_read_and_the_lock_is_seen(&backend, &KEYS, || doctor(&scene, &uri, &KEYS));
+
+    let (_runtime, dynamodb) = serve(Router::new().route("/", post(get_item)));
+    let run = doctor(&scene, &format!("{uri}&dynamodb_table=locks&dynamodb_endpoint={dynamodb}"), &KEYS);
+    assert_eq!(locks(run.says("locked by ann@ci")), [false, true], "{run}");
+
+    let keys = format!("aws_access_key_id = reader\r\naws_secret_access_key = {CLIENT_SECRET}");
+    scene.write("profiles", format!("\u{feff}[ci]\r\n{keys}\r\n[people]\r\nsso_session = work\r\n"));
+    let profiles = [("AWS_SHARED_CREDENTIALS_FILE", "profiles"), NO_METADATA];
+    assert_eq!(locks(&doctor(&scene, &format!("{uri}&profile=ci"), &profiles)), [false, false]);
+    doctor(&scene, &format!("{uri}&profile=people"), &profiles).exits(1).says("sso_session");
+    doctor(&scene, &uri, &[NO_METADATA]).exits(1).says("there is no AWS credential");
+    doctor(&scene, &uri, &[KEYS[0], ("AWS_SECRET_ACCESS_KEY", "wrong"), NO_METADATA]).says("403 SignatureDoesNotMatch");
+}
+
+#[test]
+fn a_refused_listing_is_an_error_that_does_not_repeat_the_answer() {
+    let refusal = format!("<Error><Code>AccessDenied</Code><Token>{SECRET_MARK}</Token></Error>");
+    let (_runtime, endpoint) = serve(Router::new().fallback((StatusCode::FORBIDDEN, refusal)));
+    let uri = format!("s3://states/app?region=us-east-1&endpoint={endpoint}&workspace=*");
+    doctor(&Scene::healthy(), &uri, &KEYS).exits(1).says("cannot list").says("403 AccessDenied");
+}
