@@ -25,11 +25,6 @@ impl ArmType {
         let (listing, life) = (listing.parse()?, life.parse()?);
         Ok(Self { api_version, listing, life, habits: Habits::default(), keep: OnceLock::new() })
     }
-
-    pub(super) fn part_of(parent: &Self) -> Self {
-        let (api_version, habits) = (parent.api_version, Habits::default());
-        Self { api_version, listing: Listing::None, life: Life::Part, habits, keep: OnceLock::new() }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, EnumString)]
@@ -39,9 +34,6 @@ pub enum Life {
     Made,
     /// A setting or a singleton, which is there whether or not a state has it.
     Fixed,
-    /// A sub-resource that only a mapping names. It is read at its parent's api-version.
-    #[strum(disabled)]
-    Part,
 }
 
 /// The widest scope at which ARM lists a type.

@@ -64,12 +64,6 @@ impl Catalog {
         }
         for known in catalog.terraform.values() {
             catalog.by_arm_type.entry(known.arm_type.clone()).or_default().push(known.name);
-            for from in known.mapping.attributes.values().filter_map(|attribute| attribute.from.as_ref()) {
-                let collection = from.split('/').next().unwrap_or_default().to_lowercase();
-                let part = ArmType::part_of(catalog.arm.get(known.arm_type.as_str()).context(known.name)?);
-                // The catalog is loaded once, and lives as long as the process.
-                catalog.arm.entry(format!("{}/{collection}", known.arm_type).leak()).or_insert(part);
-            }
         }
         Ok(catalog)
     }

@@ -96,13 +96,12 @@ impl Catalog {
     /// A child that is always there to hold its parent's settings. Unlike a companion, it may have strangers inside.
     pub fn is_settings(&self, id: &ResourceId) -> bool {
         let is_default = || id.is_child() && id.name().eq_ignore_ascii_case("default");
-        self.arm_of(id).map_or_else(is_default, |arm| arm.life == Life::Part)
+        self.arm_of(id).map_or_else(is_default, |arm| arm.life == Life::Fixed)
     }
 
     /// Whether Azure makes this resource by itself, so that no state is expected to have it.
     pub fn is_companion(&self, id: &ResourceId, body: &Value) -> bool {
         let arm_type = id.arm_type();
-        self.arm(&arm_type).is_some_and(|arm| arm.life == Life::Fixed)
-            || self.companions.iter().any(|companion| companion.matches(id, &arm_type, body))
+        self.companions.iter().any(|companion| companion.matches(id, &arm_type, body))
     }
 }

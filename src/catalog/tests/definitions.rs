@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use crate::catalog::arm_type::Life;
 use crate::catalog::{Listing, Tier, catalog};
 use crate::resource_id::ResourceId;
 
@@ -68,8 +67,7 @@ fn unoffered(arm_type: &str, api_version: &str, listing: Listing) -> Vec<String>
 
 #[test]
 fn every_get_and_list_is_offered_at_its_api_version() {
-    // A part has no row in the tables.
-    let rows = catalog().arm.iter().filter(|(_, arm)| arm.life != Life::Part);
+    let rows = catalog().arm.iter();
     let missing: Vec<String> = rows.flat_map(|(name, arm)| unoffered(name, arm.api_version, arm.listing)).collect();
     assert!(missing.is_empty(), "{missing:#?}");
 }
