@@ -109,7 +109,7 @@ impl Backends {
             Some("tfe") => Arc::new(tfe::Tfe::new(&address, session.http(), &env)?),
             Some("pg" | "postgres" | "postgresql") => Arc::new(pg::Pg::new(spec, &env)?),
             Some(scheme) => bail!(
-                "azdrift reads paths and azurerm://ACCOUNT/CONTAINER/KEY, not {scheme}://. \
+                "azdrift reads paths and the backends azurerm, s3, gcs, http, tfe and pg, not {scheme}://. \
                  For any other backend, run `terraform state pull | azdrift scan --state -`"
             ),
         };

@@ -9,8 +9,8 @@ use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 
+use crate::backend_tools::*;
 use crate::harness::*;
-use crate::object_stores::*;
 use crate::simulator::tls::Certificates;
 use crate::testing::{Process, free_port, tool};
 
@@ -97,5 +97,5 @@ fn terraform_writes_to_azurite_and_azdrift_reads_it() {
       key                  = "app.tfstate"
     }"#;
     let uri = "azurerm://acct/states/app.tfstate?workspace=*";
-    both_are_read_and_the_lock_is_seen(backend, &variables, || doctor(&scene, uri, &variables[..4]));
+    both_are_read_and_the_lock_is_seen(backend, &variables, FORCE_UNLOCK, || doctor(&scene, uri, &variables[..4]));
 }

@@ -8,8 +8,8 @@ use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
+use crate::backend_tools::*;
 use crate::harness::*;
-use crate::object_stores::*;
 use crate::simulator::entra::{CLIENT_SECRET, SECRET_MARK};
 use crate::testing::{Process, free_port, tool};
 
@@ -51,7 +51,7 @@ fn terraform_writes_to_minio_and_azdrift_reads_it() {
         }}"#
     );
     let uri = format!("s3://states/team a/app.tfstate?region=us-east-1&endpoint={endpoint}&workspace=*");
-    both_are_read_and_the_lock_is_seen(&backend, &KEYS, || doctor(&scene, &uri, &KEYS));
+    both_are_read_and_the_lock_is_seen(&backend, &KEYS, FORCE_UNLOCK, || doctor(&scene, &uri, &KEYS));
 
     let (_runtime, dynamodb) = serve(Router::new().route("/", post(get_item)));
     let run = doctor(&scene, &format!("{uri}&dynamodb_table=locks&dynamodb_endpoint={dynamodb}"), &KEYS);

@@ -1,4 +1,4 @@
-//! What the tests of the backends that keep states in object stores share.
+//! What the tests of the remote backends share.
 
 use std::fs;
 use std::process::Stdio;
@@ -7,6 +7,8 @@ use tempfile::TempDir;
 
 use crate::harness::*;
 use crate::testing::{Process, Terraform};
+
+pub const FORCE_UNLOCK: &str = "TF_WORKSPACE=dev terraform force-unlock";
 
 const RESOURCES: &str = r#"
 variable "hold" { default = false }
@@ -31,7 +33,12 @@ pub fn locks(run: &Run) -> Vec<bool> {
 }
 
 /// Terraform writes `default` and `dev`, and then holds the lock of `dev`. `look` runs `azdrift doctor` on both.
-pub fn both_are_read_and_the_lock_is_seen(backend: &str, variables: &[(&str, &str)], look: impl Fn() -> Run) {
+pub fn both_are_read_and_the_lock_is_seen(
+    backend: &str,
+    variables: &[(&str, &str)],
+    advice: &str,
+    look: impl Fn() -> Run,
+) {
     let terraform = Terraform::init(TempDir::new().unwrap().path());
     fs::write(terraform.folder().join("main.tf"), format!("terraform {{\n{backend}\n}}\n{RESOURCES}")).unwrap();
     let command = |arguments: &str| {
@@ -50,7 +57,7 @@ pub fn both_are_read_and_the_lock_is_seen(backend: &str, variables: &[(&str, &st
     apply.wait_until(|| held.exists());
     let run = look();
     assert_eq!(locks(&run), [false, true], "{run}");
-    run.says("TF_WORKSPACE=dev terraform force-unlock");
+    run.says(advice);
     fs::remove_file(held).unwrap();
     assert!(apply.child.wait().unwrap().success());
     assert_eq!(locks(&look()), [false, false]);
