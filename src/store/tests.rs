@@ -24,6 +24,7 @@ macro_rules! on_both_databases {
 }
 
 mod reading;
+mod statements;
 mod transitions;
 
 on_both_databases!(

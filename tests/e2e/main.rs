@@ -14,6 +14,7 @@ mod backend_gcs;
 mod backend_s3;
 mod backend_servers;
 mod backend_tools;
+mod bench;
 mod browser;
 mod changes;
 mod chart;

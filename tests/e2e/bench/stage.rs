@@ -1,0 +1,157 @@
+//! The simulator at a distance: with latency, with copies of its estate, and with what azurerm needs to sign in.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::body::{Body, to_bytes};
+use axum::extract::{Request, State};
+use axum::http::{header, response::Parts};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::Response;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+use tokio::time::{Instant, sleep_until};
+
+use super::cost::Cost;
+use crate::harness::{Run, binary};
+use crate::simulator::tls::TlsServer;
+use crate::simulator::{Estate, Simulation, entra, server};
+
+const LATENCY: Duration = Duration::from_millis(100);
+
+/// Every subscription's ID holds `mark(0)`. A copy of the estate is the same text with another mark.
+fn mark(copy: usize) -> String {
+    format!("-{copy:04}-4000-8000-")
+}
+
+#[derive(Default)]
+struct Front {
+    requests: AtomicUsize,
+    /// By URI. The simulator shares the processor with what is measured, so it works each answer out once.
+    answers: Mutex<HashMap<String, (Parts, String)>>,
+    /// The last one that the simulator gave out.
+    token: Mutex<String>,
+}
+
+pub struct Stage {
+    /// In all states.
+    pub resources: usize,
+    copies: usize,
+    front: Arc<Front>,
+    server: TlsServer,
+    simulation: Simulation,
+    folder: TempDir,
+    _runtime: Runtime,
+}
+
+impl Stage {
+    /// Serves the estate `copies` times over, each in subscriptions of its own.
+    pub fn new(estate: Estate, copies: usize) -> Self {
+        let resources = copies * estate.states.values().map(|state| state.instances.len()).sum::<usize>();
+        let (runtime, folder, front) = (Runtime::new().unwrap(), TempDir::new().unwrap(), Arc::<Front>::default());
+        let simulation = runtime.block_on(Simulation::start(estate)).unwrap();
+        let layer = from_fn_with_state(Arc::clone(&front), answer);
+        let server = TlsServer::start(|host| server::routes(host, Arc::clone(&simulation.world)).layer(layer));
+        let server = runtime.block_on(server).unwrap();
+        fs::write(folder.path().join("authority.pem"), &server.authority).unwrap();
+        for (name, path) in simulation.states() {
+            let state = fs::read_to_string(path).unwrap();
+            for copy in 0..copies {
+                let state = state.replace(&mark(0), &mark(copy)).replace("simulated-", &format!("copy-{copy}-"));
+                fs::write(folder.path().join(format!("{copy}-{name}")), state).unwrap();
+            }
+        }
+        Self { resources, copies, front, server, simulation, folder, _runtime: runtime }
+    }
+
+    /// Runs a command whose every endpoint is this stage.
+    pub fn measure(&self, command: &mut Command) -> (Cost, Run) {
+        let [stdout, stderr, authority] = ["out", "err", "authority.pem"].map(|name| self.folder.path().join(name));
+        let host = &self.server.host;
+        command.envs(self.simulation.environment()).env("SSL_CERT_FILE", authority);
+        command.env("ARM_METADATA_HOSTNAME", host).env("ARM_MSI_ENDPOINT", format!("https://{host}/identity"));
+        command.stdin(Stdio::null()).stdout(File::create(&stdout).unwrap()).stderr(File::create(&stderr).unwrap());
+        let (cost, status) = Cost::of(command, &self.front.requests);
+        let [stdout, stderr] = [stdout, stderr].map(|path| fs::read_to_string(path).unwrap());
+        (cost, Run { code: status.code().expect("an exit code, not a signal"), stdout, stderr })
+    }
+
+    /// The median of `runs` scans, after one that lets the simulator work out its answers.
+    pub fn scan(&self, runs: usize) -> Cost {
+        let mut costs: Vec<_> = (0..=runs).map(|_| self.scan_once()).collect();
+        costs.remove(0);
+        costs.sort_by(|one, other| one.seconds.total_cmp(&other.seconds));
+        costs.remove(runs / 2)
+    }
+
+    fn scan_once(&self) -> Cost {
+        let mut command = Command::new(binary());
+        command.env_clear().env("PATH", self.folder.path()).current_dir(self.folder.path());
+        let (cost, run) = self.measure(command.args(["scan", "--state", "*.tfstate", "--format", "json"]));
+        let report = run.report();
+        let list = |name: &str| report[name].as_array().unwrap().iter();
+        assert_eq!(report["gaps"], json!([]));
+        assert_eq!(Vec::from_iter(list("findings").map(|finding| &finding["kind"])), vec!["orphaned"; self.copies]);
+        assert_eq!(list("states").filter_map(|state| state["resources"].as_u64()).sum::<u64>(), self.resources as u64);
+        assert_eq!(report["coverage"]["unchecked"], 0);
+        cost
+    }
+}
+
+async fn answer(State(front): State<Arc<Front>>, mut request: Request, next: Next) -> Response {
+    let uri = request.uri().path_and_query().unwrap().to_string();
+    let Some(subscription) = uri.strip_prefix("/subscriptions/") else {
+        return front.suit_the_provider(next.run(request).await).await;
+    };
+    let due = Instant::now() + LATENCY;
+    front.requests.fetch_add(1, Ordering::Relaxed);
+    let copy = mark(subscription.split('-').nth(1).unwrap().parse().unwrap());
+    let original = uri.replace(&copy, &mark(0));
+    let known = front.answers.lock().unwrap().get(&original).cloned();
+    let (head, body) = match known {
+        Some(answer) => answer,
+        None => {
+            let bearer = format!("Bearer {}", front.token.lock().unwrap());
+            request.headers_mut().insert(header::AUTHORIZATION, bearer.parse().unwrap());
+            *request.uri_mut() = original.parse().unwrap();
+            let answer = split(next.run(request).await).await;
+            front.answers.lock().unwrap().insert(original, answer.clone());
+            answer
+        }
+    };
+    let body = body.replace(&mark(0), &copy);
+    sleep_until(due).await;
+    Response::from_parts(head, body.into())
+}
+
+impl Front {
+    /// azurerm wants no slash after the login host, an endpoint for Microsoft Graph, and a token that says who it is.
+    async fn suit_the_provider(&self, response: Response) -> Response {
+        let (head, body) = split(response).await;
+        let mut body: Value = serde_json::from_str(&body).unwrap();
+        if let Some(base) = body.get("resourceManager").cloned() {
+            body["authentication"]["loginEndpoint"] = base.as_str().unwrap().trim_end_matches('/').into();
+            body["microsoftGraphResourceId"] = base;
+        }
+        if let Some(token) = body["access_token"].as_str() {
+            token.clone_into(&mut self.token.lock().unwrap());
+            let claims = json!({"tid": entra::TENANT, "oid": entra::CLIENT, "appid": entra::CLIENT});
+            let pieces = [json!({"alg": "none"}), claims, json!("unsigned")];
+            body["access_token"] =
+                pieces.map(|piece| BASE64_URL_SAFE_NO_PAD.encode(piece.to_string())).join(".").into();
+        }
+        Response::from_parts(head, Body::from(body.to_string()))
+    }
+}
+
+async fn split(response: Response) -> (Parts, String) {
+    let (mut head, body) = response.into_parts();
+    head.headers.remove(header::CONTENT_LENGTH);
+    (head, String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap())
+}
