@@ -16,9 +16,7 @@ use url::Url;
 
 use super::{Address, Lock, LockStatus};
 use crate::azure::describe_failure;
-use crate::config::StateSpec;
 use crate::env::Env;
-use crate::remedy::quote;
 
 const LOCK_INFO_LIMIT: u64 = 1 << 20;
 
@@ -160,26 +158,4 @@ pub fn parameters<const N: usize>(address: &Address, names: [&str; N]) -> Result
         values[index] = Some(percent_decode_str(value).decode_utf8_lossy().into_owned());
     }
     Ok(values)
-}
-
-/// Words the advice for a lock that is left behind.
-pub struct Unlock {
-    command: String,
-    directory: Option<String>,
-}
-
-impl Unlock {
-    pub fn new(spec: &StateSpec) -> Self {
-        Self { command: spec.command.clone().unwrap_or_else(|| "terraform".into()), directory: spec.directory.clone() }
-    }
-
-    /// `by_hand` is the command for a lock without a usable ID.
-    pub fn advice(&self, id: Option<&str>, workspace: Option<&str>, by_hand: String) -> String {
-        let command = id.filter(|id| is_plain_name(id) && !id.starts_with('-')).map_or(by_hand, |id| {
-            let enter = self.directory.as_deref().map(|path| format!("cd {} && ", quote(path))).unwrap_or_default();
-            let select = workspace.map(|name| format!("TF_WORKSPACE={} ", quote(name))).unwrap_or_default();
-            format!("{enter}{select}{} force-unlock {id}", self.command)
-        });
-        format!("If no Terraform run is using this state, release its lock: `{command}`.")
-    }
 }

@@ -14,7 +14,8 @@ use object_store::StaticCredentialProvider;
 use object_store::gcp::{GcpCredential, GoogleCloudStorage, GoogleCloudStorageBuilder as Builder};
 use serde_json::Value;
 
-use super::bucket::{self, Bucket, Unlock};
+use super::bucket::{self, Bucket};
+use super::lock::Unlock;
 use super::{Address, Backend, DEFAULT_WORKSPACE, LockStatus, Observation, Opened, is_workspace_name};
 use crate::config::StateSpec;
 use crate::env::Env;

@@ -3,6 +3,11 @@
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
+use super::bucket::is_plain_name;
+use crate::config::StateSpec;
+use crate::remedy::Terraform;
+use crate::report::StateSummary;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum LockStatus {
     Free,
@@ -37,5 +42,26 @@ impl Lock {
             since: text("Created").and_then(|time| time.parse().ok()).or(written),
             release: release(text("ID")),
         }
+    }
+}
+
+/// Words the advice for a lock that is left behind.
+pub(super) struct Unlock(StateSummary);
+
+impl Unlock {
+    pub fn new(spec: &StateSpec) -> Self {
+        Self(StateSummary {
+            command: spec.command.clone(),
+            directory: spec.directory.clone(),
+            ..StateSummary::default()
+        })
+    }
+
+    /// `by_hand` is the command for a lock without a usable ID.
+    pub fn advice(&self, id: Option<&str>, workspace: Option<&str>, by_hand: String) -> String {
+        let state = StateSummary { workspace: workspace.map(str::to_owned), ..self.0.clone() };
+        let usable = id.filter(|id| is_plain_name(id) && !id.starts_with('-'));
+        let command = usable.map_or(by_hand, |id| Terraform::of(Some(&state)).line(&["force-unlock", id]));
+        format!("If no Terraform run is using this state, release its lock: `{command}`.")
     }
 }

@@ -31,6 +31,8 @@ pub struct Attribute {
     pub values: BTreeMap<String, Value>,
     /// Azure fills it in where the state has none.
     pub computed: bool,
+    /// Compared only while the state has it set, and not to false, 0 or none.
+    pub while_on: bool,
     /// Not compared when Azure's body lacks it.
     pub if_returned: bool,
     /// Not compared while any of these paths in the state is set, and not to false, 0 or none.

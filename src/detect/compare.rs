@@ -33,7 +33,9 @@ pub(super) fn attribute(name: &str, attribute: &Attribute, state: &Value, body: 
 /// What the state holds Azure to, if anything. Another provider version's state may know no such attribute.
 pub(super) fn expected<'n>(name: &'n str, attribute: &'n Attribute, state: &Value) -> Option<(&'n str, Vec<Value>)> {
     let moves_by_itself = attribute.unless.iter().filter_map(|path| select(state, path)).flatten().any(is_on);
-    in_state(name, attribute, state).filter(|(_, ours)| !(moves_by_itself || ours.is_empty() && attribute.computed))
+    in_state(name, attribute, state).filter(|(_, ours)| {
+        !(moves_by_itself || ours.is_empty() && attribute.computed || attribute.while_on && !ours.iter().any(is_on))
+    })
 }
 
 /// The first of the attribute's names that has a value, or else the first that the state has at all.

@@ -12,7 +12,7 @@ use crate::backend::LockStatus;
 use crate::detect::ScannedState;
 use crate::report::{Finding, StateSummary};
 use crate::resource_id::ResourceId;
-use crate::store::{Remembered, ScanRecord, Store, Turn};
+use crate::store::{ScanRecord, Store, Turn};
 
 /// Returns the open findings. Adds the states that have vanished since the last scan, and tells them and the
 /// empty ones what they once held.
@@ -45,17 +45,14 @@ pub(super) async fn recall(store: &Store, settings: &Settings, states: &mut Vec<
     }));
     for state in states {
         let held = remembered.remove(&state.summary.name).into_iter().flatten();
-        state.once_held = held.filter_map(|one| ResourceId::parse(&one.id)).collect();
+        state.once_held = held.filter_map(|id| ResourceId::parse(&id)).collect();
     }
     Ok(open)
 }
 
-pub(super) fn holdings(state: &ScannedState) -> Option<(String, Vec<Remembered>)> {
+pub(super) fn holdings(state: &ScannedState) -> Option<(String, Vec<String>)> {
     let whole = state.state.instances.iter().filter(|instance| !instance.is_facet());
-    let held = whole.filter_map(|instance| {
-        Some(Remembered { terraform_type: instance.terraform_type().to_owned(), id: instance.id.as_ref()?.to_string() })
-    });
-    let held: Vec<Remembered> = held.collect();
+    let held: Vec<String> = whole.filter_map(|instance| Some(instance.id.as_ref()?.to_string())).collect();
     (!held.is_empty()).then(|| (state.summary.name.clone(), held))
 }
 

@@ -84,6 +84,7 @@ fn other_files_are_named_and_never_quoted() {
         ("<html>hunter2", "not JSON"),
         (r#"{"version": 4, "resources": [{"mode": "hunter2"#, "cut off"),
         (r#"{"version": 4, "resources": "hunter2"}"#, "not shaped like"),
+        (r#"{"version": 4, "resources": [{"mode": "hunter2", "type": "t", "name": "n"}]}"#, "not shaped like"),
         (r#"{"version": 5, "resources": "hunter2"}"#, "format version 5"),
         (r#"{"format_version": "1.2", "planned_values": {}}"#, "a plan"),
         (r#"{"version": 3, "backend": {"config": {"access_key": "hunter2"}}}"#, "which backend"),

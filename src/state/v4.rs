@@ -20,10 +20,19 @@ pub(super) struct Reduced(pub Vec<Instance>);
 struct Resource {
     #[serde(default)]
     module: String,
-    mode: String,
+    mode: Mode,
     r#type: String,
     name: String,
     instances: Option<Vec<Box<RawValue>>>,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Mode {
+    Managed,
+    Data,
+    /// OpenTofu may list one. It stands for nothing that lasts.
+    Ephemeral,
 }
 
 #[derive(Deserialize)]
@@ -43,10 +52,10 @@ impl TryFrom<Resource> for Reduced {
 
     fn try_from(resource: Resource) -> Result<Self, Self::Error> {
         let Resource { module, mode, r#type: terraform_type, name, instances } = resource;
-        if !is_azure(&terraform_type) || !matches!(mode.as_str(), "managed" | "data") {
+        if !is_azure(&terraform_type) || mode == Mode::Ephemeral {
             return Ok(Self(Vec::new()));
         }
-        let block = Arc::new(Block { module, is_data: mode == "data", terraform_type, name });
+        let block = Arc::new(Block { module, is_data: mode == Mode::Data, terraform_type, name });
         let objects = instances.into_iter().flatten().map(|raw| serde_json::from_str::<Object>(raw.get()));
         objects.map(|object| Ok(object?.reduce(&block))).collect::<Result<_, _>>().map(Self)
     }

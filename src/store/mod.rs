@@ -18,7 +18,6 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use sqlx::{AnyExecutor, AnyPool, AssertSqlSafe};
 
 use crate::report::{Finding, Report, sort_findings};
@@ -35,13 +34,6 @@ pub struct Store {
     dialect: Dialect,
     /// The host or file, fit for messages.
     name: String,
-}
-
-/// A resource that a state held.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Remembered {
-    pub terraform_type: String,
-    pub id: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,8 +75,8 @@ impl Store {
         Ok(findings)
     }
 
-    /// What each of these states held the last time that it held anything.
-    pub async fn remembered(&self, estate: &str, states: &[String]) -> Result<BTreeMap<String, Vec<Remembered>>> {
+    /// The IDs that each of these states held the last time that it held anything.
+    pub async fn remembered(&self, estate: &str, states: &[String]) -> Result<BTreeMap<String, Vec<String>>> {
         const SELECT: &str = "SELECT state, resources FROM holdings
             WHERE estate = $1 AND state IN (SELECT value ->> 0 FROM {rows})";
         let names: Vec<_> = states.iter().map(|state| [column(state)]).collect();

@@ -9,7 +9,7 @@ use serde_json::json;
 use sqlx::AnyConnection;
 
 use super::rows::{Changes, JsonArray, Row, by_id, carry_over, read_planned};
-use super::{Remembered, Store, column, read_open};
+use super::{Store, column, read_open};
 use crate::notify::Route;
 use crate::report::{Finding, Report};
 
@@ -23,7 +23,7 @@ pub struct ScanRecord<'a> {
     /// Whether this scan would have reported an open finding, were it still true.
     pub could_see: &'a (dyn Fn(&Finding) -> bool + Sync),
     /// The resources of each state that has any.
-    pub holdings: Vec<(String, Vec<Remembered>)>,
+    pub holdings: Vec<(String, Vec<String>)>,
     /// Who is to be told what opened and resolved.
     pub routes: &'a [Route],
 }
@@ -63,7 +63,7 @@ impl Store {
         &self,
         connection: &mut AnyConnection,
         estate: &str,
-        holdings: Vec<(String, Vec<Remembered>)>,
+        holdings: Vec<(String, Vec<String>)>,
     ) -> Result<()> {
         let query = sqlx::query_as("SELECT state, digest FROM holdings WHERE estate = $1").bind(estate);
         let stored: Vec<(String, String)> = query.fetch_all(&mut *connection).await?;

@@ -53,8 +53,8 @@ fn seeing_all(report: &mut Report) -> ScanRecord<'_> {
     ScanRecord { report, ignored: &[], is_ignored: &|_| false, could_see: &|_| true, holdings: Vec::new(), routes: &[] }
 }
 
-fn holding(state: &str, id: &str) -> (String, Vec<Remembered>) {
-    (state.to_owned(), vec![Remembered { terraform_type: "azurerm_subnet".into(), id: id.into() }])
+fn holding(state: &str, id: &str) -> (String, Vec<String>) {
+    (state.to_owned(), vec![id.into()])
 }
 
 /// Each period as `first-last outcome`, in seconds.

@@ -47,6 +47,22 @@ impl Postgres {
         server
     }
 
+    /// As plain SQL.
+    pub fn dump(&self) -> String {
+        let output =
+            Command::new(program("pg_dump")).args(["--no-owner", "--inserts", &self.url()]).output().expect("pg_dump");
+        assert!(output.status.success(), "pg_dump failed");
+        // Comments and psql's own commands name the server's version, or need a recent one.
+        let is_statement = |line: &&str| !line.is_empty() && !line.starts_with(['-', '\\']);
+        String::from_utf8_lossy(&output.stdout).lines().filter(is_statement).flat_map(|line| [line, "\n"]).collect()
+    }
+
+    pub fn restore(&self, dump: &std::path::Path) {
+        let mut psql = Command::new(program("psql"));
+        psql.args(["-qX", "-v", "ON_ERROR_STOP=1", &self.url(), "-f"]).arg(dump).stdout(Stdio::null());
+        assert!(psql.status().expect("psql").success(), "psql failed");
+    }
+
     pub fn url(&self) -> String {
         format!("postgres://azdrift@127.0.0.1:{}/postgres", self.port)
     }

@@ -45,5 +45,6 @@ mod serving;
 mod shipping;
 mod simulation;
 mod stuck;
+mod upgrades;
 mod verdicts;
 mod with_plans;

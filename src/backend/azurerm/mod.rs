@@ -18,6 +18,7 @@ use serde::Deserialize;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use self::container::Container;
+use super::lock::Unlock;
 use super::{Address, Backend, Lock, LockStatus, Observation, Opened, is_workspace_name};
 use crate::azure::{Session, describe_failure};
 use crate::config::StateSpec;
@@ -31,8 +32,7 @@ pub struct Azurerm {
     container: Container,
     key: String,
     implied_workspace: Option<String>,
-    command: String,
-    directory: Option<String>,
+    unlock: Unlock,
 }
 
 #[derive(Deserialize)]
@@ -73,8 +73,7 @@ impl Azurerm {
             container: Container::new(account, container, address, session, env)?,
             key: key.to_owned(),
             implied_workspace,
-            command: spec.command.clone().unwrap_or_else(|| "terraform".into()),
-            directory: spec.directory.clone(),
+            unlock: Unlock::new(spec),
         })
     }
 
@@ -99,21 +98,14 @@ impl Azurerm {
     }
 
     fn release(&self, id: Option<&str>, workspace: Option<&str>) -> String {
+        let by_hand = format!(
+            "az storage blob lease break --auth-mode login --account-name {} --container-name {} --blob-name {}",
+            quote(&self.container.account),
+            quote(&self.container.name),
+            quote(&self.blob(workspace)),
+        );
         // The ID is the lease's, so anything but a UUID would not release it.
-        let command = match id.filter(|id| uuid::Uuid::try_parse(id).is_ok()) {
-            Some(id) => {
-                let enter = self.directory.as_deref().map(|path| format!("cd {} && ", quote(path))).unwrap_or_default();
-                let select = workspace.map(|name| format!("TF_WORKSPACE={} ", quote(name))).unwrap_or_default();
-                format!("{enter}{select}{} force-unlock {}", self.command, quote(id))
-            }
-            None => format!(
-                "az storage blob lease break --auth-mode login --account-name {} --container-name {} --blob-name {}",
-                quote(&self.container.account),
-                quote(&self.container.name),
-                quote(&self.blob(workspace)),
-            ),
-        };
-        format!("If no Terraform run is using this state, release its lock: `{command}`.")
+        self.unlock.advice(id.filter(|id| uuid::Uuid::try_parse(id).is_ok()), workspace, by_hand)
     }
 }
 

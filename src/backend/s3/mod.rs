@@ -10,7 +10,8 @@ use object_store::aws::{AmazonS3, AmazonS3Builder};
 
 use self::credentials::Profile;
 use self::dynamodb::Table;
-use super::bucket::{self, Bucket, Unlock};
+use super::bucket::{self, Bucket};
+use super::lock::Unlock;
 use super::{Address, Backend, Lock, LockStatus, Observation, Opened, is_workspace_name};
 use crate::config::StateSpec;
 use crate::env::Env;

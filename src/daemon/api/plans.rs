@@ -87,7 +87,7 @@ async fn read(request: Request) -> Result<Plan, Problem> {
 async fn check_owner(app: &App, estate: &str, state: &str, plan: &Plan) -> Result<(), Problem> {
     let Some(held) = app.store.remembered(estate, &[state.to_owned()]).await?.remove(state) else { return Ok(()) };
     let planned: HashSet<_> = plan.resources.iter().collect();
-    if planned.is_empty() || held.iter().filter_map(|one| ResourceId::parse(&one.id)).any(|id| planned.contains(&id)) {
+    if planned.is_empty() || held.iter().filter_map(|one| ResourceId::parse(one)).any(|id| planned.contains(&id)) {
         return Ok(());
     }
     let detail = format!("the plan shares no resource with the state {state}: check ?state=, or scan first");
