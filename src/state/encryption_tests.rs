@@ -37,9 +37,9 @@ fn refusal(state: &Value, variables: &[(&str, &str)]) -> String {
 fn only_the_passphrase_opens_what_opentofu_wrote() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("main.tf"), "resource \"terraform_data\" \"a\" {}\n").unwrap();
-    let mut tofu = Command::new("tofu");
+    let mut tofu = Command::new(crate::testing::tool("tofu"));
     tofu.args(["apply", "-auto-approve"]).current_dir(&folder).env("TF_ENCRYPTION", SETTINGS);
-    let output = tofu.output().expect("tofu is not on PATH: .ci/install installs it");
+    let output = tofu.output().expect("tofu runs");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let state: Value =
         serde_json::from_slice(&std::fs::read(folder.path().join("terraform.tfstate")).unwrap()).unwrap();

@@ -107,3 +107,23 @@ fn a_baseline_silences_todays_findings_and_no_later_one() {
     });
     scan_with(&scene, &rules).finds(&[("orphaned", &record("www.old")), ("changed", &shop().rule())]);
 }
+
+#[test]
+fn a_subscription_is_read_with_the_credential_that_lists_it() {
+    let scene = Scene::after(Estate::lose_link);
+    let inherited = "ARM_TENANT_ID = { env = 'ARM_TENANT_ID' }\nARM_CLIENT_ID = { env = 'ARM_CLIENT_ID' }";
+    let table = format!(
+        "[credential.shop]\nsubscriptions = ['{}']\n{inherited}\nARM_CLIENT_SECRET = {{ file = 'secret' }}\n",
+        shop().subscription
+    );
+    scene.write("tenants.toml", table);
+    scene.write("secret", format!("{}\n", crate::simulator::entra::CLIENT_SECRET));
+    assert_eq!(scene.scan(&["--config", "tenants.toml"]).report()["gaps"], serde_json::json!([]));
+
+    // The hub's subscription is still read, with the process's credential.
+    scene.write("secret", "expired");
+    let run = scene.scan(&["--config", "tenants.toml"]);
+    run.says("AADSTS7000215").only("orphaned", &shop().link(1));
+    assert_eq!(run.report()["gaps"][0]["scope"], format!("/subscriptions/{}", shop().subscription));
+    scene.on_states("doctor", &["--config", "tenants.toml"]).exits(1).says("AADSTS7000215");
+}
