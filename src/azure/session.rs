@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 use azure_core::credentials::Secret;
+use azure_core::http::ClientOptions;
 use tokio::sync::OnceCell;
 
 use super::Arm;
@@ -31,6 +32,25 @@ struct Shared {
     arm_token: TokenCache,
     storage_token: TokenCache,
     others: Mutex<HashMap<Env, Session>>,
+    #[cfg(test)]
+    stand_in: Option<Arc<dyn super::StandIn>>,
+}
+
+impl Shared {
+    fn new(env: Env, timing: Timing, http: reqwest::Client) -> Self {
+        Self {
+            env,
+            timing,
+            http,
+            cloud: OnceCell::new(),
+            limiter: OnceLock::new(),
+            arm_token: TokenCache::default(),
+            storage_token: TokenCache::default(),
+            others: Mutex::default(),
+            #[cfg(test)]
+            stand_in: None,
+        }
+    }
 }
 
 impl Session {
@@ -40,16 +60,28 @@ impl Session {
     }
 
     pub(super) fn with_timing(env: Env, timing: Timing) -> Result<Self> {
-        Ok(Self(Arc::new(Shared {
-            http: super::http::client(&env, timing)?,
-            env,
-            timing,
-            cloud: OnceCell::new(),
-            limiter: OnceLock::new(),
-            arm_token: TokenCache::default(),
-            storage_token: TokenCache::default(),
-            others: Mutex::default(),
-        })))
+        let http = super::http::client(&env, timing)?;
+        Ok(Self(Arc::new(Shared::new(env, timing, http))))
+    }
+
+    /// A session whose cloud is at `host`, and whose tokens and ARM answers come from `stand_in`.
+    #[cfg(test)]
+    pub fn in_memory(env: Env, timing: Timing, host: &str, stand_in: Arc<dyn super::StandIn>) -> Self {
+        let url: url::Url = format!("https://{host}").parse().unwrap();
+        let cloud =
+            Cloud { audience: url.to_string(), login: url.clone(), resource_manager: url, storage_suffix: None };
+        // It is never used, and loading the system's certificates would take longer than a scan.
+        let http = reqwest::Client::builder().tls_certs_only([]).no_proxy().build().unwrap();
+        Self(Arc::new(Shared { cloud: cloud.into(), stand_in: Some(stand_in), ..Shared::new(env, timing, http) }))
+    }
+
+    pub(super) fn arm_options(&self) -> ClientOptions {
+        let options = super::http::sdk_options(self.http());
+        #[cfg(test)]
+        if let Some(stand_in) = self.0.stand_in.clone() {
+            return ClientOptions { transport: Some(azure_core::http::Transport::new(stand_in)), ..options };
+        }
+        options
     }
 
     /// The session for other variables. States with the same ones share it, and so its tokens.
@@ -128,6 +160,10 @@ impl Session {
     }
 
     async fn token(&self, cache: &TokenCache, audience: &str, refused: Option<&Secret>) -> Result<Secret> {
+        #[cfg(test)]
+        if let Some(stand_in) = &self.0.stand_in {
+            return cache.get(refused, async { Ok(stand_in.sign_in()) }).await;
+        }
         // Chosen anew for each token, since files with secrets are rotated under a running daemon.
         let fetch = async { Credential::choose(&self.0.env).await?.sign_in(self, audience).await };
         cache.get(refused, Box::pin(fetch)).await

@@ -3,7 +3,7 @@
 use super::{Case, Estate, Judgement, emptied};
 use crate::backend::LockStatus;
 use crate::catalog::catalog;
-use crate::inventory::{Inventory, Read};
+use crate::inventory::{Inventory, Read, Resource, Source};
 use crate::report::{Finding, Kind};
 use crate::resource_id::ResourceId;
 
@@ -53,10 +53,12 @@ pub(super) fn resource_of(finding: &Finding) -> Option<ResourceId> {
 /// Whether this scan would have reported an earlier finding again if it still held.
 pub fn could_see(finding: &Finding, estate: &Estate<'_>, inventory: &Inventory, judgement: &Judgement) -> bool {
     let state = finding.state.as_deref().map(|name| estate.state(name).filter(|state| state.summary.error.is_none()));
+    // The generic list alone has no properties to judge by, and for a type that the catalog lacks it is all there is.
+    let was_read = |resource: &Resource| resource.source > Source::Generic || catalog().arm_of(&resource.id).is_none();
     let is_decided = |id: &ResourceId| {
         inventory.is_gone(id)
             || inventory.cannot_check(id)
-            || inventory.get(id).is_some() && !judgement.undecided.contains(id)
+            || inventory.get(id).is_some_and(was_read) && !judgement.undecided.contains(id)
     };
     match (state, resource_of(finding)) {
         (Some(None), _) => false,

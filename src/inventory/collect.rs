@@ -4,13 +4,11 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
-use indicatif::ProgressBar;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::OnceCell;
-use tokio::task::JoinSet;
 
-use super::{Found, Inventory, Read, Resource, Source};
+use super::{Found, Read, Resource, Source};
 use crate::azure::{Arm, ArmError};
 use crate::catalog::catalog;
 use crate::registration;
@@ -45,32 +43,7 @@ impl Collector {
         Self { arm, providers: Arc::default() }
     }
 
-    /// Makes all the reads at once; the client's limiter decides how many are in flight.
-    pub async fn collect(
-        &self,
-        reads: impl IntoIterator<Item = Read>,
-        inventory: &mut Inventory,
-        progress: &ProgressBar,
-    ) {
-        let mut tasks = JoinSet::new();
-        for read in reads {
-            let collector = self.clone();
-            tasks.spawn(async move {
-                let mut found = Found::default();
-                // Boxed, so that a finished task that waits for its turn holds no request's buffers.
-                let outcome = Box::pin(collector.read(&read, &mut found)).await;
-                (read, found, outcome)
-            });
-        }
-        progress.inc_length(tasks.len() as u64);
-        while let Some(done) = tasks.join_next().await {
-            let (read, found, outcome) = done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
-            inventory.record(read, found, outcome);
-            progress.inc(1);
-        }
-    }
-
-    async fn read(&self, read: &Read, found: &mut Found) -> Result<(), ArmError> {
+    pub(super) async fn read(&self, read: &Read, found: &mut Found) -> Result<(), ArmError> {
         let arm_type = read.arm_type();
         let mut offered = Vec::new();
         if let Some(known) = catalog().arm(&arm_type) {

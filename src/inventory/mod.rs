@@ -4,13 +4,14 @@ mod collect;
 mod gaps;
 mod read;
 mod resource;
+mod rounds;
 
 use std::collections::{HashMap, HashSet};
 
-pub use collect::Collector;
 pub use gaps::is_unoffered;
 pub use read::Read;
 pub use resource::{Resource, Source, is_hidden_tag};
+pub use rounds::Rounds;
 
 use crate::azure::ArmError;
 use crate::registration::Registration;

@@ -4,6 +4,8 @@ mod copies;
 mod history;
 mod plans;
 mod states;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -13,7 +15,7 @@ use anyhow::{Result, anyhow};
 use chrono::{SubsecRound, Utc};
 use humantime::format_duration;
 use indicatif::ProgressBar;
-use tokio::task::block_in_place;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::time::timeout;
 
 use crate::activity;
@@ -22,7 +24,7 @@ use crate::backend::Backends;
 use crate::config::{Exclusions, NamedCredential, Policy, StateSpec};
 use crate::detect::{self, Circumstances, Estate, Judgement, ScannedState};
 use crate::env::Env;
-use crate::inventory::{Collector, Inventory};
+use crate::inventory::{Inventory, Rounds};
 use crate::notify::Route;
 use crate::report::{Finding, Report, SCHEMA, ScanSummary};
 use crate::resource_id::ResourceId;
@@ -93,7 +95,7 @@ impl Scanner {
     async fn run(&self, turn: Option<&mut Turn>, progress: &ProgressBar) -> Result<Outcome> {
         let settings = &self.settings;
         let started_at = Utc::now().trunc_subsecs(3);
-        let named_plans = block_in_place(|| plans::read_named(&settings.plans))?;
+        let named_plans = compute(|| plans::read_named(&settings.plans))?;
         let (loaded, arm) = tokio::join!(
             states::load(&self.backends, settings, &self.cache, progress),
             self.session.arm_for(settings.concurrency, &settings.credentials)
@@ -110,11 +112,10 @@ impl Scanner {
         };
         let (open, mut store_error) = recalled.map_or_else(|error| (Vec::new(), Some(error)), |open| (open, None));
 
-        let estate = block_in_place(|| Estate::new(&states, subscriptions(settings, &states, &open)));
+        let estate = compute(|| Estate::new(&states, subscriptions(settings, &states, &open)));
         let circumstances =
             Circumstances { estate_name: &settings.estate, now: started_at, settle: settings.settle, open: &open };
-        let (inventory, mut judgement) =
-            investigate(&estate, circumstances, &Collector::new(arm.clone()), progress).await;
+        let (inventory, mut judgement) = investigate(&estate, circumstances, Rounds::new(arm.clone(), progress)).await;
         let mut activity_notes = activity::attribute(&arm, &mut judgement.findings, &open, started_at).await;
         let in_question = settings.policy.hinging_on_azure_policy(&mut judgement.findings, started_at);
         activity_notes.extend(activity::by_policy::mark(&arm, in_question, started_at).await);
@@ -154,17 +155,24 @@ impl Scanner {
 async fn investigate(
     estate: &Estate<'_>,
     circumstances: Circumstances<'_>,
-    collector: &Collector,
-    progress: &ProgressBar,
+    mut rounds: Rounds<'_>,
 ) -> (Inventory, Judgement) {
     let mut inventory = Inventory::default();
-    progress.set_message("Reading Azure");
     loop {
-        let judgement = block_in_place(|| detect::judge(estate, &inventory, circumstances));
-        if judgement.wanted.is_empty() {
+        let judgement = compute(|| detect::judge(estate, &inventory, circumstances));
+        if judgement.wanted.is_empty() && rounds.is_idle() {
             return (inventory, judgement);
         }
-        collector.collect(judgement.wanted, &mut inventory, progress).await;
+        rounds.start(judgement.wanted);
+        rounds.wait(&mut inventory).await;
+    }
+}
+
+/// Runs long work without holding up other tasks, where the runtime has other threads to give them to.
+fn compute<T>(work: impl FnOnce() -> T) -> T {
+    match Handle::current().runtime_flavor() {
+        RuntimeFlavor::CurrentThread => work(),
+        _ => tokio::task::block_in_place(work),
     }
 }
 

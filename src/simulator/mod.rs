@@ -6,6 +6,10 @@ pub mod arm;
 pub mod cloud;
 pub mod entra;
 pub mod estate;
+#[cfg(test)]
+pub mod faults;
+#[cfg(test)]
+pub mod limits;
 pub mod server;
 pub mod state_file;
 pub mod tls;

@@ -43,6 +43,13 @@ pub struct Request {
     pub query: HashMap<String, String>,
 }
 
+impl Request {
+    pub fn new(method: Method, path: &str, query: Option<&str>) -> Self {
+        let path = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
+        Self { method, path, query: parameters(query.unwrap_or_default().as_bytes()) }
+    }
+}
+
 pub struct Reply {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
@@ -80,6 +87,11 @@ impl World {
         if headers.get(header::AUTHORIZATION).is_none_or(|sent| *sent != bearer) {
             return Reply::error(401, "InvalidAuthenticationToken", "The access token is absent or invalid.");
         }
+        self.read(host, request)
+    }
+
+    /// The answer to a GET by a caller who has signed in.
+    pub fn read(&mut self, host: &str, request: &Request) -> Reply {
         if !request.query.contains_key("api-version") {
             return Reply::error(400, "MissingApiVersionParameter", "The api-version parameter is required.");
         }
@@ -98,14 +110,13 @@ pub fn lock(world: &Shared) -> MutexGuard<'_, World> {
 pub fn routes(host: &str, world: Shared) -> Router {
     let host = host.to_owned();
     Router::new().fallback(move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
-        let path = percent_decode_str(uri.path()).decode_utf8_lossy().to_lowercase();
-        if path == "/metadata/endpoints" {
+        let request = Request::new(method, uri.path(), uri.query());
+        if request.path == "/metadata/endpoints" {
             return entra::endpoints(&host);
         }
-        if method == Method::POST && path == format!("/{}/oauth2/v2.0/token", entra::TENANT) {
+        if request.method == Method::POST && request.path == format!("/{}/oauth2/v2.0/token", entra::TENANT) {
             return entra::sign_in(&parameters(&body));
         }
-        let request = Request { method, path, query: parameters(uri.query().unwrap_or_default().as_bytes()) };
         let mut world = lock(&world);
         let reply = world.answer(&host, &request, &headers);
         world.requests.push(request);

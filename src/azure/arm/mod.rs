@@ -23,7 +23,7 @@ use url::Url;
 pub use self::error::ArmError;
 use self::signer::Signer;
 use super::Session;
-use super::http::{encode_path, encode_query, sdk_options};
+use super::http::{encode_path, encode_query};
 use super::limiter::{Limiter, Route};
 use crate::config::NamedCredential;
 
@@ -62,7 +62,7 @@ impl Arm {
         concurrency: usize,
     ) -> Self {
         let (name, version) = (Some(env!("CARGO_PKG_NAME")), Some(env!("CARGO_PKG_VERSION")));
-        let pipeline = Pipeline::new(name, version, sdk_options(session.http()), Vec::new(), Vec::new(), None);
+        let pipeline = Pipeline::new(name, version, session.arm_options(), Vec::new(), Vec::new(), None);
         let slots = Semaphore::new(concurrency.clamp(1, Semaphore::MAX_PERMITS));
         let (own, named) = (Signer::new(None), credentials.iter().cloned().map(Some).map(Signer::new).collect());
         Self(Arc::new(Client { session, endpoint, pipeline, limiter, slots, own, named, requests: AtomicU64::new(0) }))

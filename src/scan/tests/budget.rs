@@ -1,0 +1,84 @@
+//! A landing zone against Azure's limits. Durations are on the paused clock: computed, not measured.
+
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::Instant;
+
+use super::cases::{spoke, subscription};
+use super::rig::Rig;
+use crate::simulator::Estate;
+use crate::simulator::estate::{hub, parts};
+use crate::simulator::limits::Limits;
+use crate::simulator::server::Reply;
+
+/// The hub counts as one of the subscriptions and one of the states.
+fn landing_zone(subscriptions: usize, zones: usize, states: usize) -> Estate {
+    let mut estate = Estate::default();
+    hub::build(&mut estate);
+    let zones: Vec<String> = (hub::ZONES.len()..zones).map(|n| hub::zone(&format!("service{n}.example"))).collect();
+    for (number, zone) in zones.iter().enumerate() {
+        estate.apply(hub::STATE, &format!("azurerm_private_dns_zone.more[{number}]"), parts::dns_zone(zone));
+    }
+    for number in 1..states {
+        let spoke = spoke(number, subscription(number % (subscriptions - 1)));
+        spoke.build(&mut estate);
+        let link = format!("{}/virtualNetworkLinks/{}", zones[number % zones.len()], spoke.name);
+        let address = "azurerm_private_dns_zone_virtual_network_link.service";
+        estate.apply(&spoke.state, address, parts::dns_link(&link, &spoke.network()));
+    }
+    estate
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_landing_zone_is_scanned_on_half_of_every_budget_with_no_429() {
+    let estate = landing_zone(60, 90, 400);
+    assert_eq!((estate.cloud.subscriptions.len(), estate.states.len()), (60, 400));
+    let rig = Rig::new(estate);
+    rig.azure().limits = Some(Limits::default());
+    rig.azure().world.behaviour.page_size = 100;
+    let began = Instant::now();
+    let report = rig.scan(None).await;
+    assert_eq!((report.findings, report.gaps, report.coverage.unchecked), (vec![], vec![], 0));
+    let azure = rig.azure();
+    assert!(azure.log.iter().all(|exchange| exchange.status != 429));
+    let (share, budget) = azure.limits.as_ref().unwrap().peak();
+    println!("{} requests in {:?}; at most {share:.3} of a budget ({budget})", azure.log.len(), began.elapsed());
+    assert!(share < 0.501, "{share} of {budget}");
+}
+
+#[test]
+fn the_simulator_refuses_the_read_after_the_last() {
+    let zone = "/subscriptions/a/resourcegroups/g/providers/microsoft.network/privatednszones/z/all";
+    let accounts = "/subscriptions/a/providers/microsoft.storage/storageaccounts";
+    for (path, interval, allowed) in [("/subscriptions/a/resources", 0, 250), (accounts, 100, 100), (zone, 100, 500)] {
+        let mut limits = Limits::default();
+        let mut read = |n: u64| limits.enforce(path, Duration::from_millis(n * interval), Reply::ok(json!({})));
+        assert_eq!(read(0).headers[0].1, (allowed - 1).to_string());
+        assert_eq!((1..1000).find(|n| read(*n).status == 429), Some(allowed), "{path}");
+        assert!(limits.peak().0 >= 1.0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_throttled_subscription_holds_up_no_other() {
+    const PAUSE: u32 = 300;
+    let mut estate = landing_zone(6, 10, 11);
+    // Its loss is known only after a list and then a read of its own.
+    estate.cloud.delete(&spoke(2, subscription(2)).storage_account());
+    let mut rig = Rig::new(estate);
+    rig.settings.concurrency = 2;
+    let (began, pause) = (Instant::now(), Duration::from_secs(PAUSE.into()));
+    rig.azure().world.faults.push(Box::new(move |request, _| {
+        let is_throttled = request.path.contains(&subscription(1)) && began.elapsed() < pause;
+        is_throttled.then(|| Reply::throttled("SubscriptionRequestsThrottled", PAUSE))
+    }));
+    let report = rig.scan(None).await;
+    assert_eq!((report.findings.len(), report.gaps), (1, vec![]));
+    let azure = rig.azure();
+    let (throttled, others): (Vec<_>, Vec<_>) = azure.log.iter().partition(|it| it.path.contains(&subscription(1)));
+    assert!(throttled[0].status == 429 && throttled.last().unwrap().at >= pause);
+    // The Activity Log is asked about the findings, and so only once all of them are known.
+    let last = others.iter().rfind(|it| !it.path.contains("microsoft.insights")).unwrap();
+    assert!(last.at < pause / 5, "{} was read after {:?}", last.path, last.at);
+}
