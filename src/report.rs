@@ -9,6 +9,8 @@ use serde_json::Value;
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 use utoipa::ToSchema;
 
+use crate::resource_id::ResourceId;
+
 pub const SCHEMA: u32 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -204,6 +206,10 @@ pub struct Activity {
 }
 
 impl Finding {
+    pub fn resource(&self) -> Option<ResourceId> {
+        ResourceId::parse(self.resource_id.as_deref()?)
+    }
+
     /// `subject` is a lower-cased resource ID with its facet, or a state's name.
     pub fn id_for(estate: &str, kind: Kind, subject: &str) -> String {
         let hash = digest(&SHA256, format!("{estate}\0{kind}\0{subject}").as_bytes());

@@ -22,8 +22,9 @@ impl ResourceId {
         (is_rooted && is_whole && segments.iter().all(is_name)).then(|| Self(text.into()))
     }
 
-    pub fn of_subscription(subscription: &str) -> Option<Self> {
-        Self::parse(&format!("/subscriptions/{subscription}")).filter(Self::is_subscription)
+    /// `None` unless `guid` is one.
+    pub fn of_subscription(guid: &str) -> Option<Self> {
+        Some(Self(format!("/subscriptions/{}", uuid::Uuid::try_parse(guid).ok()?).into()))
     }
 
     pub fn as_str(&self) -> &str {

@@ -57,7 +57,7 @@ pub async fn mark(arm: &Arm, findings: Vec<&mut Finding>, now: DateTime<Utc>) ->
     let mut wanted = Vec::new();
     let mut places = BTreeSet::new();
     for finding in findings {
-        let Some(id) = finding.resource_id.as_deref().and_then(ResourceId::parse) else { continue };
+        let Some(id) = finding.resource() else { continue };
         match finding.kind {
             Kind::Orphaned | Kind::Unmanaged if has_built_in_name(&id) => {
                 finding.by_policy = true;

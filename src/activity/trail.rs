@@ -22,7 +22,7 @@ impl Trail {
         if !is_azures || finding.from_plan || finding.severity == Severity::Info {
             return None;
         }
-        let resource = ResourceId::parse(finding.resource_id.as_deref()?)?;
+        let resource = finding.resource()?;
         let terraform_type = finding.terraform_type.as_deref().unwrap_or_default();
         let children =
             finding.changes.iter().filter_map(|change| inline_child(&resource, terraform_type, &change.attribute));

@@ -98,7 +98,7 @@ impl Session {
         Ok(session)
     }
 
-    pub(super) fn env(&self) -> &Env {
+    pub fn env(&self) -> &Env {
         &self.0.env
     }
 

@@ -29,13 +29,13 @@ pub use self::lock::{Lock, LockStatus};
 use crate::azure::Session;
 use crate::config::StateSpec;
 use crate::env::Env;
+use crate::state::{self, State};
 
 const DEFAULT_WORKSPACE: &str = "default";
 
 #[derive(Clone)]
 pub struct Backends {
     session: Session,
-    env: Env,
 }
 
 /// One workspace's state.
@@ -49,14 +49,14 @@ pub struct Located {
     /// What stands for `terraform` there.
     pub command: Option<String>,
     /// The process's variables, with the state's own laid over them.
-    pub env: Env,
+    env: Env,
     backend: Arc<dyn Backend>,
 }
 
-pub struct Opened {
+struct Opened {
     /// Blocks, so it is read off the async threads. A download that is cut off is a read error.
-    pub reader: Box<dyn Read + Send>,
-    pub observation: Observation,
+    reader: Box<dyn Read + Send>,
+    observation: Observation,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,7 +70,9 @@ pub struct Observation {
 #[async_trait]
 trait Backend: Send + Sync {
     /// The workspace of an address that points straight at that workspace's state.
-    fn implied_workspace(&self) -> Option<&str>;
+    fn implied_workspace(&self) -> Option<&str> {
+        None
+    }
     /// Whether the address itself stands for `workspace=*`.
     fn means_every_workspace(&self) -> bool {
         false
@@ -90,15 +92,15 @@ trait Backend: Send + Sync {
 }
 
 impl Backends {
-    pub fn new(session: Session, env: Env) -> Self {
-        Self { session, env }
+    pub fn new(session: Session) -> Self {
+        Self { session }
     }
 
     /// One state, or one for each workspace if the workspace is `*`. Only that needs the network.
     async fn locate_exactly(&self, spec: &StateSpec) -> Result<Vec<Located>> {
         let address = Address::parse(spec)?;
-        let env = spec.env(&self.env)?;
-        let session = if env == self.env { self.session.clone() } else { self.session.with_env(env.clone())? };
+        let env = spec.env(self.session.env())?;
+        let session = self.session.with_env(env.clone())?;
         let backend: Arc<dyn Backend> = match address.scheme.as_deref() {
             None if address.path == "-" => Arc::new(stdin::Stdin),
             None | Some("file") => Arc::new(local::Local::new(&address).await?),
@@ -148,14 +150,21 @@ impl Backends {
         };
         Ok(workspaces.into_iter().map(locate).collect())
     }
+}
 
-    pub async fn open(&self, state: &Located) -> Result<Opened> {
-        state.backend.open(state.workspace.as_deref()).await
+impl Located {
+    pub async fn read(&self) -> Result<(State, Observation)> {
+        let (Opened { reader, observation }, env) = (self.open().await?, self.env.clone());
+        Ok((tokio::task::spawn_blocking(move || state::read(reader, &env)).await??, observation))
     }
 
     /// The state's version and lock, without a download.
-    pub async fn observe(&self, state: &Located) -> Result<Observation> {
-        state.backend.observe(state.workspace.as_deref()).await
+    pub async fn observe(&self) -> Result<Observation> {
+        self.backend.observe(self.workspace.as_deref()).await
+    }
+
+    async fn open(&self) -> Result<Opened> {
+        self.backend.open(self.workspace.as_deref()).await
     }
 }
 

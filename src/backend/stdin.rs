@@ -13,10 +13,6 @@ pub struct Stdin;
 
 #[async_trait]
 impl Backend for Stdin {
-    fn implied_workspace(&self) -> Option<&str> {
-        None
-    }
-
     async fn workspaces(&self) -> Result<Vec<Option<String>>> {
         bail!("standard input holds one state: name its workspace, or none")
     }

@@ -24,7 +24,7 @@ pub async fn locate(backends: &Backends, uri: &str) -> Result<Vec<Located>> {
 pub async fn read(backends: &Backends, uri: &str) -> Result<Vec<String>> {
     let mut contents = Vec::new();
     for state in locate(backends, uri).await? {
-        let reader = backends.open(&state).await?.reader;
+        let reader = state.open().await?.reader;
         contents.push(tokio::task::spawn_blocking(|| std::io::read_to_string(reader)).await??);
     }
     Ok(contents)
@@ -34,15 +34,15 @@ pub async fn failure(backends: &Backends, uri: &str) -> String {
     format!("{:#}", read(backends, uri).await.unwrap_err())
 }
 
-pub async fn held_lock(backends: &Backends, state: &Located) -> Lock {
-    match backends.observe(state).await.unwrap().lock {
+pub async fn held_lock(state: &Located) -> Lock {
+    match state.observe().await.unwrap().lock {
         LockStatus::Held(lock) => lock,
         other => panic!("the lock is {other:?}"),
     }
 }
 
 fn offline() -> Backends {
-    Backends::new(Session::new(Env::default()).unwrap(), Env::default())
+    Backends::new(Session::new(Env::default()).unwrap())
 }
 
 fn write(root: &Path, name: &str, content: &str) {
@@ -87,19 +87,19 @@ async fn a_local_lock_and_a_rewrite_are_seen() {
     let (folder, backends) = (tempfile::tempdir().unwrap(), offline());
     write(folder.path(), "it's.tfstate", "1");
     let state = locate(&backends, folder.path().join("it's.tfstate").to_str().unwrap()).await.unwrap().remove(0);
-    let before = backends.open(&state).await.unwrap().observation;
-    assert_eq!((&before, &before.lock), (&backends.observe(&state).await.unwrap(), &LockStatus::Free));
+    let before = state.open().await.unwrap().observation;
+    assert_eq!((&before, &before.lock), (&state.observe().await.unwrap(), &LockStatus::Free));
     write(folder.path(), "it's.tfstate", "22");
-    assert_ne!(backends.observe(&state).await.unwrap().version, before.version);
+    assert_ne!(state.observe().await.unwrap().version, before.version);
 
     write(folder.path(), ".it's.tfstate.lock.info", &format!("\u{feff}{}", lock_info()));
-    let lock = held_lock(&backends, &state).await;
+    let lock = held_lock(&state).await;
     assert_eq!((lock.who.as_deref(), lock.since.unwrap().timestamp()), (Some("ci@runner"), 1_767_323_045));
     let command = shlex::split(lock.release.split('`').nth(1).unwrap()).unwrap();
     assert_eq!(command, ["rm", "--", folder.path().join(".it's.tfstate.lock.info").to_str().unwrap()]);
 
     write(folder.path(), ".it's.tfstate.lock.info", "{\"ID\":");
-    let half_written = held_lock(&backends, &state).await;
+    let half_written = held_lock(&state).await;
     assert!(half_written.id.is_none() && half_written.since.is_some());
 }
 

@@ -21,7 +21,7 @@ pub use terraform_type::{Association, Class, Inline, Mapping, TerraformType, Tie
 
 use crate::projection::Keep;
 use crate::resource_id::ResourceId;
-use arm_type::Companion;
+use arm_type::{Companion, Pointer};
 
 static CATALOG: LazyLock<Catalog> =
     LazyLock::new(|| Catalog::load().expect("the embedded catalog is valid, as its tests show"));
@@ -89,8 +89,17 @@ impl Catalog {
         ranked.last().is_none_or(|next| (next.0, next.1) != (conditions, is_specific)).then_some(best)
     }
 
+    pub fn pointer(&self, id: &ResourceId) -> Option<&Pointer> {
+        self.arm_of(id)?.habits.pointer.as_ref()
+    }
+
+    /// Whether the children of `collection` come inside the body of `parent`.
+    pub fn inlines(&self, parent: &ResourceId, collection: &str) -> bool {
+        self.arm_of(parent).is_some_and(|arm| arm.habits.inlines.iter().any(|own| own.eq_ignore_ascii_case(collection)))
+    }
+
     pub fn belongs_to_target(&self, id: &ResourceId) -> bool {
-        self.arm_of(id).and_then(|arm| arm.habits.pointer.as_ref()).is_some_and(|pointer| pointer.belongs_to_target)
+        self.pointer(id).is_some_and(|pointer| pointer.belongs_to_target)
     }
 
     /// A child that is always there to hold its parent's settings. Unlike a companion, it may have strangers inside.

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Exit;
 use super::options::{DEFAULT_ESTATE, Shared};
+use crate::render::instant;
 use crate::report::Acknowledgement;
 use crate::store::Store;
 
@@ -46,7 +47,7 @@ impl Args {
         );
         match acknowledgement {
             Some(Acknowledgement { until, .. }) => {
-                eprintln!("{id} is acknowledged until {}.", until.format("%F %R UTC"))
+                eprintln!("{id} is acknowledged until {}.", instant(until))
             }
             None => eprintln!("{id} is not acknowledged."),
         }

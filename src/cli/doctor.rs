@@ -3,13 +3,14 @@ use std::io::{self, Write};
 use anyhow::Result;
 use console::style;
 
-use super::options::{self, Shared};
+use super::options::{self, Reach, Shared};
 use super::{Exit, output};
-use crate::config::StateSpec;
 use crate::doctor::{self, Check, Health};
 use crate::env::Env;
 use crate::render::plain;
 
+const SUBSCRIPTION_HELP: &str =
+    "Check this subscription too. Repeatable. If nothing names one, ARM_SUBSCRIPTION_ID does";
 const AFTER_HELP: &str = "\
 Examples:
   azdrift doctor --config azdrift.toml
@@ -20,27 +21,17 @@ Exit codes: 0 no check failed, 1 a check failed.";
 
 /// Check the credential, states, subscriptions and database, and say how to mend what fails.
 #[derive(clap::Args)]
-#[command(after_help = AFTER_HELP)]
+#[command(after_help = AFTER_HELP, mut_arg("subscriptions", |arg| arg.help(SUBSCRIPTION_HELP)))]
 pub struct Args {
-    /// A state: a path, - for stdin, or a backend's URI, with or without a glob. Repeatable.
-    #[arg(long = "state", value_name = "URI")]
-    states: Vec<String>,
-    /// Leave out the states whose name matches. Repeatable.
-    #[arg(long, value_name = "GLOB")]
-    exclude: Vec<String>,
-    /// Check this subscription too. Repeatable. If nothing names one, ARM_SUBSCRIPTION_ID does.
-    #[arg(long = "subscription", value_name = "ID")]
-    subscriptions: Vec<String>,
+    #[command(flatten)]
+    reach: Reach,
     #[command(flatten)]
     shared: Shared,
 }
 
 impl Args {
     pub async fn run(self, env: Env) -> Result<Exit> {
-        let mut config = self.shared.config()?;
-        config.states.extend(self.states.into_iter().map(StateSpec::from_uri));
-        config.exclude.add(&self.exclude).map_err(anyhow::Error::msg)?;
-        config.subscriptions.extend(self.subscriptions);
+        let config = self.reach.add_to(self.shared.config()?)?;
         let checks = doctor::examine(&options::settings_here(&config, &env)?, config.database.as_deref(), env).await?;
         output::print(|out| checks.iter().try_for_each(|check| write(out, check)))?;
         Ok(if checks.iter().any(|check| check.health == Health::Failed) { Exit::CouldNotRun } else { Exit::Clean })

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use chrono::{SubsecRound, Utc};
 
+use super::options::DEFAULT_ESTATE;
 use super::scan::Verdict;
 use super::{Exit, exit, output};
 use crate::config::Config;
@@ -10,7 +11,6 @@ use crate::render::Format;
 use crate::report::{Gap, Report, SCHEMA, ScanSummary, sort_findings};
 use crate::{input, plan};
 
-const ESTATE: &str = "default";
 const ERRORED: &str = "Terraform failed while planning, so changes may be missing. Mend its error and plan again.";
 const EXAMPLES: &str = "\
 Examples:
@@ -35,11 +35,12 @@ impl Args {
         let name = self.file.display().to_string();
         let plan = input::open(&self.file).map_err(Into::into).and_then(plan::read);
         let plan = plan.with_context(|| format!("cannot read the plan {name}"))?;
-        let mut findings: Vec<_> = plan.verdicts(ESTATE, None, started_at).into_iter().map(|it| it.finding).collect();
+        let mut findings: Vec<_> =
+            plan.verdicts(DEFAULT_ESTATE, None, started_at).into_iter().map(|it| it.finding).collect();
         sort_findings(&mut findings);
         let scan = ScanSummary {
             id: uuid::Uuid::now_v7().to_string(),
-            estate: ESTATE.to_owned(),
+            estate: DEFAULT_ESTATE.to_owned(),
             started_at,
             finished_at: Utc::now().trunc_subsecs(3),
             complete: !plan.is_incomplete,

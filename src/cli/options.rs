@@ -17,10 +17,10 @@ use crate::scan::{Outcome, Scanner, Settings};
 use crate::store::Store;
 
 pub const DEFAULT_ESTATE: &str = "default";
-pub const DEFAULT_SETTLE: Duration = Duration::from_mins(15);
+const DEFAULT_SETTLE: Duration = Duration::from_mins(15);
 const DEFAULT_DEADLINE: Duration = Duration::from_mins(30);
 const DEFAULT_RETENTION: Duration = Duration::from_hours(90 * 24);
-pub const DEFAULT_CONCURRENCY: usize = 64;
+const DEFAULT_CONCURRENCY: usize = 64;
 
 #[derive(clap::Args)]
 pub struct Shared {
@@ -44,8 +44,9 @@ impl Shared {
     }
 }
 
+/// The flags that say which states and subscriptions are read.
 #[derive(clap::Args)]
-pub struct ScanOptions {
+pub struct Reach {
     /// A state: a path, - for stdin, or a backend's URI, with or without a glob. Repeatable.
     #[arg(long = "state", value_name = "URI")]
     states: Vec<String>,
@@ -55,6 +56,21 @@ pub struct ScanOptions {
     /// Scan this subscription too, beside those that the states mention. Repeatable.
     #[arg(long = "subscription", value_name = "ID")]
     subscriptions: Vec<String>,
+}
+
+impl Reach {
+    pub fn add_to(self, mut config: Config) -> Result<Config> {
+        config.states.extend(self.states.into_iter().map(StateSpec::from_uri));
+        config.exclude.add(&self.exclude).map_err(anyhow::Error::msg)?;
+        config.subscriptions.extend(self.subscriptions);
+        Ok(config)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct ScanOptions {
+    #[command(flatten)]
+    reach: Reach,
     /// The output of `terraform show -json` for a plan of one of the states. Repeatable.
     #[arg(long = "plan", value_name = "FILE")]
     plans: Vec<PathBuf>,
@@ -67,10 +83,7 @@ pub struct ScanOptions {
 
 impl ScanOptions {
     pub fn config(self) -> Result<Config> {
-        let mut config = self.shared.config()?;
-        config.states.extend(self.states.into_iter().map(StateSpec::from_uri));
-        config.exclude.add(&self.exclude).map_err(anyhow::Error::msg)?;
-        config.subscriptions.extend(self.subscriptions);
+        let mut config = self.reach.add_to(self.shared.config()?)?;
         config.plans = self.plans;
         config.settle = self.settle.or(config.settle);
         Ok(config)
@@ -79,8 +92,7 @@ impl ScanOptions {
 
 pub fn settings(config: &Config) -> Result<Settings> {
     let subscriptions = config.subscriptions.iter().map(|text| {
-        let id = uuid::Uuid::try_parse(text.trim_start_matches("/subscriptions/")).ok();
-        id.and_then(|id| ResourceId::of_subscription(&id.to_string()))
+        ResourceId::of_subscription(text.trim_start_matches("/subscriptions/"))
             .with_context(|| format!("{text:?} is not a subscription ID. `az account list` shows them"))
     });
     Ok(Settings {

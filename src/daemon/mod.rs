@@ -10,6 +10,7 @@ mod schedule;
 mod worker;
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -36,7 +37,8 @@ pub struct App {
     pub store: Store,
     /// The estate that a request means if it names none.
     pub estate: String,
-    pub policy: Policy,
+    /// Shared, since this is cloned for each request and a baseline has thousands of rules.
+    pub policy: Arc<Policy>,
     pub token: Option<SecretString>,
     pub loopback_only: bool,
     pub scans: Scans,
@@ -68,7 +70,7 @@ impl Daemon {
         let app = App {
             store: store.clone(),
             estate: settings.estate.clone(),
-            policy: settings.policy.clone(),
+            policy: Arc::new(settings.policy.clone()),
             token,
             loopback_only: address.ip().is_loopback(),
             scans: scans.clone(),

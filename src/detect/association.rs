@@ -26,21 +26,19 @@ fn association_of(owner: Owner<'_>) -> Option<(&'static TerraformType, &'static 
 }
 
 /// Whether a facet is no longer in its host's body.
-pub(super) fn is_undone(owner: Owner<'_>, body: &Value) -> bool {
+pub(super) fn is_undone(owner: Owner<'_>, state: &Value, body: &Value) -> bool {
     let member = owner.instance.known_type().and_then(|known| known.mapping.member.as_ref());
     member.is_some_and(|member| {
-        let state = owner.instance.attributes.value();
-        member.by.keys().all(|path| select(&state, path).is_some()) && member.find(&state, body).is_none()
+        member.by.keys().all(|path| select(state, path).is_some()) && member.find(state, body).is_none()
     }) || association_of(owner).is_some_and(|(known, association)| reference(known, association, body).is_none())
 }
 
-pub(super) fn missing(case: &Case<'_>, owner: Owner<'_>, host: &Resource) -> Option<Finding> {
+pub(super) fn missing(case: &Case<'_>, owner: Owner<'_>, state: &Value, host: &Resource) -> Option<Finding> {
     let mapping = &owner.instance.known_type()?.mapping;
-    let state = owner.instance.attributes.value();
     let (noun, wanted) = match (&mapping.association, &mapping.member) {
-        (Some(association), _) => (&association.noun, text_at(&state, &association.attribute)?),
+        (Some(association), _) => (&association.noun, text_at(state, &association.attribute)?),
         (None, member) => member.as_ref().and_then(|member| {
-            Some((&member.noun, member.by.keys().filter_map(|path| text_at(&state, path)).next_back()?))
+            Some((&member.noun, member.by.keys().filter_map(|path| text_at(state, path)).next_back()?))
         })?,
     };
     let target = ResourceId::parse(&wanted);

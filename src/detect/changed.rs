@@ -14,19 +14,24 @@ use crate::redact;
 use crate::report::{Change, Finding, Kind, Severity};
 use crate::resource_id::ResourceId;
 
-pub(super) fn judge(case: &Case<'_>, owner: Owner<'_>, resource: &Resource, body: &Value) -> Option<Finding> {
+pub(super) fn judge(
+    case: &Case<'_>,
+    owner: Owner<'_>,
+    state: &Value,
+    resource: &Resource,
+    body: &Value,
+) -> Option<Finding> {
     if owner.instance.is_azapi() {
         return None;
     }
-    let state = owner.instance.attributes.value();
-    let mut changes = own_changes(case, owner, resource, &state, body);
+    let mut changes = own_changes(case, owner, resource, state, body);
     let mut is_confirmed = changes.is_empty() || case.azure.confirms(resource);
-    match changes_in_parts(case, owner, &resource.id, &state) {
+    match changes_in_parts(case, owner, &resource.id, state) {
         Some(found) => changes.extend(found),
         None => is_confirmed = false,
     }
     let mut is_fresh = false;
-    for member in inline::members(case, owner, &state) {
+    for member in inline::members(case, owner, state) {
         let Some(found) = member_changes(case, &member) else {
             is_confirmed = false;
             continue;

@@ -12,7 +12,7 @@ use crate::report::{Finding, Kind, Severity};
 use crate::resource_id::ResourceId;
 
 pub(super) fn target_of(resource: &Resource, body: &Value) -> Option<ResourceId> {
-    catalog().arm_of(&resource.id)?.habits.pointer.as_ref()?.in_azure(body)
+    catalog().pointer(&resource.id)?.in_azure(body)
 }
 
 /// The target's own `missing` finding is then the one for the incident.

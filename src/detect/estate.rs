@@ -39,8 +39,7 @@ impl Owner<'_> {
 
     /// What the state says that it points at.
     pub fn target(self) -> Option<ResourceId> {
-        let pointer = catalog().arm_of(self.instance.id.as_ref()?)?.habits.pointer.as_ref()?;
-        pointer.in_state(&self.instance.attributes.value())
+        catalog().pointer(self.instance.id.as_ref()?)?.in_state(&self.instance.attributes.value())
     }
 }
 

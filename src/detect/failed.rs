@@ -90,9 +90,8 @@ pub(super) fn judge(case: &Case<'_>, subject: &Subject<'_>, resource: &Resource,
 /// A write to a network marks all its subnets too; the network's finding is then the one.
 fn shares_its_parents(case: &Case<'_>, resource: &Resource) -> bool {
     let Some(parent) = resource.id.parent().filter(|parent| case.estate.owner(parent).is_some()) else { return false };
-    let inlined = catalog().arm_of(&parent).into_iter().flat_map(|arm| &arm.habits.inlines);
     resource.provisioning_state.is_some()
-        && inlined.into_iter().any(|collection| collection.eq_ignore_ascii_case(resource.id.collection()))
+        && catalog().inlines(&parent, resource.id.collection())
         && case
             .azure
             .inventory

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::evidence::Presence;
-use super::sight::resource_of;
 use super::subject::Subject;
 use super::{Case, Owner};
 use crate::catalog::catalog;
@@ -53,7 +52,7 @@ pub(super) fn waits_for(case: &Case<'_>, id: &ResourceId, target: &ResourceId) -
 pub(super) fn merge_by_cause(case: &Case<'_>, findings: &mut Vec<Finding>) {
     let mut by_cause: BTreeMap<ResourceId, Vec<Finding>> = BTreeMap::new();
     for finding in std::mem::take(findings) {
-        let id = resource_of(&finding).filter(|id| finding.kind == Kind::Missing && case.azure.inventory.is_gone(id));
+        let id = finding.resource().filter(|id| finding.kind == Kind::Missing && case.azure.inventory.is_gone(id));
         let holders = id.iter().flat_map(ResourceId::ancestors).filter(|holder| !holder.is_subscription());
         match holders.take_while(|holder| matches!(case.locate(holder), Presence::Gone)).last() {
             Some(cause) => by_cause.entry(cause).or_default().push(finding),
@@ -66,7 +65,7 @@ pub(super) fn merge_by_cause(case: &Case<'_>, findings: &mut Vec<Finding>) {
             continue;
         };
         findings.retain(|finding| {
-            let link = resource_of(finding).filter(|_| matches!(finding.kind, Kind::Missing | Kind::Dangling));
+            let link = finding.resource().filter(|_| matches!(finding.kind, Kind::Missing | Kind::Dangling));
             let target = link.and_then(|link| case.estate.owner(&link)?.target());
             !target.is_some_and(|target| target.and_ancestors().any(|above| above == cause))
         });

@@ -88,7 +88,7 @@ pub fn judge(estate: &Estate<'_>, inventory: &Inventory, circumstances: Circumst
     sort_findings(&mut findings);
     let (wanted, mut undecided) = case.azure.into_doubts();
     // While a resource is being written, its other findings can be neither confirmed nor closed.
-    undecided.extend(findings.iter().filter(|finding| finding.settling).filter_map(sight::resource_of));
+    undecided.extend(findings.iter().filter(|finding| finding.settling).filter_map(Finding::resource));
     Judgement { findings, wanted, undecided, gaps: estate.withheld() }
 }
 
@@ -118,10 +118,11 @@ fn judge_instance(case: &Case<'_>, owner: Owner<'_>) -> Option<Finding> {
     if let Some(contested) = contested::judge(case, owner, id) {
         return Some(contested);
     }
-    if association::is_undone(owner, &body) {
-        return association::missing(case, owner, resource);
+    let state = owner.instance.attributes.value();
+    if association::is_undone(owner, &state, &body) {
+        return association::missing(case, owner, &state, resource);
     }
     tainted::judge(case, owner)
-        .or_else(|| changed::judge(case, owner, resource, &body))
-        .or_else(|| phantom::judge(case, owner, resource, &body).filter(|_| !case.azure.is_undecided(id)))
+        .or_else(|| changed::judge(case, owner, &state, resource, &body))
+        .or_else(|| phantom::judge(case, owner, &state, resource, &body).filter(|_| !case.azure.is_undecided(id)))
 }

@@ -11,15 +11,20 @@ use crate::redact;
 use crate::report::{Change, Finding, Kind, Severity};
 
 /// For an instance in which nothing differs in meaning.
-pub(super) fn judge(case: &Case<'_>, owner: Owner<'_>, resource: &Resource, body: &Value) -> Option<Finding> {
+pub(super) fn judge(
+    case: &Case<'_>,
+    owner: Owner<'_>,
+    state: &Value,
+    resource: &Resource,
+    body: &Value,
+) -> Option<Finding> {
     let known = owner.instance.known_type()?;
     let attributes = known.mapping.attributes.iter();
     if known.mapping.inline.is_empty() && attributes.clone().all(|(_, attribute)| attribute.trips.is_none()) {
         return None;
     }
-    let state = owner.instance.attributes.value();
-    let mut found = respelled(case, attributes, &state, resource, body);
-    for member in inline::members(case, owner, &state) {
+    let mut found = respelled(case, attributes, state, resource, body);
+    for member in inline::members(case, owner, state) {
         let Some((ours, child)) = member.in_state.zip(case.azure.inventory.get(&member.id)) else { continue };
         let name = compare::member_name(member.block, member.id.name());
         let inner = respelled(case, member.inline.attributes(catalog()), ours, child, &child.body.value());

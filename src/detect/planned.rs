@@ -19,7 +19,7 @@ pub(super) fn merge(case: &Case<'_>, findings: &mut Vec<Finding>) {
         let mut verdicts = across_states(case, state, plan);
         for verdict in plan.verdicts(case.circumstances.estate_name, Some(&state.summary), case.circumstances.now) {
             let is_gone = |id: &ResourceId| matches!(case.locate(id), Presence::Gone);
-            let own_id = verdict.finding.resource_id.as_deref().and_then(ResourceId::parse);
+            let own_id = verdict.finding.resource();
             let is_present = |id: &ResourceId| matches!(case.locate(id), Presence::Present(_));
             let is_moot = own_id.as_ref().is_some_and(is_gone)
                 || verdict.finding.kind == Kind::Missing && own_id.as_ref().is_some_and(is_present)
@@ -49,7 +49,7 @@ pub(super) fn merge(case: &Case<'_>, findings: &mut Vec<Finding>) {
             findings.retain(|other| !(is_same(other) && gives_way(other)));
             if !findings.iter().any(|other| is_same(other) && covers(other)) {
                 if verdict.kind == Kind::Contested {
-                    explained.extend(verdict.resource_id.as_deref().and_then(ResourceId::parse));
+                    explained.extend(verdict.resource());
                 }
                 let first_seen = case.first_seen.get(verdict.id.as_str()).copied().unwrap_or(verdict.first_seen);
                 // A recent write does not settle it: the plan does the same harm whenever it is applied.
@@ -63,15 +63,14 @@ pub(super) fn merge(case: &Case<'_>, findings: &mut Vec<Finding>) {
 
 /// Whether the scan found two owners for the resource of a plan's verdict.
 fn is_rivalry(seen: &Finding, verdict: &Finding) -> bool {
-    let id = |finding: &Finding| finding.resource_id.as_deref().and_then(ResourceId::parse);
     seen.kind == Kind::Contested
         && !seen.from_plan
         && seen.terraform_type == verdict.terraform_type
-        && id(seen) == id(verdict)
+        && seen.resource() == verdict.resource()
 }
 
 fn is_listed_by(case: &Case<'_>, finding: &Finding, parents: &HashSet<ResourceId>) -> bool {
-    let Some(id) = finding.resource_id.as_deref().and_then(ResourceId::parse) else { return false };
+    let Some(id) = finding.resource() else { return false };
     let parent = id.parent().filter(|parent| parents.contains(parent)).and_then(|parent| case.estate.owner(&parent));
     parent.is_some_and(|parent| super::inline::listed(case, parent, &id) == super::inline::Listed::Copied)
 }

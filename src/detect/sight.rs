@@ -20,7 +20,7 @@ pub(super) fn survey(case: &Case<'_>) {
         watch_children(case, id);
     }
     // An open finding resolves only if its resource is read or proved gone.
-    for id in case.circumstances.open.iter().filter_map(resource_of).filter(|id| !id.is_subscription()) {
+    for id in case.circumstances.open.iter().filter_map(Finding::resource).filter(|id| !id.is_subscription()) {
         case.locate(&id);
     }
 }
@@ -46,10 +46,6 @@ impl Case<'_> {
     }
 }
 
-pub(super) fn resource_of(finding: &Finding) -> Option<ResourceId> {
-    ResourceId::parse(finding.resource_id.as_deref()?)
-}
-
 /// Whether this scan would have reported an earlier finding again if it still held.
 pub fn could_see(finding: &Finding, estate: &Estate<'_>, inventory: &Inventory, judgement: &Judgement) -> bool {
     let state = finding.state.as_deref().map(|name| estate.state(name).filter(|state| state.summary.error.is_none()));
@@ -60,7 +56,7 @@ pub fn could_see(finding: &Finding, estate: &Estate<'_>, inventory: &Inventory, 
             || inventory.cannot_check(id)
             || inventory.get(id).is_some_and(was_read) && !judgement.undecided.contains(id)
     };
-    match (state, resource_of(finding)) {
+    match (state, finding.resource()) {
         (Some(None), _) => false,
         (Some(Some(state)), _) if state.has_vanished => emptied::unaccounted(state, estate, inventory) == 0,
         (Some(Some(state)), _) if finding.from_plan => state.plans.iter().any(|plan| !plan.is_incomplete),

@@ -47,7 +47,7 @@ impl Check {
 
 pub async fn examine(settings: &Settings, database: Option<&str>, env: Env) -> Result<Vec<Check>> {
     let session = Session::new(env.clone())?;
-    let backends = Backends::new(session.clone(), env.clone());
+    let backends = Backends::new(session.clone());
     let (arm, (states, mut subscriptions), database) = tokio::join!(
         session.arm_for(settings.concurrency, &settings.credentials),
         states::check(&backends, &settings.states, &settings.exclude),
@@ -91,9 +91,8 @@ fn providers_subscription(env: &Env) -> Result<ResourceId, Check> {
         let result = "none is named: pass --state or --subscription, or set ARM_SUBSCRIPTION_ID";
         return Err(Check::new(Health::Skipped, "subscriptions", result));
     };
-    let id = uuid::Uuid::try_parse(text).ok().and_then(|id| ResourceId::of_subscription(&id.to_string()));
     let result = "ARM_SUBSCRIPTION_ID is not a subscription ID. `az account list` shows them";
-    id.ok_or_else(|| Check::new(Health::Failed, "subscriptions", result))
+    ResourceId::of_subscription(text).ok_or_else(|| Check::new(Health::Failed, "subscriptions", result))
 }
 
 async fn check_database(url: Option<&str>, estate: &str) -> Check {

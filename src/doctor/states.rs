@@ -6,10 +6,11 @@ use anyhow::Result;
 use futures::{StreamExt, stream};
 
 use super::{Check, Health};
-use crate::backend::{Backends, Located, LockStatus, display_name};
+use crate::backend::{Backends, Located, LockStatus, Observation, display_name};
 use crate::config::{Exclusions, StateSpec};
+use crate::render::instant;
 use crate::resource_id::ResourceId;
-use crate::state::{self, State};
+use crate::state::State;
 
 const AT_ONCE: usize = 16;
 
@@ -27,16 +28,16 @@ pub async fn check(
     });
     let mut located: Vec<_> = lookups.buffered(AT_ONCE).concat().await;
     located.retain(|(name, _)| !exclude.matches(name));
-    let reads = stream::iter(located).map(|(name, located)| async move { (name, read(backends, located).await) });
+    let reads = stream::iter(located).map(|(name, located)| async move { (name, read(located).await) });
     let mut reads = reads.buffered(AT_ONCE);
 
     let (mut checks, mut subscriptions) = (Vec::new(), BTreeSet::new());
     while let Some((name, outcome)) = reads.next().await {
         let subject = format!("state {name}");
         checks.push(match outcome {
-            Ok((state, lock)) => {
+            Ok((state, seen)) => {
                 subscriptions.extend(mentioned(&state));
-                readable(subject, &state, lock)
+                readable(subject, &state, seen.lock)
             }
             Err(error) => Check::of(subject, Err(error)),
         });
@@ -44,11 +45,8 @@ pub async fn check(
     (checks, subscriptions)
 }
 
-async fn read(backends: &Backends, located: Result<Located>) -> Result<(State, LockStatus)> {
-    let located = located?;
-    let opened = backends.open(&located).await?;
-    let state = tokio::task::spawn_blocking(move || state::read(opened.reader, &located.env)).await??;
-    Ok((state, opened.observation.lock))
+async fn read(located: Result<Located>) -> Result<(State, Observation)> {
+    located?.read().await
 }
 
 /// As in a scan, a data source counts only if it lies in a resource group.
@@ -65,6 +63,6 @@ fn readable(subject: String, state: &State, lock: LockStatus) -> Check {
         LockStatus::Held(lock) => lock,
     };
     let who = lock.who.map(|who| format!(" by {who}")).unwrap_or_default();
-    let since = lock.since.map(|time| format!(" since {}", time.format("%F %R UTC"))).unwrap_or_default();
+    let since = lock.since.map(|time| format!(" since {}", instant(time))).unwrap_or_default();
     Check { fix: vec![lock.release], ..Check::new(Health::Advice, subject, format!("{result}; locked{who}{since}")) }
 }

@@ -37,8 +37,7 @@ impl Read {
         let known = catalog().arm(&arm_type)?;
         if id.is_child() {
             let parent = id.parent()?;
-            let mut inlined = catalog().arm_of(&parent).into_iter().flat_map(|arm| &arm.habits.inlines);
-            if inlined.any(|collection| collection.eq_ignore_ascii_case(id.collection())) {
+            if catalog().inlines(&parent, id.collection()) {
                 return Self::listing(&parent);
             }
         }

@@ -9,6 +9,7 @@ use super::rules::rules;
 use super::side::Side;
 use crate::redact::HIDDEN;
 use crate::remedy::Terraform;
+use crate::render;
 use crate::report::Change;
 
 /// How many names a sentence lists.
@@ -162,9 +163,10 @@ pub fn notes(document: &Document) -> Vec<String> {
         ("forgets", count(|it| it.action() == Action::Forget), " without deleting anything"),
         ("changes", count(|it| is_judged(it) && !it.is_azurerm()), " of other providers, which get no verdict"),
     ];
-    let notes = counts.into_iter().filter(|(_, number, _)| *number > 0).map(|(verb, number, rest)| {
-        format!("The plan {verb} {number} resource{}{rest}.", if number == 1 { "" } else { "s" })
-    });
+    let notes = counts
+        .into_iter()
+        .filter(|(_, number, _)| *number > 0)
+        .map(|(verb, number, rest)| format!("The plan {verb} {}{rest}.", render::count(number, "resource")));
     let is_partial = document.complete == Some(false) && !document.errored;
     notes.chain(is_partial.then(|| "The plan is partial: it has targets, or defers changes.".to_owned())).collect()
 }

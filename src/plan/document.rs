@@ -11,6 +11,7 @@ use serde_json::error::Category;
 
 use super::side::Side;
 use crate::input;
+use crate::state::without_keys;
 
 const HOW: &str =
     "Run `terraform plan -out=tfplan`, then `terraform show -json tfplan > plan.json`, and give plan.json";
@@ -269,21 +270,4 @@ fn without_quotes(error: serde_json::Error) -> anyhow::Error {
         Category::Eof => anyhow!("it is cut short ({place}). {HOW}"),
         Category::Syntax | Category::Data => anyhow!("it is not a plan in JSON ({place}). {HOW}"),
     }
-}
-
-/// `module.a["x.y"].azurerm_subnet.b[0]` is configured as `module.a.azurerm_subnet.b`.
-fn without_keys(address: &str) -> String {
-    let (mut in_key, mut in_string, mut is_escaped) = (false, false, false);
-    let is_kept = |character: &char| {
-        let was_in_key = in_key;
-        match character {
-            _ if is_escaped => is_escaped = false,
-            '\\' => is_escaped = true,
-            '"' => in_string = !in_string,
-            '[' | ']' if !in_string => in_key = *character == '[',
-            _ => {}
-        }
-        !was_in_key && !in_key
-    };
-    address.chars().filter(is_kept).collect()
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::projection;
+
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
     pub value: &'a Value,
@@ -28,14 +30,7 @@ impl<'a> Side<'a> {
 
     /// Null, `""`, `[]` or `{}`.
     pub fn is_empty(self) -> bool {
-        let is_empty = match self.value {
-            Value::Null => true,
-            Value::String(text) => text.is_empty(),
-            Value::Array(items) => items.is_empty(),
-            Value::Object(fields) => fields.is_empty(),
-            Value::Bool(_) | Value::Number(_) => false,
-        };
-        is_empty && !self.has_unknown()
+        projection::is_empty(self.value) && !self.has_unknown()
     }
 
     pub fn text(self) -> Option<&'a str> {

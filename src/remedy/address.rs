@@ -8,7 +8,7 @@ use super::placement::spelled_as_in_states;
 use crate::catalog::{Class, catalog};
 use crate::detect::{Estate, Owner};
 use crate::resource_id::ResourceId;
-use crate::state::{Address, Block, Key};
+use crate::state::{Address, Block, Key, without_keys};
 
 pub(super) struct Guess<'a> {
     pub address: String,
@@ -199,14 +199,6 @@ fn by_analogy<'a>(estate: &Estate<'a>, orphan: &Orphan<'_>, kin: &[Owner<'a>]) -
         let address = Address { block: Arc::new(block), key: link.key.clone() };
         let is_free = kin.iter().all(|own| own.instance.address != address);
         (is_parallel && is_free).then(|| Guess { address: address.to_string(), like: anchor })
-    })
-}
-
-fn without_keys(module: &str) -> String {
-    let spans: Vec<_> = keys_in(module).collect();
-    spans.into_iter().rev().fold(module.to_owned(), |mut bare, (start, _, end)| {
-        bare.replace_range(start..end, "");
-        bare
     })
 }
 

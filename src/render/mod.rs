@@ -6,12 +6,14 @@ mod terminal;
 #[cfg(test)]
 mod tests;
 mod text;
+mod words;
 
 use std::io::{self, Write};
 
 use crate::report::Report;
-pub use outline::{activity, gaps, value};
+pub use outline::{SETTLING, acknowledgement, activity, gaps, value};
 pub use text::{Piece, pieces, plain};
+pub use words::{count, instant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -21,12 +23,11 @@ pub enum Format {
 }
 
 pub fn report(out: &mut impl Write, report: &Report, format: Format, colour: bool) -> io::Result<()> {
-    let mut out = io::BufWriter::new(out);
     match format {
-        Format::Table => terminal::write(&mut out, report, colour)?,
+        Format::Table => terminal::write(out, report, colour)?,
         Format::Markdown => out.write_all(markdown::document(report).as_bytes())?,
         Format::Json => {
-            serde_json::to_writer_pretty(&mut out, report)?;
+            serde_json::to_writer_pretty(&mut *out, report)?;
             writeln!(out)?;
         }
     }

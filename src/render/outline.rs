@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
+use super::{count, instant};
 use crate::report::{Acknowledgement, Activity, Finding, Gap, Report, Severity};
 
 /// More info findings than this are only counted, so that they do not bury the rest.
@@ -60,13 +61,13 @@ pub fn value(value: &Value) -> String {
 pub fn activity(activity: &Activity) -> impl Iterator<Item = String> {
     let verb = activity.operation.rsplit('/').next().unwrap_or_default();
     let caller = activity.caller.as_ref().map(|caller| format!(" by {caller}")).unwrap_or_default();
-    let (time, status) = (activity.time.format("%F %R UTC"), activity.status.to_lowercase());
+    let (time, status) = (instant(activity.time), activity.status.to_lowercase());
     let error = activity.error.as_ref().map(|error| format!("Azure's error: {error}"));
     std::iter::once(format!("Activity Log: a {verb}{caller} {status} at {time}.")).chain(error)
 }
 
 pub fn acknowledgement(acknowledgement: &Acknowledgement) -> String {
-    format!("Acknowledged until {}: {}", acknowledgement.until.format("%F %R UTC"), acknowledgement.reason)
+    format!("Acknowledged until {}: {}", instant(acknowledgement.until), acknowledgement.reason)
 }
 
 /// Unaccepted gaps first. A state that failed to load is one, whether or not it is listed.
@@ -142,8 +143,4 @@ fn breakdown(findings: &[Finding]) -> String {
         .map(|(number, name)| format!("{number} {name}"))
         .collect::<Vec<_>>()
         .join(", ")
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

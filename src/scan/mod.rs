@@ -67,8 +67,8 @@ pub struct Outcome {
 
 impl Scanner {
     pub fn new(settings: Settings, env: Env) -> Result<Self> {
-        let session = Session::new(env.clone())?;
-        Ok(Self { settings, cache: states::Cache::default(), backends: Backends::new(session.clone(), env), session })
+        let session = Session::new(env)?;
+        Ok(Self { settings, cache: states::Cache::default(), backends: Backends::new(session.clone()), session })
     }
 
     pub async fn take_turn(&self, store: &Store) -> Result<Turn> {
@@ -119,7 +119,7 @@ impl Scanner {
         let mut activity_notes = activity::attribute(&arm, &mut judgement.findings, &open, started_at).await;
         let in_question = settings.policy.hinging_on_azure_policy(&mut judgement.findings, started_at);
         activity_notes.extend(activity::by_policy::mark(&arm, in_question, started_at).await);
-        sources.settle_what_moved(&self.backends, &mut judgement.findings).await;
+        sources.settle_what_moved(&mut judgement.findings).await;
 
         let scan = ScanSummary {
             id: uuid::Uuid::now_v7().to_string(),
@@ -180,7 +180,7 @@ fn compute<T>(work: impl FnOnce() -> T) -> T {
 fn subscriptions(settings: &Settings, states: &[ScannedState], open: &[Finding]) -> BTreeSet<ResourceId> {
     let names: BTreeSet<&str> = states.iter().map(|state| state.summary.name.as_str()).collect();
     let ours = open.iter().filter(|finding| finding.state.as_deref().is_none_or(|name| names.contains(name)));
-    let watched = ours.filter_map(|finding| ResourceId::parse(finding.resource_id.as_deref()?)?.subscription());
+    let watched = ours.filter_map(|finding| finding.resource()?.subscription());
     settings.subscriptions.iter().cloned().chain(watched).collect()
 }
 

@@ -12,7 +12,7 @@ use crate::backend::{Backends, Located, LockStatus, NoMatch, Observation, displa
 use crate::config::StateSpec;
 use crate::detect::ScannedState;
 use crate::report::{Finding, Gap, StateSummary};
-use crate::state::{self, State};
+use crate::state::State;
 
 /// Each state in flight holds a thread and a connection.
 const AT_ONCE: usize = 16;
@@ -59,7 +59,7 @@ pub(super) async fn load(
             let summary = summary(spec, located.as_ref().ok());
             if !settings.exclude.matches(&summary.name) && names.insert(summary.name.clone()) {
                 let cached = cache.entries().remove(&summary.name);
-                reads.push(async move { (spec, summary, fetch(backends, located, cached).await) });
+                reads.push(async move { (spec, summary, fetch(located, cached).await) });
             }
         }
     }
@@ -99,21 +99,18 @@ pub(super) async fn load(
 }
 
 async fn fetch(
-    backends: &Backends,
     located: Result<Located>,
     cached: Option<(String, Arc<State>)>,
 ) -> Result<(Arc<State>, Located, Observation)> {
     let located = located?;
     if let Some((version, state)) = cached
-        && let Ok(seen) = backends.observe(&located).await
+        && let Ok(seen) = located.observe().await
         && seen.version == Some(version)
     {
         return Ok((state, located, seen));
     }
-    let opened = backends.open(&located).await?;
-    let env = located.env.clone();
-    let state = tokio::task::spawn_blocking(move || state::read(opened.reader, &env)).await??;
-    Ok((state.into(), located, opened.observation))
+    let (state, seen) = located.read().await?;
+    Ok((state.into(), located, seen))
 }
 
 fn summary(spec: &StateSpec, located: Option<&Located>) -> StateSummary {
@@ -129,12 +126,12 @@ fn summary(spec: &StateSpec, located: Option<&Located>) -> StateSummary {
 
 impl Sources {
     /// A state that was locked or rewritten while Azure was read may already agree with it.
-    pub async fn settle_what_moved(&self, backends: &Backends, findings: &mut [Finding]) {
+    pub async fn settle_what_moved(&self, findings: &mut [Finding]) {
         let names: HashSet<&str> = findings.iter().filter_map(|finding| finding.state.as_deref()).collect();
         let sources = names.into_iter().filter_map(|name| self.0.get_key_value(name));
         let looks = sources.map(|(name, (located, before))| async move {
             // A backend that does not answer the second time is no sign of an apply.
-            backends.observe(located).await.is_ok_and(|now| now != *before).then_some(name.as_str())
+            located.observe().await.is_ok_and(|now| now != *before).then_some(name.as_str())
         });
         let looks: Vec<_> = looks.collect();
         let moved: Vec<Option<&str>> = stream::iter(looks).buffer_unordered(AT_ONCE).collect().await;

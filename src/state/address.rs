@@ -60,3 +60,20 @@ impl fmt::Display for Address {
         self.key.iter().try_for_each(|key| key.fmt(formatter))
     }
 }
+
+/// `module.a["x.y"].azurerm_subnet.b[0]` is configured as `module.a.azurerm_subnet.b`.
+pub fn without_keys(address: &str) -> String {
+    let (mut in_key, mut in_string, mut is_escaped) = (false, false, false);
+    let is_kept = |character: &char| {
+        let was_in_key = in_key;
+        match character {
+            _ if is_escaped => is_escaped = false,
+            '\\' => is_escaped = true,
+            '"' => in_string = !in_string,
+            '[' | ']' if !in_string => in_key = *character == '[',
+            _ => {}
+        }
+        !was_in_key && !in_key
+    };
+    address.chars().filter(is_kept).collect()
+}

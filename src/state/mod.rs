@@ -11,7 +11,7 @@ mod tests;
 mod v3;
 mod v4;
 
-pub use address::{Address, Block, Key};
+pub use address::{Address, Block, Key, without_keys};
 pub use document::read;
 pub use instance::{Instance, Status};
 

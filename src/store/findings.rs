@@ -8,7 +8,7 @@ use chrono::{DateTime, Utc};
 use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 use sqlx::AssertSqlSafe;
-use strum::{Display, EnumIter, EnumString, IntoStaticStr};
+use strum::EnumString;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Store, column, decode, decode_open, time};
@@ -53,21 +53,7 @@ fn number<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(query: D) -> Resu
     text::<D, String>(query)?.map(|text| text.parse().map_err(D::Error::custom)).transpose()
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Display,
-    EnumIter,
-    EnumString,
-    IntoStaticStr,
-    ToSchema,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Status {

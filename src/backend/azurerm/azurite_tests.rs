@@ -52,7 +52,7 @@ impl Azurite {
 
     fn backends(&self, credential: &[(&str, &str)]) -> Backends {
         let variables = [credential, &[("SSL_CERT_FILE", &self.authorities)]].concat();
-        Backends::new(self.mock.session(&variables), self.mock.env(&variables))
+        Backends::new(self.mock.session(&variables))
     }
 
     fn uri(&self, blob: &str, query: &str) -> String {
@@ -92,7 +92,7 @@ async fn every_credential_reads_workspaces_and_sees_the_lease() {
         let (backends, uri) = (azurite.backends(credential), azurite.uri(BLOB, &format!("workspace=*&{query}")));
         assert_eq!(read(&backends, &uri).await.unwrap(), ["default", "dev"]);
         let state = &locate(&backends, &uri).await.unwrap()[1];
-        assert_eq!(backends.observe(state).await.unwrap().lock, LockStatus::Free);
+        assert_eq!(state.observe().await.unwrap().lock, LockStatus::Free);
     }
 
     let backends = azurite.backends(&key);
@@ -114,24 +114,24 @@ async fn every_credential_reads_workspaces_and_sees_the_lease() {
     // As Terraform does it: the lease, and then the info.
     let dev = format!("{BLOB}env:dev");
     let state = locate(&backends, &azurite.uri(&dev, "")).await.unwrap().remove(0);
-    let before = backends.observe(&state).await.unwrap();
+    let before = state.observe().await.unwrap();
     let acquire =
         [("x-ms-lease-action", "acquire"), ("x-ms-lease-duration", "-1"), ("x-ms-proposed-lease-id", LOCK_ID)];
     azurite.put(&format!("{dev}?comp=lease"), &acquire, "").await;
-    let bare = held_lock(&backends, &state).await;
+    let bare = held_lock(&state).await;
     assert!(bare.since.is_some() && bare.release.contains("--blob-name 'team a/app.tfstateenv:dev'`"), "{bare:?}");
     let info = BASE64_STANDARD.encode(lock_info());
     azurite
         .put(&format!("{dev}?comp=metadata"), &[("x-ms-lease-id", LOCK_ID), ("x-ms-meta-Terraformlockid", &info)], "")
         .await;
-    let lock = held_lock(&backends, &state).await;
+    let lock = held_lock(&state).await;
     assert!(lock.release.contains(&format!("`TF_WORKSPACE=dev terraform force-unlock {LOCK_ID}`")), "{lock:?}");
-    let opened = backends.open(&state).await.unwrap().observation;
+    let opened = state.open().await.unwrap().observation;
     assert_eq!(opened.lock, LockStatus::Held(lock));
     assert_ne!(opened.version, before.version);
 
     azurite
         .put(&format!("{dev}?comp=lease"), &[("x-ms-lease-action", "release"), ("x-ms-lease-id", LOCK_ID)], "")
         .await;
-    assert_eq!(backends.observe(&state).await.unwrap().lock, LockStatus::Free);
+    assert_eq!(state.observe().await.unwrap().lock, LockStatus::Free);
 }

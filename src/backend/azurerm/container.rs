@@ -4,10 +4,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use object_store::azure::{AzureAccessKey, AzureAuthorizer, AzureCredential};
 use object_store::client::HttpRequestBody;
 use reqwest::{Method, Request, Response};
-use url::{Host, Url};
+use url::Url;
 
 use crate::azure::{Session, encode_path, encode_query};
 use crate::backend::Address;
+use crate::backend::http::web::is_loopback;
 use crate::env::Env;
 
 const SERVICE_VERSION: &str = "2023-11-03";
@@ -151,12 +152,8 @@ fn endpoint(text: &str, account: &str, access: &Access) -> Result<Url> {
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url))
         .context("the state's endpoint must be like https://HOST or https://HOST/ACCOUNT, with no query or user")?;
-    let (is_path_style, is_loopback) = match url.host() {
-        Some(Host::Ipv4(address)) => (true, address.is_loopback()),
-        Some(Host::Ipv6(address)) => (true, address.is_loopback()),
-        _ => (url.domain() == Some("localhost"), url.domain() == Some("localhost")),
-    };
-    if url.scheme() == "http" && !is_loopback && !matches!(access, Access::Key(_)) {
+    let is_path_style = url.domain().is_none_or(|name| name == "localhost");
+    if url.scheme() == "http" && !is_loopback(&url) && !matches!(access, Access::Key(_)) {
         bail!("a token or SAS is not sent over plain HTTP: give the state an https:// endpoint");
     }
     if is_path_style && url.path() == "/" {

@@ -7,20 +7,18 @@ mod container;
 mod tests;
 
 use std::collections::HashSet;
-use std::io;
 
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures::TryStreamExt;
 use reqwest::{Method, Response};
 use serde::Deserialize;
-use tokio_util::io::{StreamReader, SyncIoBridge};
 
 use self::container::Container;
+use super::http::web;
 use super::lock::Unlock;
 use super::{Address, Backend, Lock, LockStatus, Observation, Opened, is_workspace_name};
-use crate::azure::{Session, describe_failure};
+use crate::azure::Session;
 use crate::config::StateSpec;
 use crate::env::Env;
 use crate::remedy::quote;
@@ -147,11 +145,7 @@ impl Backend for Azurerm {
 
     async fn open(&self, workspace: Option<&str>) -> Result<Opened> {
         let response = self.container.send(Method::GET, Some(&self.blob(workspace)), &[]).await?;
-        let observation = self.observation(&response, workspace);
-        let body = response.bytes_stream().map_err(|error| {
-            io::Error::other(format!("the download was cut off ({}): scan again", describe_failure(&error)))
-        });
-        Ok(Opened { reader: Box::new(SyncIoBridge::new(StreamReader::new(Box::pin(body)))), observation })
+        Ok(Opened { observation: self.observation(&response, workspace), reader: web::download(response) })
     }
 
     async fn observe(&self, workspace: Option<&str>) -> Result<Observation> {

@@ -10,7 +10,7 @@ use crate::backend::tests::{failure, locate, read};
 /// The server, the backends, and the URI of a state on it.
 async fn start(script: fn(&Seen) -> Response) -> (Mock, Backends, String) {
     let mock = Mock::start(move |seen| seen.uri.path().starts_with("/acct").then(|| script(seen))).await;
-    let backends = Backends::new(mock.session(&[SECRET]), mock.env(&[]));
+    let backends = Backends::new(mock.session(&[SECRET]));
     let uri = format!("azurerm://acct/states/app?endpoint={}", mock.url(""));
     (mock, backends, uri)
 }

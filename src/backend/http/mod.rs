@@ -66,10 +66,6 @@ impl Http {
 
 #[async_trait]
 impl Backend for Http {
-    fn implied_workspace(&self) -> Option<&str> {
-        None
-    }
-
     async fn workspaces(&self) -> Result<Vec<Option<String>>> {
         Ok(vec![None])
     }

@@ -84,7 +84,7 @@ pub fn download(response: Response) -> Box<dyn Read + Send> {
     Box::new(SyncIoBridge::new(StreamReader::new(Box::pin(body))))
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),

@@ -85,10 +85,6 @@ impl Pg {
 
 #[async_trait]
 impl Backend for Pg {
-    fn implied_workspace(&self) -> Option<&str> {
-        None
-    }
-
     async fn workspaces(&self) -> Result<Vec<Option<String>>> {
         let rows = self.select(format!("SELECT name FROM {}", self.table), None).await?;
         let workspace = |name: String| (name != DEFAULT_WORKSPACE).then_some(name);

@@ -76,10 +76,6 @@ impl Tfe {
 
 #[async_trait]
 impl Backend for Tfe {
-    fn implied_workspace(&self) -> Option<&str> {
-        None
-    }
-
     fn means_every_workspace(&self) -> bool {
         self.is_prefix
     }

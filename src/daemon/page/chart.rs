@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::words::{ago, count, instant};
+use super::age::ago;
+use crate::render::{count, instant};
 use crate::store::StoredScan;
 
 /// A young history gets narrow bars, not a few that fill the chart.
@@ -13,7 +14,7 @@ pub fn panel(scans: &[StoredScan]) -> Markup {
     let Some(oldest) = scans.last() else { return html! {} };
     let peak = scans.iter().map(total).max().unwrap_or_default();
     let (slots, height) = (scans.len().max(LEAST_SLOTS), peak.max(1));
-    let extent = count(scans.len() as u64, "scan");
+    let extent = count(scans.len(), "scan");
     html! {
         section.panel {
             h2 { "Findings over time" }

@@ -3,8 +3,8 @@
 use chrono::Utc;
 use maud::{Markup, html};
 
-use super::words::{ago, count, instant};
-use crate::render::{Piece, activity, pieces, plain, value};
+use super::age::ago;
+use crate::render::{Piece, SETTLING, acknowledgement, activity, count, pieces, plain, value};
 use crate::report::Finding;
 
 /// A longer command gets a line of its own.
@@ -19,7 +19,7 @@ pub fn card(finding: &Finding, acknowledgement_url: &str) -> Markup {
                 span.badge.(finding.severity) { (finding.severity) }
                 strong.kind { (finding.kind) }
                 @if let Some(terraform_type) = &finding.terraform_type { span.quiet { (plain(terraform_type)) } }
-                @if finding.settling { span.badge { "settling: an apply may be in flight" } }
+                @if finding.settling { span.badge { (SETTLING) } }
                 @if acknowledged.is_some() { span.badge { "acknowledged" } }
                 @if finding.from_plan { span.badge { "from a plan" } }
                 span.quiet.since { "First seen " (ago(finding.first_seen)) }
@@ -35,7 +35,7 @@ pub fn card(finding: &Finding, acknowledgement_url: &str) -> Markup {
             ol.steps { @for text in &finding.remedy.steps { li { (step(text)) } } }
             @if let Some(it) = acknowledged {
                 form.acknowledged data-method="DELETE" data-url=(acknowledgement_url) {
-                    span { "Acknowledged until " (instant(it.until)) ": " (plain(&it.reason)) }
+                    span { (plain(&acknowledgement(it))) }
                     button { "Withdraw" }
                     p.notice.critical role="alert" hidden {}
                 }

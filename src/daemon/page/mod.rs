@@ -1,12 +1,12 @@
 //! The web page: rendered here, with one stylesheet and one script, and nothing from elsewhere.
 
+mod age;
 mod chart;
 mod finding;
 mod layout;
 mod overview;
 mod selection;
 mod summary;
-mod words;
 
 use axum::extract::{Form, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header};

@@ -4,11 +4,11 @@ use anyhow::Result;
 use maud::{Markup, html};
 use strum::IntoEnumIterator;
 
+use super::age::ago;
 use super::selection::{Selection, link};
-use super::words::{ago, count};
 use super::{chart, finding, layout, summary};
 use crate::daemon::App;
-use crate::render::{gaps, plain};
+use crate::render::{count, gaps, plain};
 use crate::report::{Gap, Report, Severity};
 use crate::store::{FindingFilter, FindingPage, StoredScan};
 

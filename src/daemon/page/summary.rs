@@ -2,8 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::words::count;
-use crate::render::plain;
+use crate::render::{count, plain};
 use crate::report::{Gap, Report};
 
 /// Longer lists start folded, so that they do not push the findings out of sight.
@@ -16,7 +15,7 @@ pub fn gaps(gaps: &[Gap]) -> Markup {
             details #gaps .notice.warning[is_incomplete] open[is_incomplete && gaps.len() <= UNFOLDED] {
                 summary {
                     strong {
-                        (count(gaps.len() as u64, "gap"))
+                        (count(gaps.len(), "gap"))
                         @if is_incomplete { ": the scan is incomplete." } @else { ", accepted." }
                     }
                     " What could not be read may have drifted."
@@ -61,11 +60,11 @@ pub fn panels(report: &Report) -> Markup {
             }
         }
         details.panel open[report.states.len() <= UNFOLDED] {
-            summary { h2 { (count(report.states.len() as u64, "state")) } }
+            summary { h2 { (count(report.states.len(), "state")) } }
             dl.figures {
                 @for state in &report.states {
                     dt { (plain(&state.name)) }
-                    dd { @if state.error.is_some() { "not read" } @else { (count(state.resources as u64, "resource")) } }
+                    dd { @if state.error.is_some() { "not read" } @else { (count(state.resources, "resource")) } }
                 }
             }
         }

@@ -158,8 +158,8 @@ impl Rig {
             ("ARM_CLIENT_ID", entra::CLIENT),
             ("ARM_CLIENT_SECRET", entra::CLIENT_SECRET),
         ]);
-        let session = Session::in_memory(env.clone(), self.timing, HOST, self.wire.clone());
-        let backends = Backends::new(session.clone(), env);
+        let session = Session::in_memory(env, self.timing, HOST, self.wire.clone());
+        let backends = Backends::new(session.clone());
         let scanner = Scanner { settings: self.settings.clone(), session, backends, cache: Default::default() };
         self.azure().log.clear();
         self.azure().began = Instant::now();

@@ -1,15 +1,9 @@
-//! Times and counts as a person reads them.
+//! How long ago something was.
 
 use chrono::{DateTime, Utc};
 use maud::{Markup, html};
 
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-pub fn instant(time: DateTime<Utc>) -> String {
-    time.format("%F %R UTC").to_string()
-}
+use crate::render::{count, instant};
 
 /// The script keeps this true in a tab that stays open.
 pub fn ago(time: DateTime<Utc>) -> Markup {
