@@ -16,12 +16,14 @@ pub fn access_token() -> String {
     format!("{SECRET_MARK}-access-token")
 }
 
+/// The azurerm provider takes this too. It wants an endpoint for Microsoft Graph, and no slash after the login host.
 pub fn endpoints(host: &str) -> Reply {
-    let base = format!("https://{host}/");
+    let (login, base) = (format!("https://{host}"), format!("https://{host}/"));
     Reply::ok(json!({
         "name": "Simulation",
         "resourceManager": base,
-        "authentication": {"loginEndpoint": base, "audiences": [base], "tenant": "common", "identityProvider": "AAD"},
+        "microsoftGraphResourceId": base,
+        "authentication": {"loginEndpoint": login, "audiences": [base], "tenant": "common", "identityProvider": "AAD"},
         "suffixes": {"storage": "storage.invalid", "keyVaultDns": "vault.invalid"},
     }))
 }

@@ -2,6 +2,7 @@
 //!
 //! The end-to-end tests include this folder by path, so nothing in it may refer to `crate::`.
 
+mod azurite;
 mod postgres;
 mod process;
 mod shell;
@@ -11,6 +12,7 @@ use std::env;
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
+pub use azurite::Azurite;
 pub use postgres::Postgres;
 pub use process::Process;
 pub use shell::azdrift_commands;

@@ -1,18 +1,14 @@
 //! The `azurerm` backend: the real Terraform and Azurite.
 
 use std::fs;
-use std::process::{Command, Stdio};
 
-use axum_server::tls_rustls::RustlsConfig;
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use serde_json::json;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::backend_tools::*;
 use crate::harness::*;
 use crate::simulator::tls::Certificates;
-use crate::testing::{Process, free_port, tool};
+use crate::testing::Azurite;
 
 const KEY: &str = "dGhlIGFjY291bnQga2V5";
 
@@ -28,58 +24,26 @@ async fn tunnel(listener: TcpListener, port: u16) {
     }
 }
 
-/// Azurite checks a token's claims, but not its signature.
 async fn create_container(endpoint: &str, authority: &str) {
-    let now = chrono::Utc::now().timestamp();
-    let (iss, aud) = ("https://sts.windows.net/tenant/", "https://storage.azure.com");
-    let claims = json!({"iss": iss, "aud": aud, "iat": now - 60, "nbf": now - 60, "exp": now + 3600});
-    let token = [json!({"alg": "none"}), claims, json!("")].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string()));
     let roots = reqwest::Certificate::from_pem_bundle(authority.as_bytes()).unwrap();
     let client = reqwest::Client::builder().no_proxy().tls_certs_merge(roots).build().unwrap();
-    let request = client.put(format!("{endpoint}/acct/states?restype=container")).bearer_auth(token.join("."));
+    let request = client.put(format!("{endpoint}/acct/states?restype=container")).bearer_auth(Azurite::token());
     request.header("x-ms-version", "2023-11-03").body("").send().await.unwrap().error_for_status().unwrap();
-}
-
-/// The host of Terraform's cloud metadata, which needs more than the simulator gives azdrift.
-async fn describe_cloud(scene: &Scene) -> String {
-    let address = std::net::SocketAddr::from(([127, 0, 0, 1], free_port()));
-    let base = format!("https://{address}/");
-    let cloud = json!({
-        "name": "Test",
-        "resourceManager": base,
-        "microsoftGraphResourceId": base,
-        "authentication": {"loginEndpoint": base, "audiences": [base], "tenant": "common", "identityProvider": "AAD"},
-        "suffixes": {"storage": "storage.invalid", "keyVaultDns": "vault.invalid"},
-    });
-    let tls = RustlsConfig::from_pem_file(scene.folder.join("leaf.pem"), scene.folder.join("leaf.key")).await.unwrap();
-    let router = axum::Router::new().fallback(axum::Json(cloud));
-    tokio::spawn(axum_server::bind_rustls(address, tls).serve(router.into_make_service()));
-    address.to_string()
 }
 
 #[test]
 fn terraform_writes_to_azurite_and_azdrift_reads_it() {
-    let (scene, port) = (Scene::healthy(), free_port());
+    let scene = Scene::healthy();
     let Certificates { authority, leaf, leaf_key } =
         Certificates::generate(&["127.0.0.1", "acct.blob.storage.invalid"]).unwrap();
-    scene.write("leaf.pem", leaf);
-    scene.write("leaf.key", leaf_key);
-    let mut azurite = Process::spawn(
-        Command::new(tool("azurite-blob"))
-            .env("AZURITE_ACCOUNTS", format!("acct:{KEY}"))
-            .args(["--blobHost", "127.0.0.1", "--blobPort", &port.to_string(), "--oauth", "basic", "--silent"])
-            .args(["--inMemoryPersistence", "--disableTelemetry", "--cert", "leaf.pem", "--key", "leaf.key"])
-            .current_dir(&scene.folder)
-            .stdout(Stdio::null()),
-    );
-    azurite.wait_for_port(port);
+    let azurite = Azurite::start(KEY, &leaf, &leaf_key);
+    let port = azurite.port;
     let (runtime, endpoint) = (tokio::runtime::Runtime::new().unwrap(), format!("https://127.0.0.1:{port}"));
     runtime.block_on(create_container(&endpoint, &authority));
     let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
     let proxy = format!("http://{}", listener.local_addr().unwrap());
     runtime.spawn(tunnel(listener, port));
 
-    let cloud = runtime.block_on(describe_cloud(&scene));
     let command = scene.command();
     let of_scene = |name: &str| command.get_envs().find(|pair| pair.0 == name).unwrap().1.unwrap().to_str().unwrap();
     scene.write("both.pem", authority + &fs::read_to_string(of_scene("SSL_CERT_FILE")).unwrap());
@@ -89,7 +53,7 @@ fn terraform_writes_to_azurite_and_azdrift_reads_it() {
         ("SSL_CERT_FILE", authorities.to_str().unwrap()),
         ("HTTPS_PROXY", &proxy),
         ("NO_PROXY", "localhost,127.0.0.1"),
-        ("ARM_METADATA_HOSTNAME", &cloud),
+        ("ARM_METADATA_HOSTNAME", of_scene("ARM_METADATA_HOSTNAME")),
     ];
     let backend = r#"backend "azurerm" {
       storage_account_name = "acct"
@@ -97,5 +61,5 @@ fn terraform_writes_to_azurite_and_azdrift_reads_it() {
       key                  = "app.tfstate"
     }"#;
     let uri = "azurerm://acct/states/app.tfstate?workspace=*";
-    both_are_read_and_the_lock_is_seen(backend, &variables, FORCE_UNLOCK, || doctor(&scene, uri, &variables[..4]));
+    both_are_read_and_the_lock_is_seen(backend, &variables, FORCE_UNLOCK, || doctor(&scene, uri, &variables));
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::chart_tools::{Clients, Rendered, decoded, estate, list, pod_template, values};
 use crate::daemon::{Daemon, RARELY, eventually};
-use crate::harness::{Run, Scene, text};
+use crate::harness::{Run, Scene, kinds, text};
 use crate::simulator::Estate;
 use crate::testing::Postgres;
 
@@ -108,10 +108,6 @@ impl<'a> Node<'a> {
             (status, _, body) => panic!("{status} {body}"),
         }
     }
-}
-
-fn kinds(report: &Value) -> Vec<&str> {
-    report["findings"].as_array().expect("a report").iter().map(|finding| text(&finding["kind"])).collect()
 }
 
 #[test]

@@ -55,12 +55,7 @@ impl Clients {
     }
 
     pub fn run(&self, program: &str, arguments: &[&str]) -> Run {
-        let output = self.command(program, arguments).output().unwrap();
-        Run {
-            code: output.status.code().expect("an exit code, not a signal"),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        }
+        Run::of(&mut self.command(program, arguments))
     }
 
     pub fn helm(&self, arguments: &[&str], values: &Value) -> Run {

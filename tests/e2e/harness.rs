@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::MutexGuard;
 
+use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
 
@@ -113,6 +114,12 @@ impl Scene {
         fs::write(self.folder.join(name), content).unwrap();
     }
 
+    /// As an apply that began `age` ago holds it.
+    pub fn lock_state(&self, state: &str, age: TimeDelta) {
+        let info = json!({"ID": "1", "Operation": "OperationTypeApply", "Who": "kim@ci", "Created": Utc::now() - age});
+        self.write(&format!(".{state}.lock.info"), info.to_string());
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.folder.join(name)).unwrap()
     }
@@ -151,12 +158,7 @@ impl Scene {
 
     /// Runs the binary, and holds it to the promises that every command makes.
     pub fn finish(&self, command: &mut Command) -> Run {
-        let output = command.output().unwrap();
-        let run = Run {
-            code: output.status.code().expect("an exit code, not a signal"),
-            stdout: String::from_utf8(output.stdout).unwrap(),
-            stderr: String::from_utf8(output.stderr).unwrap(),
-        };
+        let run = Run::of(command);
         for request in &self.world().requests {
             assert_eq!(request.method, "GET", "sent to {}", request.path);
         }
@@ -179,6 +181,15 @@ impl std::fmt::Display for Run {
 }
 
 impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            code: output.status.code().expect("an exit code, not a signal"),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
     #[track_caller]
     pub fn exits(&self, code: i32) -> &Self {
         assert_eq!(self.code, code, "{self}");
@@ -250,4 +261,8 @@ pub fn steps(finding: &Value) -> String {
 
 pub fn changed_attributes(finding: &Value) -> Vec<&str> {
     finding["changes"].as_array().unwrap().iter().map(|change| text(&change["attribute"])).collect()
+}
+
+pub fn kinds(report: &Value) -> Vec<&str> {
+    report["findings"].as_array().expect("a report").iter().map(|finding| text(&finding["kind"])).collect()
 }

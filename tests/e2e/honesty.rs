@@ -150,9 +150,7 @@ fn a_transitional_connection_has_no_change_time_and_is_settling() {
 fn a_fresh_lock_settles_a_finding_and_a_stuck_one_does_not() {
     let scene = Scene::after(Estate::lose_link);
     for (minutes, settling) in [(2, true), (180, false)] {
-        let created = Utc::now() - TimeDelta::minutes(minutes);
-        let lock = json!({"ID": "1", "Operation": "OperationTypeApply", "Who": "kim@ci", "Created": created});
-        scene.write(".spoke.tfstate.lock.info", lock.to_string());
+        scene.lock_state(SPOKE, TimeDelta::minutes(minutes));
         let run = scene.scan(&[]);
         let orphan = run.findings().into_iter().find(|finding| finding["kind"] == "orphaned");
         assert_eq!(orphan.unwrap_or_default()["settling"], settling, "{run}");

@@ -1,7 +1,6 @@
 //! `/metrics`, as Prometheus reads it.
 
-use chrono::Utc;
-use serde_json::json;
+use chrono::TimeDelta;
 
 use crate::daemon::Daemon;
 use crate::harness::*;
@@ -40,8 +39,7 @@ fn a_finding_carries_its_states_labels_and_outlasts_a_lock_and_a_gap() {
     assert_eq!(Some(value(&daemon, "azdrift_scan_arm_requests", &[])), report["scan"]["arm_requests"].as_f64());
     assert_eq!(Some(value(&daemon, "azdrift_resources", &["compared"])), report["coverage"]["compared"].as_f64());
 
-    let lock = json!({"ID": "1", "Operation": "OperationTypeApply", "Who": "kim@ci", "Created": Utc::now()});
-    scene.write(".spoke.tfstate.lock.info", lock.to_string());
+    scene.lock_state(SPOKE, TimeDelta::zero());
     daemon.scan();
     assert_eq!(value(&daemon, "azdrift_findings", &[ORPHANED]), 1.0);
     scene.deny("/virtualNetworkLinks");

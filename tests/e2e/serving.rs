@@ -17,10 +17,6 @@ fn stored_scans(daemon: &Daemon) -> Vec<Value> {
     listed["scans"].as_array().unwrap_or_else(|| panic!("{listed}")).clone()
 }
 
-fn kinds(report: &Value) -> Vec<&str> {
-    report["findings"].as_array().unwrap().iter().map(|finding| text(&finding["kind"])).collect()
-}
-
 /// Keeps every scan in the middle of reading Azure, by throttling it, until it is opened.
 struct Gate {
     is_open: Arc<AtomicBool>,

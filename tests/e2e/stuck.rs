@@ -1,6 +1,6 @@
 //! Phantoms, two owners, and what a hung apply leaves behind: all seen without a plan.
 
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use serde_json::json;
 
 use crate::harness::*;
@@ -12,11 +12,6 @@ const ASSOCIATION: &str = "azurerm_subnet_network_security_group_association";
 fn shout(estate: &mut Estate, id: &str, reference: &str) {
     let target = &mut estate.cloud.properties(id)[reference]["id"];
     *target = json!(text(target).to_uppercase());
-}
-
-fn lock(scene: &Scene, age: TimeDelta) {
-    let info = json!({"ID": "1", "Operation": "OperationTypeApply", "Who": "kim@ci", "Created": Utc::now() - age});
-    scene.write(".spoke.tfstate.lock.info", info.to_string());
 }
 
 #[test]
@@ -72,9 +67,9 @@ fn a_group_that_azapi_sets_needs_no_association() {
 #[test]
 fn a_lock_is_stuck_after_an_hour_and_then_settles_nothing() {
     let scene = Scene::after(|estate| estate.set(&shop().subnet("front"), "provisioningState", "Updating"));
-    lock(&scene, TimeDelta::minutes(59));
+    scene.lock_state(SPOKE, TimeDelta::minutes(59));
     assert_eq!(scene.scan(&[]).exits(0).only("failed", &shop().subnet("front"))["settling"], true);
-    lock(&scene, TimeDelta::minutes(61));
+    scene.lock_state(SPOKE, TimeDelta::minutes(61));
     let run = scene.scan(&[]);
     let seen: Vec<_> = run
         .exits(2)

@@ -106,8 +106,7 @@ fn a_failed_network_does_not_hide_that_the_plan_deletes_a_subnet() {
 #[test]
 fn a_plans_verdict_settles_while_its_state_is_locked() {
     let scene = contest();
-    let lock = json!({"ID": "1", "Operation": "OperationTypeApply", "Who": "ci", "Created": chrono::Utc::now()});
-    scene.write(".hub.tfstate.lock.info", lock.to_string());
+    scene.lock_state(HUB, chrono::TimeDelta::zero());
     assert_eq!(scene.scan(&["--plan", "plan.json"]).exits(0).only("contested", &hub::network())["settling"], true);
 }
 

@@ -1,51 +1,40 @@
 //! Against Azurite, Microsoft's storage emulator, which checks signatures and keeps leases.
 
-use std::process::{Command, Stdio};
-
 use aws_lc_rs::hmac;
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 use crate::azure::mock::{Mock, SECRET, answer};
 use crate::backend::tests::{LOCK_ID, failure, held_lock, locate, lock_info, read};
 use crate::backend::{Backends, LockStatus};
 use crate::simulator::tls::Certificates;
-use crate::testing::{Process, free_port, tool};
+use crate::testing::Azurite;
 
 const KEY: &[u8] = b"the account key";
 const BLOB: &str = "states/team a/app.tfstate";
 
-struct Azurite {
+struct Account {
     endpoint: String,
     authorities: String,
     /// Stands for Entra ID.
     mock: Mock,
     client: reqwest::Client,
-    _process: Process,
+    _server: Azurite,
 }
 
-impl Azurite {
+impl Account {
     async fn start() -> Self {
-        let issue = || answer(200, json!({"access_token": token(), "expires_in": 3599}));
+        let issue = || answer(200, json!({"access_token": Azurite::token(), "expires_in": 3599}));
         let mock = Mock::start(move |seen| seen.is_sign_in().then(issue)).await;
         let Certificates { authority, leaf, leaf_key } = Certificates::generate(&["127.0.0.1"]).unwrap();
-        let port = free_port();
-        let mut process = Process::spawn(
-            Command::new(tool("azurite-blob"))
-                .env("AZURITE_ACCOUNTS", format!("acct:{}", BASE64_STANDARD.encode(KEY)))
-                .args(["--blobHost", "127.0.0.1", "--blobPort", &port.to_string(), "--oauth", "basic"])
-                .args(["--inMemoryPersistence", "--disableTelemetry", "--silent"])
-                .args(["--cert", &mock.file("leaf.pem", leaf), "--key", &mock.file("leaf.key", leaf_key)])
-                .stdout(Stdio::null()),
-        );
-        process.wait_for_port(port);
+        let server = Azurite::start(&BASE64_STANDARD.encode(KEY), &leaf, &leaf_key);
         let authorities = mock.file("both.pem", authority + mock.authority());
         let client = mock.session(&[("SSL_CERT_FILE", &authorities)]).http().clone();
-        Self { endpoint: format!("https://127.0.0.1:{port}/acct"), authorities, mock, client, _process: process }
+        Self { endpoint: format!("https://127.0.0.1:{}/acct", server.port), authorities, mock, client, _server: server }
     }
 
     async fn put(&self, path: &str, headers: &[(&str, &str)], body: &'static str) {
-        let request = self.client.put(format!("{}/{path}", self.endpoint)).bearer_auth(token()).body(body);
+        let request = self.client.put(format!("{}/{path}", self.endpoint)).bearer_auth(Azurite::token()).body(body);
         let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         request.header("x-ms-version", "2023-11-03").send().await.unwrap().error_for_status().unwrap();
     }
@@ -60,14 +49,6 @@ impl Azurite {
     }
 }
 
-/// Azurite checks a token's claims, but not its signature.
-fn token() -> String {
-    let now = chrono::Utc::now().timestamp();
-    let (iss, aud) = ("https://sts.windows.net/tenant/", "https://storage.azure.com");
-    let claims = json!({"iss": iss, "aud": aud, "iat": now - 60, "nbf": now - 60, "exp": now + 3600});
-    [json!({"alg": "none"}), claims, json!("")].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".")
-}
-
 /// An account SAS that may read and list.
 fn sas() -> String {
     let signed = "acct\nrl\nb\nco\n\n2099-01-01T00:00:00Z\n\n\n2019-12-12\n";
@@ -78,7 +59,7 @@ fn sas() -> String {
 
 #[tokio::test]
 async fn every_credential_reads_workspaces_and_sees_the_lease() {
-    let azurite = Azurite::start().await;
+    let azurite = Account::start().await;
     azurite.put("states?restype=container", &[], "").await;
     for (suffix, content) in [("", "default"), ("env:dev", "dev"), (".backup", "old")] {
         azurite.put(&format!("{BLOB}{suffix}"), &[("x-ms-blob-type", "BlockBlob")], content).await;

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use crate::catalog::{Class, TerraformType, catalog};
 use crate::resource_id::ResourceId;
-use crate::simulator::entra::{CLIENT, CLIENT_SECRET, TENANT};
+use crate::simulator::entra::{CLIENT, CLIENT_SECRET, TENANT, endpoints};
 use crate::simulator::tls::TlsServer;
 use crate::testing::Terraform;
 
@@ -38,14 +38,7 @@ const FIXED_NAMES: &[(&str, &str)] = &[
 const UNTRACEABLE: &str = "azurerm_healthcare_medtech_service";
 
 fn empty_azure(host: &str) -> Router {
-    let base = format!("https://{host}");
-    let cloud = json!({
-        "name": "Empty",
-        "resourceManager": base,
-        "microsoftGraphResourceId": base,
-        "authentication": {"loginEndpoint": base, "audiences": [base], "tenant": "common", "identityProvider": "AAD"},
-        "suffixes": {"storage": "storage.invalid", "keyVaultDns": "vault.invalid"},
-    });
+    let cloud: Value = endpoints(host).body.parse().unwrap();
     // The provider reads who it is from the token.
     let claims = BASE64_URL_SAFE_NO_PAD.encode(json!({"tid": TENANT, "oid": CLIENT, "appid": CLIENT}).to_string());
     let token = json!({"token_type": "Bearer", "expires_in": 3600, "access_token": format!("e30.{claims}.e30")});

@@ -131,14 +131,10 @@ async fn answer(State(front): State<Arc<Front>>, mut request: Request, next: Nex
 }
 
 impl Front {
-    /// azurerm wants no slash after the login host, an endpoint for Microsoft Graph, and a token that says who it is.
+    /// azurerm wants a token that says who it is.
     async fn suit_the_provider(&self, response: Response) -> Response {
         let (head, body) = split(response).await;
         let mut body: Value = serde_json::from_str(&body).unwrap();
-        if let Some(base) = body.get("resourceManager").cloned() {
-            body["authentication"]["loginEndpoint"] = base.as_str().unwrap().trim_end_matches('/').into();
-            body["microsoftGraphResourceId"] = base;
-        }
         if let Some(token) = body["access_token"].as_str() {
             token.clone_into(&mut self.token.lock().unwrap());
             let claims = json!({"tid": entra::TENANT, "oid": entra::CLIENT, "appid": entra::CLIENT});
