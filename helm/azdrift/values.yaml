@@ -30,8 +30,6 @@ estates: []
 #          name: hub
 #    # Or a Secret that holds the whole file as azdrift.toml:
 #    # existingConfigSecret: production-config
-#    # Only for states in the kubernetes backend.
-#    mountServiceAccountToken: false
 #    # As in a Pod, for this estate's scans alone. `resources` replaces scan.resources.
 #    env: []
 #    envFrom: []

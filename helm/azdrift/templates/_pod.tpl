@@ -27,7 +27,7 @@ metadata:
     {{- end }}
 spec:
   serviceAccountName: {{ .estate.existingServiceAccount | default $own | quote }}
-  automountServiceAccountToken: {{ .estate.mountServiceAccountToken | default false }}
+  automountServiceAccountToken: false
   enableServiceLinks: false
   restartPolicy: {{ ternary "Always" "Never" $serves }}
   securityContext:
