@@ -2,6 +2,7 @@
 //! counts Sunday as 1, and needs both day fields to match where Kubernetes needs either.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, bail, ensure};
 use chrono::{DateTime, Utc};
@@ -60,11 +61,24 @@ fn rules(text: &str) -> Result<Vec<cron::Schedule>> {
         bail!("it does not have five fields")
     };
     let names = weekday_names(weekday).context("the weekday is not from 0 (Sunday) to 6")?;
+    let (minute, hour) = (first_only(minute, 0..=59), first_only(hour, 0..=23));
+    let (day, month) = (&*first_only(day, 1..=31), first_only(month, 1..=12));
     let is_any = |field| matches!(field, "*" | "*/1");
     let days = if is_any(day) || is_any(weekday) { vec![(day, &*names)] } else { vec![(day, "*"), ("*", &*names)] };
     let rules =
         days.into_iter().map(|(day, weekday)| format!("0 {minute} {hour} {day} {month} {weekday}").parse().ok());
     rules.collect::<Option<_>>().context("a field is out of range or misspelled")
+}
+
+/// A step past the field's end, as in `*/24`, leaves only its first value. The crate refuses such a step.
+fn first_only(field: &str, range: RangeInclusive<u32>) -> String {
+    let shorten = |item: &str| match item.split_once('/') {
+        Some((span, step)) if step.parse().is_ok_and(|step: u32| step > *range.end()) => {
+            span.split_once('-').map_or(span, |(first, _)| first).replace('*', &range.start().to_string())
+        }
+        _ => item.to_owned(),
+    };
+    field.split(',').map(shorten).collect::<Vec<_>>().join(",")
 }
 
 fn weekday_names(field: &str) -> Option<String> {
@@ -101,6 +115,8 @@ mod tests {
         for (text, expected) in [
             ("@hourly", ["Thu 01 13:00", "Thu 01 14:00", "Thu 01 15:00"]),
             ("*/20 * * * ?", ["Thu 01 12:20", "Thu 01 12:40", "Thu 01 13:00"]),
+            ("*/60 * * * *", ["Thu 01 13:00", "Thu 01 14:00", "Thu 01 15:00"]),
+            ("5-9/90 */24 * * *", ["Fri 02 00:05", "Sat 03 00:05", "Sun 04 00:05"]),
             ("0 9 * * 0", ["Sun 04 09:00", "Sun 11 09:00", "Sun 18 09:00"]),
             ("0 9 * * 1-5", ["Fri 02 09:00", "Mon 05 09:00", "Tue 06 09:00"]),
             ("0 9 * jan sat,7", ["Sat 03 09:00", "Sun 04 09:00", "Sat 10 09:00"]),
