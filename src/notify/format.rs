@@ -14,12 +14,14 @@ const CHAT_BYTES: usize = 11_000;
 /// Slack takes 50 blocks, and the title and the footer are one each.
 const CHAT_ENTRIES: usize = 48;
 /// Under the 1 MB that proxies commonly allow.
-const WEBHOOK_BYTES: usize = 900_000;
+pub(super) const WEBHOOK_BYTES: usize = 900_000;
+/// For a webhook that has refused a message as too large.
+pub(super) const SHORT_WEBHOOK_BYTES: usize = CHAT_BYTES;
 /// These two keep any one entry within `CHAT_BYTES`.
 const LINE_BYTES: usize = 500;
 const REMEDY_BYTES: usize = 2_500;
 
-pub(super) fn body(kind: ReceiverKind, message: &Message, public_url: Option<&Url>) -> Value {
+pub(super) fn body(kind: ReceiverKind, message: &Message, public_url: Option<&Url>, webhook_bytes: usize) -> Value {
     let page = public_url.cloned().map(|mut page| {
         page.query_pairs_mut().append_pair("estate", &message.estate);
         page
@@ -27,7 +29,7 @@ pub(super) fn body(kind: ReceiverKind, message: &Message, public_url: Option<&Ur
     match kind {
         ReceiverKind::Slack => slack(message, page),
         ReceiverKind::Teams => teams(message, page),
-        ReceiverKind::Webhook => webhook(message, page),
+        ReceiverKind::Webhook => webhook(message, page, webhook_bytes),
     }
 }
 
@@ -74,8 +76,7 @@ fn teams(message: &Message, page: Option<Url>) -> Value {
     })
 }
 
-fn webhook(message: &Message, page: Option<Url>) -> Value {
-    let mut room = WEBHOOK_BYTES;
+fn webhook(message: &Message, page: Option<Url>, mut room: usize) -> Value {
     let [opened, resolved] = [&message.opened, &message.resolved]
         .map(|entries| entries.iter().map(|entry| json!(entry)).filter(|it| fits(it, &mut room)).collect::<Vec<_>>());
     json!({

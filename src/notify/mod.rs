@@ -14,7 +14,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use chrono::Utc;
 use futures::future::join_all;
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, Response};
+use reqwest::{Client, Response, StatusCode};
 use secrecy::ExposeSecret;
 use url::Url;
 
@@ -89,8 +89,16 @@ impl Notifier {
 
     /// The answer's body is never read: it may repeat the URL.
     async fn send(&self, receiver: &Receiver, message: &Message) -> Result<(), Refusal> {
-        let body = format::body(receiver.kind, message, self.public_url.as_ref());
-        match self.client.post(receiver.url.clone()).timeout(REQUEST_LIMIT).json(&body).send().await {
+        let post = |bytes: usize| {
+            let body = format::body(receiver.kind, message, self.public_url.as_ref(), bytes);
+            self.client.post(receiver.url.clone()).timeout(REQUEST_LIMIT).json(&body).send()
+        };
+        let mut answer = post(format::WEBHOOK_BYTES).await;
+        // The same body would be refused for ever, and hold up every later message.
+        if answer.as_ref().is_ok_and(|answer| answer.status() == StatusCode::PAYLOAD_TOO_LARGE) {
+            answer = post(format::SHORT_WEBHOOK_BYTES).await;
+        }
+        match answer {
             Ok(answer) if answer.status().is_success() => Ok(()),
             Ok(answer) => {
                 Err(Refusal { reason: format!("it answered {}", answer.status()), retry_after: retry_after(&answer) })

@@ -22,14 +22,14 @@ fn message(count: usize, text: &str) -> Message {
 fn five_hundred_findings_are_one_message_that_fits_and_counts_the_rest() {
     for text in ["a".to_owned(), "\"".repeat(400), "é\\\"".repeat(1000)] {
         for kind in [ReceiverKind::Slack, ReceiverKind::Teams] {
-            let body = format::body(kind, &message(500, &text), None);
+            let body = format::body(kind, &message(500, &text), None, format::WEBHOOK_BYTES);
             let json = body.to_string();
             let shown = json.matches("Opened: missing").count();
             assert!(shown > 0 && json.len() < 14_000, "{shown} findings in {} bytes", json.len());
             assert!(json.contains(&format!("Not shown: {} opened, 1 resolved.", 500 - shown)));
             assert!(body["blocks"].as_array().is_none_or(|blocks| blocks.len() <= 50));
         }
-        let body = format::body(ReceiverKind::Webhook, &message(500, &text), None);
+        let body = format::body(ReceiverKind::Webhook, &message(500, &text), None, format::WEBHOOK_BYTES);
         assert!(body.to_string().len() < 1_000_000);
         assert_eq!(body["left_out"]["opened"], 500 - body["opened"].as_array().unwrap().len());
     }
@@ -51,7 +51,7 @@ fn markup_reaches_only_elements_that_are_shown_literally() {
     const MARKUP: &str = "<!channel> <at>all</at> [here](https://example.com)";
     let page = Url::parse("https://drift.example").unwrap();
     for (kind, literal) in [(ReceiverKind::Slack, "text"), (ReceiverKind::Teams, "TextRun")] {
-        let body = format::body(kind, &message(1, MARKUP), Some(&page));
+        let body = format::body(kind, &message(1, MARKUP), Some(&page), format::WEBHOOK_BYTES);
         let types = holders(&body, MARKUP);
         assert!(!types.is_empty() && types.iter().all(|found| *found == literal), "{body}");
         for part in ["/r/0/", "(team=<!", "3. <!", "Resolved: missing", "https://drift.example/?estate=%3C"] {

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, Mutex};
 
+use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::{Json, Router};
 use serde_json::{Value, json};
@@ -26,6 +27,11 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn start() -> Self {
+        Self::taking(1_000_000)
+    }
+
+    /// It answers 413 to a body of more bytes.
+    fn taking(bytes: usize) -> Self {
         let (status, accepted) = (Arc::new(AtomicU16::new(200)), Arc::<Mutex<Vec<Value>>>::default());
         let shared = (status.clone(), accepted.clone());
         let router = Router::new().fallback(async move |Json(body): Json<Value>| {
@@ -36,7 +42,7 @@ impl Inbox {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}/{SECRET_MARK}", listener.local_addr().unwrap());
-        runtime.spawn(axum::serve(listener, router).into_future());
+        runtime.spawn(axum::serve(listener, router.layer(DefaultBodyLimit::max(bytes))).into_future());
         Self { url, status, accepted, _runtime: runtime }
     }
 
@@ -191,4 +197,22 @@ fn the_daemon_tells_of_a_finding_and_of_its_end() {
     });
     let counts = |message: &Value| ["opened", "resolved"].map(|part| message[part].as_array().unwrap().len());
     assert_eq!(messages.iter().map(counts).collect::<Vec<_>>(), [[1, 0], [0, 1]]);
+}
+
+#[test]
+fn a_webhook_that_takes_less_gets_the_worst_findings_and_a_count() {
+    let scene = Scene::after(|estate| {
+        for number in 0..100 {
+            let address = format!("azurerm_subnet.gone[{number}]");
+            let id = format!("{}/subnets/gone{number}", shop().network());
+            estate.apply(SPOKE, &address, crate::simulator::estate::parts::subnet(&id, "10.0.2.128/25"));
+            estate.cloud.delete(&id);
+        }
+    });
+    let inbox = Inbox::taking(20_000);
+    scan(&scene, SQLITE, &inbox.table("all", "webhook"));
+    let messages = inbox.take();
+    let shown = messages[0]["opened"].as_array().unwrap().len();
+    assert!(messages.len() == 1 && shown > 0 && shown < 100);
+    assert_eq!(messages[0]["left_out"]["opened"], 100 - shown);
 }
