@@ -8,6 +8,7 @@ mod doctor;
 mod exit;
 mod explain_plan;
 mod findings;
+mod forget;
 mod imports;
 mod logs;
 mod options;
@@ -46,6 +47,7 @@ enum Command {
     Serve(serve::Args),
     Findings(findings::Args),
     Acknowledge(acknowledge::Args),
+    Forget(forget::Args),
     Baseline(baseline::Args),
     Doctor(doctor::Args),
     Types(types::Args),
@@ -75,6 +77,7 @@ fn execute(Cli { command, log_format }: Cli) -> Result<Exit> {
             Command::Serve(args) => args.run(env).await,
             Command::Findings(args) => args.run().await,
             Command::Acknowledge(args) => args.run().await,
+            Command::Forget(args) => args.run().await,
             Command::Baseline(args) => args.run(env).await,
             Command::Doctor(args) => args.run(env).await,
             Command::Types(args) => args.run(),

@@ -3,6 +3,7 @@
 mod acknowledge;
 mod connect;
 mod findings;
+mod forget;
 mod location;
 mod lock;
 mod outbox;

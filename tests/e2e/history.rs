@@ -120,3 +120,17 @@ fn only_a_named_database_is_written_and_it_holds_no_secret() {
     let written = String::from_utf8_lossy(&written.collect::<Vec<_>>()).into_owned();
     assert!(written.contains("stshop") && !written.contains(SECRET_MARK));
 }
+
+#[test]
+fn a_forgotten_estate_leaves_the_others_whole() {
+    let (scene, postgres) = (Scene::after(Estate::lose_link), Postgres::start());
+    for database in [SQLITE, &postgres.url()] {
+        scene.scan(&["--database", database]);
+        scene.scan(&["--database", database, "--estate", "retired"]);
+        scene.run(&["forget", "--database", database]).exits(1).says("--estate");
+        let forget = || scene.run(&["forget", "--database", database, "--estate", "retired"]);
+        forget().exits(0);
+        forget().exits(1).says("It has: default");
+        open_findings(&scene, database).only("orphaned", &shop().link(1));
+    }
+}
