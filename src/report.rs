@@ -174,6 +174,9 @@ pub struct Finding {
     /// It was read from a plan, and stays open until that state's next plan.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub from_plan: bool,
+    /// When Terraform made the plan, if that was posted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub planned_at: Option<DateTime<Utc>>,
     /// Azure Policy deployed the resource or, if it is `changed`, set its tags. Known only where a rule asks.
     #[serde(skip)]
     pub by_policy: bool,
@@ -284,6 +287,7 @@ pub fn sample_finding(kind: Kind, resource_id: &str) -> Finding {
         remedy: Remedy::default(),
         first_seen: DateTime::UNIX_EPOCH,
         from_plan: false,
+        planned_at: None,
         by_policy: false,
         activity: None,
         acknowledged: None,

@@ -20,6 +20,7 @@ use crate::env::Env;
 
 const LOCK_INFO_LIMIT: u64 = 1 << 20;
 
+#[derive(Clone)]
 pub struct Bucket<Store> {
     pub store: Store,
     pub name: String,
@@ -34,7 +35,9 @@ impl<Store: ObjectStore + PaginatedListStore> Bucket<Store> {
             let options = PaginatedListOptions { page_token, ..Default::default() };
             let page = self.store.list_paginated(Some(prefix).filter(|prefix| !prefix.is_empty()), options).await;
             let page = page.map_err(|error| self.failure("list", &format!("{prefix}*"), &error))?;
-            keys.extend(page.result.objects.into_iter().map(|object| String::from(object.location)));
+            // A folder's marker is an empty object, whose closing slash the library drops.
+            let is_file = |object: &ObjectMeta| object.size > 0 || object.location.extension().is_some();
+            keys.extend(page.result.objects.into_iter().filter(is_file).map(|object| String::from(object.location)));
             page_token = page.page_token.filter(|token| !token.is_empty());
             if page_token.is_none() {
                 return Ok(keys);

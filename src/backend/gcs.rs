@@ -26,6 +26,7 @@ const ADVICE: &str = "check the endpoint and any GOOGLE_ENCRYPTION_KEY, \
                       and that the credential has not expired and has the Storage Object Viewer role";
 const USE_TOKEN: &str = "set GOOGLE_OAUTH_ACCESS_TOKEN to what `gcloud auth print-access-token` prints";
 
+#[derive(Clone)]
 pub struct Gcs {
     bucket: Bucket<GoogleCloudStorage>,
     /// Sends the customer's key, which a lock file is not encrypted with.
@@ -40,10 +41,6 @@ impl Gcs {
     pub fn new(address: &Address, spec: &StateSpec, env: &Env) -> Result<Self> {
         let (name, path) = bucket::split_bucket(address)?;
         bucket::parameters(address, [])?;
-        let (prefix, workspace) = match path.strip_suffix(STATE_SUFFIX) {
-            Some(stem) => stem.rsplit_once('/').unwrap_or(("", stem)),
-            None => (path.trim_matches('/'), DEFAULT_WORKSPACE),
-        };
         let options = bucket::client_options(env, &["SSL_CERT_FILE"])?;
         let mut builder = Builder::new().with_bucket_name(name).with_retry(bucket::retries());
         let in_env = env.first(&["GOOGLE_BACKEND_STORAGE_CUSTOM_ENDPOINT", "GOOGLE_STORAGE_CUSTOM_ENDPOINT"]);
@@ -62,8 +59,8 @@ impl Gcs {
             None => plain.clone(),
         };
         let [bucket, states] = [plain, keyed].map(|store| Bucket { store, name: name.into(), advice: ADVICE });
-        let prefix = if prefix.is_empty() { String::new() } else { format!("{prefix}/") };
-        Ok(Self { bucket, states, prefix, implied_workspace: named(workspace), unlock: Unlock::new(spec) })
+        let (prefix, implied_workspace) = prefix_and_workspace(path);
+        Ok(Self { bucket, states, prefix, implied_workspace, unlock: Unlock::new(spec) })
     }
 
     fn object(&self, workspace: Option<&str>, suffix: &str) -> String {
@@ -76,6 +73,14 @@ impl Gcs {
         // This backend unlocks by the file's generation, not by the ID inside it.
         self.bucket.lock(&file, |_, generation| self.unlock.advice(generation, workspace, by_hand)).await
     }
+}
+
+fn prefix_and_workspace(path: &str) -> (String, Option<String>) {
+    let (prefix, workspace) = match path.strip_suffix(STATE_SUFFIX) {
+        Some(stem) => stem.rsplit_once('/').unwrap_or(("", stem)),
+        None => (path.trim_matches('/'), DEFAULT_WORKSPACE),
+    };
+    (if prefix.is_empty() { String::new() } else { format!("{prefix}/") }, named(workspace))
 }
 
 fn named(workspace: &str) -> Option<String> {
@@ -130,6 +135,11 @@ fn encryption_headers(key: &str) -> Result<HeaderMap> {
 impl Backend for Gcs {
     fn implied_workspace(&self) -> Option<&str> {
         self.implied_workspace.as_deref()
+    }
+
+    fn sibling(&self, address: &Address) -> Result<Option<Arc<dyn Backend>>> {
+        let (prefix, implied_workspace) = prefix_and_workspace(bucket::split_bucket(address)?.1);
+        Ok(Some(Arc::new(Self { prefix, implied_workspace, ..self.clone() })))
     }
 
     async fn workspaces(&self) -> Result<Vec<Option<String>>> {

@@ -46,6 +46,7 @@ impl Lock {
 }
 
 /// Words the advice for a lock that is left behind.
+#[derive(Clone)]
 pub(super) struct Unlock(StateSummary);
 
 impl Unlock {

@@ -66,6 +66,14 @@ pub struct Observation {
     pub lock: LockStatus,
 }
 
+impl Observation {
+    /// A lock that could not be read, then or now, is no sign of an apply.
+    pub fn has_moved_since(&self, before: &Self) -> bool {
+        let are_known = self.lock != LockStatus::Unknown && before.lock != LockStatus::Unknown;
+        self.version != before.version || are_known && self.lock != before.lock
+    }
+}
+
 /// The states of one Terraform configuration. A `workspace` of `None` is the default one.
 #[async_trait]
 trait Backend: Send + Sync {
@@ -80,6 +88,10 @@ trait Backend: Send + Sync {
     /// A state's name, where each workspace has an address of its own.
     fn own_name(&self, _workspace: Option<&str>) -> Option<String> {
         None
+    }
+    /// The backend of another state in the same bucket, which shares this one's connections and credential.
+    fn sibling(&self, _address: &Address) -> Result<Option<Arc<dyn Backend>>> {
+        Ok(None)
     }
     /// The workspaces that have a state.
     async fn workspaces(&self) -> Result<Vec<Option<String>>>;
@@ -96,24 +108,32 @@ impl Backends {
         Self { session }
     }
 
-    /// One state, or one for each workspace if the workspace is `*`. Only that needs the network.
-    async fn locate_exactly(&self, spec: &StateSpec) -> Result<Vec<Located>> {
-        let address = Address::parse(spec)?;
-        let env = spec.env(self.session.env())?;
+    async fn backend(&self, address: &Address, spec: &StateSpec, env: &Env) -> Result<Arc<dyn Backend>> {
         let session = self.session.with_env(env.clone())?;
-        let backend: Arc<dyn Backend> = match address.scheme.as_deref() {
+        Ok(match address.scheme.as_deref() {
             None if address.path == "-" => Arc::new(stdin::Stdin),
-            None | Some("file") => Arc::new(local::Local::new(&address).await?),
-            Some("azurerm") => Arc::new(azurerm::Azurerm::new(&address, spec, session.clone(), &env)?),
-            Some("s3") => Arc::new(s3::S3::new(&address, spec, &env)?),
-            Some("gcs" | "gs") => Arc::new(gcs::Gcs::new(&address, spec, &env)?),
-            Some("http" | "https") => Arc::new(http::Http::new(&address, spec, session.http(), &env)?),
-            Some("tfe") => Arc::new(tfe::Tfe::new(&address, session.http(), &env)?),
-            Some("pg" | "postgres" | "postgresql") => Arc::new(pg::Pg::new(spec, &env)?),
+            None | Some("file") => Arc::new(local::Local::new(address).await?),
+            Some("azurerm") => Arc::new(azurerm::Azurerm::new(address, spec, session.clone(), env)?),
+            Some("s3") => Arc::new(s3::S3::new(address, spec, env)?),
+            Some("gcs" | "gs") => Arc::new(gcs::Gcs::new(address, spec, env)?),
+            Some("http" | "https") => Arc::new(http::Http::new(address, spec, session.http(), env)?),
+            Some("tfe") => Arc::new(tfe::Tfe::new(address, session.http(), env)?),
+            Some("pg" | "postgres" | "postgresql") => Arc::new(pg::Pg::new(spec, env)?),
             Some(scheme) => bail!(
                 "azdrift reads paths and the backends azurerm, s3, gcs, http, tfe and pg, not {scheme}://. \
                  For any other backend, run `terraform state pull | azdrift scan --state -`"
             ),
+        })
+    }
+
+    /// One state, or one for each workspace if the workspace is `*`. Only that needs the network.
+    /// `listed_by` is the backend whose listing named it.
+    async fn locate_exactly(&self, spec: &StateSpec, listed_by: Option<&dyn Backend>) -> Result<Vec<Located>> {
+        let address = Address::parse(spec)?;
+        let env = spec.env(self.session.env())?;
+        let backend = match listed_by.map(|store| store.sibling(&address)).transpose()?.flatten() {
+            Some(sibling) => sibling,
+            None => self.backend(&address, spec, &env).await?,
         };
         let asked = address.workspace.as_deref().or(backend.means_every_workspace().then_some("*"));
         let workspaces = match asked {
@@ -171,6 +191,17 @@ impl Located {
 /// The name that the config gives, else the path or URI without credentials or query.
 pub fn display_name(spec: &StateSpec) -> String {
     spec.name.clone().unwrap_or_else(|| address::without_secrets(&spec.uri))
+}
+
+/// Whether two entries that give a state the same name also reach it the same way, and so mean the same state.
+pub fn is_same_source(first: &StateSpec, second: &StateSpec) -> bool {
+    let [first, second] = [first, second].map(|spec| {
+        let Address { scheme, path, workspace, endpoint, parameters, .. } = Address::parse(spec).ok()?;
+        // The default name already holds the path and the workspace.
+        let place = spec.name.as_ref().map(|_| (scheme, path, workspace));
+        Some((place, endpoint, parameters, &spec.credential_name))
+    });
+    first == second
 }
 
 fn is_workspace_name(name: &str) -> bool {

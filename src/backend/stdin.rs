@@ -1,6 +1,6 @@
 //! A state on standard input, as from `terraform state pull`.
 
-use std::io::IsTerminal;
+use std::io::{BufRead, IsTerminal};
 
 use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
@@ -20,6 +20,9 @@ impl Backend for Stdin {
     async fn open(&self, _: Option<&str>) -> Result<Opened> {
         let input = std::io::stdin();
         ensure!(!input.is_terminal(), "no state is piped in: run `terraform state pull | azdrift scan --state -`");
+        // A failed `terraform state pull` prints nothing, which must not pass for a clean state.
+        let is_empty = tokio::task::spawn_blocking(|| std::io::stdin().lock().fill_buf().map(<[u8]>::is_empty));
+        ensure!(!is_empty.await??, "standard input is empty: check that `terraform state pull` prints a state");
         Ok(Opened { reader: Box::new(input), observation: UNSEEN })
     }
 

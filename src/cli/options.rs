@@ -13,7 +13,7 @@ use crate::env::Env;
 use crate::notify::Route;
 use crate::report::Report;
 use crate::resource_id::ResourceId;
-use crate::scan::{Outcome, Scanner, Settings};
+use crate::scan::{NoTurn, Outcome, Scanner, Settings};
 use crate::store::Store;
 
 pub const DEFAULT_ESTATE: &str = "default";
@@ -134,7 +134,11 @@ pub async fn scan(config: &Config, env: Env) -> Result<Outcome> {
         Some(url) => async { scanner.take_turn(&Store::open(url).await?).await.map(Some) }.await,
         None => Ok(None),
     };
-    let (mut turn, open_error) = turn.map_or_else(|error| (None, Some(error)), |turn| (turn, None));
+    let (mut turn, open_error) = match turn {
+        Ok(turn) => (turn, None),
+        Err(error) if error.is::<NoTurn>() => return Err(error),
+        Err(error) => (None, Some(error)),
+    };
     let outcome = scanner.scan(turn.as_mut(), &output::progress()).await?;
     Ok(Outcome { store_error: open_error.or(outcome.store_error), ..outcome })
 }

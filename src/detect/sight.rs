@@ -48,7 +48,8 @@ impl Case<'_> {
 
 /// Whether this scan would have reported an earlier finding again if it still held.
 pub fn could_see(finding: &Finding, estate: &Estate<'_>, inventory: &Inventory, judgement: &Judgement) -> bool {
-    let state = finding.state.as_deref().map(|name| estate.state(name).filter(|state| state.summary.error.is_none()));
+    // A state that is neither here nor vanished has a new name, so its finding is judged by the resource alone.
+    let state = finding.state.as_deref().and_then(|name| estate.state(name));
     // The generic list alone has no properties to judge by, and for a type that the catalog lacks it is all there is.
     let was_read = |resource: &Resource| resource.source > Source::Generic || catalog().arm_of(&resource.id).is_none();
     let is_decided = |id: &ResourceId| {
@@ -57,14 +58,17 @@ pub fn could_see(finding: &Finding, estate: &Estate<'_>, inventory: &Inventory, 
             || inventory.get(id).is_some_and(was_read) && !judgement.undecided.contains(id)
     };
     match (state, finding.resource()) {
-        (Some(None), _) => false,
-        (Some(Some(state)), _) if state.has_vanished => emptied::unaccounted(state, estate, inventory) == 0,
-        (Some(Some(state)), _) if finding.from_plan => state.plans.iter().any(|plan| !plan.is_incomplete),
-        (Some(Some(state)), None) if finding.kind == Kind::StuckLock => state.lock != LockStatus::Unknown,
+        (Some(state), _) if state.summary.error.is_some() => false,
+        (Some(state), _) if state.has_vanished => emptied::unaccounted(state, estate, inventory) == 0,
+        (Some(state), _) if finding.from_plan => {
+            state.plans.iter().any(|plan| plan.covers(finding) && !plan.predates(finding))
+        }
+        (None, _) if finding.from_plan => false,
+        (Some(state), None) if finding.kind == Kind::StuckLock => state.lock != LockStatus::Unknown,
         (_, Some(id)) if finding.kind == Kind::RegistrationStuck => {
             inventory.outcome(&Read::Registrations(id)).is_some_and(Result::is_ok)
         }
-        (Some(Some(state)), None) if finding.kind == Kind::StateEmptied => state.once_held.iter().all(is_decided),
+        (Some(state), None) if finding.kind == Kind::StateEmptied => state.once_held.iter().all(is_decided),
         (_, None) => true,
         (_, Some(id)) => {
             let is_withheld = (finding.address.is_none() || finding.kind == Kind::Contested)

@@ -88,6 +88,7 @@ impl Case<'_> {
             summary,
             changes: Vec::new(),
             from_plan: false,
+            planned_at: None,
             by_policy: false,
             activity: None,
             acknowledged: None,

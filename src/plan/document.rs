@@ -27,6 +27,7 @@ pub struct Document {
     relevant_attributes: Option<Vec<Reference>>,
     pub errored: bool,
     pub complete: Option<bool>,
+    pub timestamp: Option<String>,
     // These only tell a plan from what is given in its place.
     planned_values: Option<IgnoredAny>,
     values: Option<IgnoredAny>,
@@ -182,6 +183,11 @@ impl Document {
     /// Refreshed state against configuration, for managed resources.
     pub fn changes(&self) -> impl Iterator<Item = &Entry> {
         self.resource_changes.iter().flatten().filter(|entry| is_managed(entry.mode.as_deref()))
+    }
+
+    /// A plan that compares with the configuration lists even the resources that it leaves alone.
+    pub fn is_refresh_only(&self) -> bool {
+        self.resource_changes.is_none()
     }
 
     /// Stored state against refreshed state, for managed resources.

@@ -35,6 +35,10 @@ pub struct Plan {
     pub is_incomplete: bool,
     /// What the plan does besides the changes that get a verdict.
     pub notes: Vec<String>,
+    pub made_at: Option<DateTime<Utc>>,
+    is_refresh_only: bool,
+    /// The addresses that a targeted or refresh-only plan did not compare with the configuration.
+    skipped: HashSet<String>,
     judgements: Vec<Judgement>,
 }
 
@@ -65,11 +69,34 @@ pub fn read(bytes: impl Read) -> Result<Plan> {
         resources: judge.resources(),
         is_incomplete: document.errored,
         notes: advice::notes(&document),
+        made_at: document.timestamp.as_deref().and_then(|time| time.parse().ok()),
+        is_refresh_only: document.is_refresh_only(),
+        skipped: skipped(&document),
         judgements: judge.judgements(),
     })
 }
 
+fn skipped(document: &Document) -> HashSet<String> {
+    if document.complete != Some(false) && !document.is_refresh_only() {
+        return HashSet::new();
+    }
+    let planned: HashSet<&String> = document.changes().map(|entry| &entry.address).collect();
+    document.stored().into_iter().map(|stored| &stored.address).filter(|it| !planned.contains(it)).cloned().collect()
+}
+
 impl Plan {
+    /// Whether it would give an earlier plan's finding again, were that still true.
+    pub fn covers(&self, finding: &Finding) -> bool {
+        let is_skipped = finding.address.as_ref().is_some_and(|address| self.skipped.contains(address));
+        let is_drift = matches!(finding.kind, Kind::Changed | Kind::Missing);
+        !self.is_incomplete && (!is_skipped || self.is_refresh_only && is_drift)
+    }
+
+    /// A plan file is read again by every scan, so it may be older than a plan that was posted meanwhile.
+    pub fn predates(&self, finding: &Finding) -> bool {
+        self.made_at.zip(finding.planned_at).is_some_and(|(own, posted)| own < posted)
+    }
+
     /// `state` is the one that the plan belongs to, where that is known.
     pub fn verdicts(&self, estate: &str, state: Option<&StateSummary>, now: DateTime<Utc>) -> Vec<Verdict> {
         let state_name = state.map(|state| state.name.as_str());
@@ -95,6 +122,7 @@ impl Plan {
                 remedy: Remedy { steps: advice::steps(judgement, Terraform::of(state)), import: None },
                 first_seen: now,
                 from_plan: true,
+                planned_at: None,
                 by_policy: false,
                 activity: None,
                 acknowledged: None,

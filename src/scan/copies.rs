@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::detect::ScannedState;
+use crate::report::StateSummary;
 
 /// Of states with one lineage, keeps the one with the highest serial, or the first of equals. Returns a note on
 /// each that is dropped.
@@ -22,15 +23,51 @@ pub(super) fn drop_older(states: &mut Vec<ScannedState>) -> Vec<String> {
                 kept.push(state);
                 continue;
             };
-            let [old, new] = [state, newer]
-                .map(|one| format!("{} (serial {})", one.summary.name, one.summary.serial.unwrap_or_default()));
-            notes.push(format!("{old} is a copy of the same lineage as {new}, and was passed over."));
+            notes.push(passed_over(&state.summary, &newer.summary));
             dropped.insert(state.summary.name.clone());
         }
     }
     states.retain(|state| !dropped.contains(&state.summary.name));
     notes.sort();
     notes
+}
+
+/// Returns those of the last scan's states that have vanished. One that is back under a new name has not. An
+/// older copy is not the state come back, and is dropped with a note.
+pub(super) fn follow(
+    earlier: Vec<StateSummary>,
+    states: &mut Vec<ScannedState>,
+    notes: &mut Vec<String>,
+) -> Vec<StateSummary> {
+    let known: HashSet<String> = earlier.iter().map(|state| state.name.clone()).collect();
+    let mut vanished = Vec::new();
+    for old in earlier {
+        let has_vanished = match states.iter_mut().map(|state| &mut state.summary).find(|new| new.name == old.name) {
+            Some(read) if read.error.is_none() => continue,
+            Some(unread) => {
+                // The next scan needs these to tell its copies.
+                (unread.serial, unread.lineage) = (old.serial, old.lineage.clone());
+                false
+            }
+            None => true,
+        };
+        let is_heir = |new: &StateSummary| {
+            !known.contains(&new.name)
+                && new.lineage.as_ref().is_some_and(|own| !own.is_empty())
+                && new.lineage == old.lineage
+        };
+        if states.iter().any(|new| is_heir(&new.summary) && new.summary.serial >= old.serial) {
+            continue;
+        }
+        notes.extend(states.extract_if(.., |new| is_heir(&new.summary)).map(|copy| passed_over(&copy.summary, &old)));
+        vanished.extend(has_vanished.then_some(old));
+    }
+    vanished
+}
+
+fn passed_over(copy: &StateSummary, newer: &StateSummary) -> String {
+    let [copy, newer] = [copy, newer].map(|one| format!("{} (serial {})", one.name, one.serial.unwrap_or_default()));
+    format!("{copy} is a copy of the same lineage as {newer}, and was passed over.")
 }
 
 /// A state that was split in two by copying it keeps its lineage in both halves, which then share nothing.

@@ -1,13 +1,12 @@
 //! What earlier scans add to this one, and what this one leaves for later ones.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use chrono::TimeDelta;
 
-use super::Settings;
+use super::{Settings, copies};
 use crate::backend::LockStatus;
 use crate::detect::ScannedState;
 use crate::report::{Finding, StateSummary};
@@ -16,17 +15,16 @@ use crate::store::{ScanRecord, Store, Turn};
 
 /// Returns the open findings. Adds the states that have vanished since the last scan, and tells them and the
 /// empty ones what they once held.
-pub(super) async fn recall(store: &Store, settings: &Settings, states: &mut Vec<ScannedState>) -> Result<Vec<Finding>> {
+pub(super) async fn recall(
+    store: &Store,
+    settings: &Settings,
+    states: &mut Vec<ScannedState>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Finding>> {
     let estate = &settings.estate;
-    let earlier = store.latest_scan(estate).await?.map(|report| report.states).unwrap_or_default();
-    let names: HashSet<&str> = states.iter().map(|state| state.summary.name.as_str()).collect();
-    let lineages: HashSet<&str> = states.iter().filter_map(|state| state.summary.lineage.as_deref()).collect();
-    let is_accounted_for = |state: &StateSummary| {
-        names.contains(state.name.as_str())
-            || state.lineage.as_deref().is_some_and(|lineage| lineages.contains(lineage))
-            || settings.exclude.matches(&state.name)
-    };
-    let vanished: Vec<StateSummary> = earlier.into_iter().filter(|state| !is_accounted_for(state)).collect();
+    let mut earlier = store.latest_scan(estate).await?.map(|report| report.states).unwrap_or_default();
+    earlier.retain(|state| !settings.exclude.matches(&state.name));
+    let vanished = copies::follow(earlier, states, notes);
     let empty = states.iter().filter(|state| state.summary.error.is_none() && state.state.instances.is_empty());
     let asked: Vec<String> =
         empty.map(|state| &state.summary).chain(&vanished).map(|state| state.name.clone()).collect();

@@ -16,13 +16,13 @@ use chrono::{SubsecRound, Utc};
 use humantime::format_duration;
 use indicatif::ProgressBar;
 use tokio::runtime::{Handle, RuntimeFlavor};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use crate::activity;
 use crate::azure::Session;
 use crate::backend::Backends;
 use crate::config::{Exclusions, NamedCredential, Policy, StateSpec};
-use crate::detect::{self, Circumstances, Estate, Judgement, ScannedState};
+use crate::detect::{self, Circumstances, Estate, Judgement};
 use crate::env::Env;
 use crate::inventory::{Inventory, Rounds};
 use crate::notify::Route;
@@ -65,6 +65,13 @@ pub struct Outcome {
     pub store_error: Option<anyhow::Error>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("another scan of {estate} has held the database's lock for {}. End it, or raise `deadline`", format_duration(*.waited))]
+pub struct NoTurn {
+    estate: String,
+    waited: Duration,
+}
+
 impl Scanner {
     pub fn new(settings: Settings, env: Env) -> Result<Self> {
         let session = Session::new(env)?;
@@ -73,12 +80,9 @@ impl Scanner {
 
     pub async fn take_turn(&self, store: &Store) -> Result<Turn> {
         let Settings { estate, deadline, .. } = &self.settings;
-        timeout(*deadline, store.take_turn(estate)).await.map_err(|_| {
-            anyhow!(
-                "another scan of {estate} has held the database's lock for {}. End it, or raise `deadline`",
-                format_duration(*deadline)
-            )
-        })?
+        timeout(*deadline, store.take_turn(estate))
+            .await
+            .map_err(|_| NoTurn { estate: estate.clone(), waited: *deadline })?
     }
 
     /// Fails only without a credential, a readable state or time. All else that goes wrong is a gap.
@@ -95,24 +99,27 @@ impl Scanner {
     async fn run(&self, turn: Option<&mut Turn>, progress: &ProgressBar) -> Result<Outcome> {
         let settings = &self.settings;
         let started_at = Utc::now().trunc_subsecs(3);
+        // The last tenth is kept for judging and storing, so that slow reads cost gaps and not the report.
+        let last_read = Instant::now().checked_add(settings.deadline / 10 * 9);
         let named_plans = compute(|| plans::read_named(&settings.plans))?;
         let (loaded, arm) = tokio::join!(
             states::load(&self.backends, settings, &self.cache, progress),
             self.session.arm_for(settings.concurrency, &settings.credentials)
         );
         let states::Loaded { mut states, sources, mut gaps } = loaded?;
-        let copy_notes = copies::drop_older(&mut states);
+        let mut state_notes = copies::drop_older(&mut states);
+        state_notes.extend(states.iter().filter_map(states::note_if_blank));
         for (path, plan) in named_plans {
             gaps.extend(plans::attach_named(path, plan, &mut states)?);
         }
-        let arm = arm?;
+        let arm = arm?.until(last_read);
         let recalled = match &turn {
-            Some(turn) => history::recall(&turn.store, settings, &mut states).await,
+            Some(turn) => history::recall(&turn.store, settings, &mut states, &mut state_notes).await,
             None => Ok(Vec::new()),
         };
         let (open, mut store_error) = recalled.map_or_else(|error| (Vec::new(), Some(error)), |open| (open, None));
 
-        let estate = compute(|| Estate::new(&states, subscriptions(settings, &states, &open)));
+        let estate = compute(|| Estate::new(&states, subscriptions(settings, &open)));
         let circumstances =
             Circumstances { estate_name: &settings.estate, now: started_at, settle: settings.settle, open: &open };
         let (inventory, mut judgement) = investigate(&estate, circumstances, Rounds::new(arm.clone(), progress)).await;
@@ -130,7 +137,7 @@ impl Scanner {
             arm_requests: arm.requests(),
         };
         let mut report = assemble(scan, &estate, &inventory, &mut judgement);
-        report.notes.extend(copy_notes.into_iter().chain(activity_notes).chain(settings.notes.clone()));
+        report.notes.extend(state_notes.into_iter().chain(activity_notes).chain(settings.notes.clone()));
         report.gaps.append(&mut gaps);
         let ignored = settings.policy.apply(&mut report, started_at);
         if let Some(turn) = turn.filter(|_| store_error.is_none()) {
@@ -138,8 +145,11 @@ impl Scanner {
                 report: &mut report,
                 ignored: &ignored,
                 is_ignored: &|finding| {
-                    settings.policy.ignores(finding, started_at)
-                        || finding.state.as_ref().is_some_and(|state| settings.exclude.matches(state))
+                    // No plan will come under a name that no state has any more.
+                    let is_dropped = |name: &str| {
+                        settings.exclude.matches(name) || finding.from_plan && estate.state(name).is_none()
+                    };
+                    settings.policy.ignores(finding, started_at) || finding.state.as_deref().is_some_and(is_dropped)
                 },
                 could_see: &|finding| detect::could_see(finding, &estate, &inventory, &judgement),
                 holdings: states.iter().filter_map(history::holdings).collect(),
@@ -177,9 +187,9 @@ fn compute<T>(work: impl FnOnce() -> T) -> T {
 }
 
 /// An open finding keeps its subscription in the scan, or it could never resolve.
-fn subscriptions(settings: &Settings, states: &[ScannedState], open: &[Finding]) -> BTreeSet<ResourceId> {
-    let names: BTreeSet<&str> = states.iter().map(|state| state.summary.name.as_str()).collect();
-    let ours = open.iter().filter(|finding| finding.state.as_deref().is_none_or(|name| names.contains(name)));
+fn subscriptions(settings: &Settings, open: &[Finding]) -> BTreeSet<ResourceId> {
+    let ours =
+        open.iter().filter(|finding| finding.state.as_deref().is_none_or(|name| !settings.exclude.matches(name)));
     let watched = ours.filter_map(|finding| finding.resource()?.subscription());
     settings.subscriptions.iter().cloned().chain(watched).collect()
 }

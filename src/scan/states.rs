@@ -8,7 +8,7 @@ use futures::{StreamExt, stream};
 use indicatif::ProgressBar;
 
 use super::{Settings, plans};
-use crate::backend::{Backends, Located, LockStatus, NoMatch, Observation, display_name};
+use crate::backend::{Backends, Located, LockStatus, NoMatch, Observation, display_name, is_same_source};
 use crate::config::StateSpec;
 use crate::detect::ScannedState;
 use crate::report::{Finding, Gap, StateSummary};
@@ -47,7 +47,7 @@ pub(super) async fn load(
     progress.set_message("Reading states");
     let lookups: Vec<_> =
         settings.states.iter().map(|spec| async move { (spec, backends.locate(spec).await) }).collect();
-    let mut names = HashSet::new();
+    let mut named_by: HashMap<String, &StateSpec> = HashMap::new();
     let mut reads = Vec::new();
     for (spec, located) in stream::iter(lookups).buffered(AT_ONCE).collect::<Vec<_>>().await {
         let located = match located {
@@ -57,10 +57,19 @@ pub(super) async fn load(
         let each = located.map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect());
         for located in each {
             let summary = summary(spec, located.as_ref().ok());
-            if !settings.exclude.matches(&summary.name) && names.insert(summary.name.clone()) {
-                let cached = cache.entries().remove(&summary.name);
-                reads.push(async move { (spec, summary, fetch(located, cached).await) });
+            if settings.exclude.matches(&summary.name) {
+                continue;
             }
+            if let Some(first) = named_by.insert(summary.name.clone(), spec) {
+                ensure!(
+                    is_same_source(first, spec),
+                    "two states with different addresses would both be named {}. Give each its own `name` in the config",
+                    summary.name
+                );
+                continue;
+            }
+            let cached = cache.entries().remove(&summary.name);
+            reads.push(async move { (spec, summary, fetch(located, cached).await) });
         }
     }
     cache.entries().clear();
@@ -98,6 +107,15 @@ pub(super) async fn load(
     Ok(Loaded { states, sources, gaps })
 }
 
+pub(super) fn note_if_blank(ScannedState { summary, state, .. }: &ScannedState) -> Option<String> {
+    (summary.error.is_none() && state.format == 0).then(|| {
+        format!(
+            "{} has zero bytes, so it owns nothing. Backends make such a file before the first apply.",
+            summary.name
+        )
+    })
+}
+
 async fn fetch(
     located: Result<Located>,
     cached: Option<(String, Arc<State>)>,
@@ -131,7 +149,7 @@ impl Sources {
         let sources = names.into_iter().filter_map(|name| self.0.get_key_value(name));
         let looks = sources.map(|(name, (located, before))| async move {
             // A backend that does not answer the second time is no sign of an apply.
-            located.observe().await.is_ok_and(|now| now != *before).then_some(name.as_str())
+            located.observe().await.is_ok_and(|now| now.has_moved_since(before)).then_some(name.as_str())
         });
         let looks: Vec<_> = looks.collect();
         let moved: Vec<Option<&str>> = stream::iter(looks).buffer_unordered(AT_ONCE).collect().await;

@@ -17,8 +17,8 @@ pub struct PlanRecord<'a> {
     pub findings: &'a mut [Finding],
     /// What the ignore rules took out.
     pub ignored: &'a [Finding],
-    /// A plan that Terraform did not finish resolves nothing.
-    pub is_complete: bool,
+    /// Whether the plan would have given an earlier plan's finding again, were it still true.
+    pub covers: &'a (dyn Fn(&Finding) -> bool + Sync),
     pub now: DateTime<Utc>,
 }
 
@@ -49,12 +49,13 @@ fn changes<'a>(plan: &'a PlanRecord<'_>, open: &'a [Finding], planned: &HashMap<
         });
     }
     let is_ours = |account: &Finding| account.from_plan && account.state.as_deref() == Some(plan.state);
+    let is_over = |account: &Finding| is_ours(account) && (plan.covers)(account);
     for old in open.iter().filter(|old| !reported.contains_key(old.id.as_str())) {
         if is_ours(old) && hidden.contains_key(old.id.as_str()) {
             changes.ignored.push(old);
-        } else if plan.is_complete && is_ours(old) {
+        } else if is_over(old) {
             changes.resolved.push(old);
-        } else if plan.is_complete && planned.get(&old.id).is_some_and(is_ours) {
+        } else if planned.get(&old.id).is_some_and(is_over) {
             changes.open.push(Row { finding: Cow::Borrowed(old), planned: None });
         }
     }

@@ -43,6 +43,8 @@ fn workspaces_are_read_and_the_lock_is_seen() {
     assert_eq!(locks(&run), [false, true], "{run}");
     run.says("TF_WORKSPACE=dev terraform force-unlock 1700");
     assert_eq!(locks(&doctor(&scene, &format!("gs://states/app/dev.tfstate?endpoint={endpoint}"), &variables)), [true]);
+    let glob = format!("gcs://states/app/*.tfstate?endpoint={endpoint}");
+    assert_eq!(locks(&doctor(&scene, &glob, &variables)), [false, true]);
 
     for (variable, words) in [
         (("GOOGLE_OAUTH_ACCESS_TOKEN", "expired"), "(401)"),

@@ -2,9 +2,12 @@
 
 use std::fs;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use axum::http::{HeaderMap, StatusCode};
-use axum::routing::post;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
@@ -53,6 +56,9 @@ fn terraform_writes_to_minio_and_azdrift_reads_it() {
     let uri = format!("s3://states/team a/app.tfstate?region=us-east-1&endpoint={endpoint}&workspace=*");
     both_are_read_and_the_lock_is_seen(&backend, &KEYS, FORCE_UNLOCK, || doctor(&scene, &uri, &KEYS));
 
+    let glob = format!("s3://states/team*/*.tfstate?region=us-east-1&endpoint={endpoint}");
+    assert_eq!(locks(doctor(&scene, &glob, &KEYS).says("env:/dev/")), [false, false]);
+
     let (_runtime, dynamodb) = serve(Router::new().route("/", post(get_item)));
     let run = doctor(&scene, &format!("{uri}&dynamodb_table=locks&dynamodb_endpoint={dynamodb}"), &KEYS);
     assert_eq!(locks(run.says("locked by ann@ci")), [false, true], "{run}");
@@ -72,4 +78,46 @@ fn a_refused_listing_is_an_error_that_does_not_repeat_the_answer() {
     let (_runtime, endpoint) = serve(Router::new().fallback((StatusCode::FORBIDDEN, refusal)));
     let uri = format!("s3://states/app?region=us-east-1&endpoint={endpoint}&workspace=*");
     doctor(&Scene::healthy(), &uri, &KEYS).exits(1).says("cannot list").says("403 AccessDenied");
+}
+
+/// A scripted bucket's answer.
+fn object(body: String) -> Response {
+    ([("etag", "\"1\""), ("last-modified", "Thu, 01 Jan 2026 00:00:00 GMT")], body).into_response()
+}
+
+#[test]
+fn a_lock_that_cannot_be_read_again_settles_no_finding() {
+    let scene = Scene::healthy();
+    scene.edit(|estate| estate.cloud.delete(&shop().link(1)));
+    let (state, was_asked) = (scene.read(SPOKE), Arc::new(AtomicBool::new(false)));
+    let lock = async move || {
+        if was_asked.swap(true, Ordering::SeqCst) { StatusCode::FORBIDDEN } else { StatusCode::NOT_FOUND }
+    };
+    let router = Router::new().route("/states/app.tflock", get(lock)).fallback(async move || object(state));
+    let (_runtime, endpoint) = serve(router);
+    let uri = format!("s3://states/app?region=us-east-1&endpoint={endpoint}");
+    let run = scene.finish(scene.command().args(["scan", "--state", HUB, "--state", &uri]).envs(KEYS));
+    run.exits(2).says("the lock is not known");
+}
+
+#[test]
+fn a_globs_matches_share_connections_and_a_folder_is_no_state() {
+    const STATES: usize = 200;
+    let rows = (0..STATES).map(|number| (format!("live/{number}.tfstate"), 1)).chain([("live/folder/".into(), 0)]);
+    let rows = rows.map(|(key, size)| {
+        format!(
+            "<Contents><Key>{key}</Key><Size>{size}</Size><LastModified>2026-01-01T00:00:00Z</LastModified></Contents>"
+        )
+    });
+    let listing = format!("<ListBucketResult>{}</ListBucketResult>", String::from_iter(rows));
+    let answer = async |uri: Uri| match uri.path().ends_with(".tfstate") {
+        true => object(json!({"version": 4, "resources": []}).to_string()),
+        false => StatusCode::NOT_FOUND.into_response(),
+    };
+    let (_runtime, endpoint) = serve(Router::new().route("/states", get(listing)).fallback(answer));
+    let (scene, uri) = (Scene::healthy(), format!("s3://states/live/**?region=us-east-1&endpoint={endpoint}"));
+    let mut limited = Command::new("/bin/sh");
+    limited.env_clear().envs(scene.command().get_envs().filter_map(|(name, value)| Some((name, value?)))).envs(KEYS);
+    limited.args(["-c", r#"ulimit -n 128 && exec "$0" scan --format json --state "$1""#]).arg(binary()).arg(uri);
+    assert_eq!(scene.finish(&mut limited).is_clean().report()["states"].as_array().unwrap().len(), STATES);
 }

@@ -73,3 +73,65 @@ fn the_daemon_reads_a_state_again_only_when_its_version_moves() {
     scene.edit(Estate::lose_link);
     assert_eq!(daemon.scan()["findings"][0]["kind"], "orphaned");
 }
+
+#[test]
+fn a_vanished_half_of_a_split_state_is_a_gap() {
+    let scene = Scene::healthy();
+    let mut hub: serde_json::Value = serde_json::from_str(&scene.read(HUB)).unwrap();
+    hub["lineage"] = scene.world().estate.states[SPOKE].to_json()["lineage"].clone();
+    scene.write(HUB, hub.to_string());
+    scan_all(&scene, &[]).is_clean();
+    fs::remove_file(scene.folder.join(SPOKE)).unwrap();
+    scan_all(&scene, &[]).has_only_gaps();
+}
+
+#[test]
+fn an_older_copy_does_not_stand_in_for_a_lost_state() {
+    let scene = Scene::healthy();
+    scene.write("old.tfstate", scene.read(SPOKE));
+    scene.edit(|estate| {
+        estate.lose_link();
+        estate.cloud.delete(&shop().link(1));
+        estate.states.get_mut(SPOKE).unwrap().serial += 1;
+    });
+    scan_all(&scene, &[]).is_clean();
+    scene.write(SPOKE, "not a state");
+    for _ in 0..2 {
+        scan_all(&scene, &[]).has_only_gaps().says("old.tfstate (serial");
+    }
+    fs::remove_file(scene.folder.join(SPOKE)).unwrap();
+    for _ in 0..2 {
+        scan_all(&scene, &[]).has_only_gaps().says("has vanished");
+    }
+}
+
+#[test]
+fn a_renamed_states_finding_resolves_once_a_scan_sees_it_mended() {
+    let scene = Scene::after(Estate::lose_link);
+    let open = || scene.run(&["findings", "--database", "sqlite://history.db", "--format", "json"]).findings().len();
+    scan_all(&scene, &[]).exits(2);
+    scene.edit(|estate| *estate = Estate::healthy());
+    fs::rename(scene.folder.join(SPOKE), scene.folder.join("shop.tfstate")).unwrap();
+    scene.deny("/virtualNetworkLinks");
+    scan_all(&scene, &[]).has_only_gaps();
+    assert_eq!(open(), 1);
+    scene.world().faults.clear();
+    scan_all(&scene, &[]).is_clean();
+    assert_eq!(open(), 0);
+}
+
+#[test]
+fn a_state_given_twice_counts_once_and_two_with_one_name_are_refused() {
+    let scene = Scene::healthy();
+    assert_eq!(scan_all(&scene, &["--state", HUB]).is_clean().report()["states"].as_array().unwrap().len(), 2);
+    let schemas = ["hub", "spoke"].map(|name| format!("postgres://127.0.0.1/states?schema_name={name}"));
+    scene.run(&["scan", "--state", &schemas[0], "--state", &schemas[1]]).exits(1).says("its own `name`");
+}
+
+#[test]
+fn nothing_piped_in_is_an_error_and_a_blank_file_is_a_note() {
+    let scene = Scene::healthy();
+    scene.run(&["scan", "--state", "-"]).exits(1).says("standard input is empty");
+    scene.write("new.tfstate", "");
+    scan_all(&scene, &[]).is_clean().says("new.tfstate has zero bytes");
+}

@@ -115,10 +115,22 @@ fn a_job_waits_for_the_daemons_scan() {
 }
 
 #[test]
+fn a_job_that_waits_in_vain_does_not_scan() {
+    let scene = Scene::healthy();
+    let database = ["--database", "sqlite://shared.db"];
+    let daemon = Daemon::start(&scene, &database);
+    Gate::close(&scene).hold_a_scan_of(&daemon);
+    scene.write("job.toml", "deadline = '1s'\n");
+    let run = scene.scan(&[database[0], database[1], "--config", "job.toml"]);
+    assert_eq!(run.exits(1).says("has held the database's lock").stdout, "");
+}
+
+#[test]
 fn a_scan_past_its_deadline_fails_and_the_daemon_goes_on() {
     let scene = Scene::healthy();
-    scene.write("azdrift.toml", "deadline = \"2s\"\n");
-    let _gate = Gate::close(&scene);
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let state = format!("http://{}/state", silent.local_addr().unwrap());
+    scene.write("azdrift.toml", format!("deadline = '2s'\n[[state]]\nuri = '{state}'\n"));
     let daemon = Daemon::start(&scene, &["--config", "azdrift.toml", "--log-format", "json"]);
     let last: Value = serde_json::from_str(daemon.log().lines().last().unwrap()).unwrap();
     assert_eq!(last["level"], json!("ERROR"));

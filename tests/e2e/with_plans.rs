@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::daemon::Daemon;
 use crate::harness::*;
 use crate::simulator::Estate;
 use crate::simulator::estate::{hub, parts};
@@ -146,4 +147,33 @@ fn a_plan_that_deletes_a_resource_with_two_owners_is_one_critical_contest() {
     let delete = change(address, &["delete"], json!({"id": subnet}), Value::Null);
     write_plan(&scene, &[unchanged(&scene, SPOKE, crate::simulator::estate::spoke::NETWORK), delete]);
     assert_eq!(scene.scan(&["--plan", "plan.json"]).only("contested", &subnet)["severity"], "critical");
+}
+
+#[test]
+fn only_a_later_plan_that_looks_at_the_resource_ends_a_posted_finding() {
+    let scene = Scene::healthy();
+    let plan = |hour: u8, more: Value| {
+        let stored = json!({"address": NETWORK, "mode": "managed", "type": "azurerm_virtual_network", "values": {"id": hub::network()}});
+        let mut plan = json!({
+            "format_version": "1.2", "planned_values": {}, "timestamp": format!("2026-01-01T{hour:02}:00:00Z"),
+            "prior_state": {"values": {"root_module": {"resources": [stored]}}},
+        });
+        plan.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        plan.to_string()
+    };
+    let clean = json!({"resource_changes": [unchanged(&scene, HUB, NETWORK)]});
+    scene.write("plan.json", plan(1, clean.clone()));
+    scene.write("azdrift.toml", format!("[[state]]\nuri = '{HUB}'\nplan = 'plan.json'\n"));
+    let daemon = Daemon::start(&scene, &["--config", "azdrift.toml"]);
+    let post = |plan: String| assert_eq!(daemon.call("POST", &format!("/api/v1/plans?state={HUB}"), &plan).0, 200);
+    let [before, after] = ["westeurope", "West Europe"].map(|place| json!({"id": hub::network(), "location": place}));
+    post(plan(2, json!({"resource_changes": [change(NETWORK, &["update"], before, after)]})));
+
+    let targeted = json!({"complete": false, "resource_changes": [unchanged(&scene, SPOKE, &link_address(0))]});
+    let refresh_only = json!({"complete": true});
+    post(plan(3, targeted));
+    post(plan(3, refresh_only));
+    assert_eq!(kinds(&daemon.scan()), ["phantom"]);
+    scene.write("plan.json", plan(4, clean));
+    assert_eq!(daemon.scan()["findings"], json!([]));
 }

@@ -18,6 +18,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep_until};
 use url::Url;
 
 pub use self::error::ArmError;
@@ -32,7 +33,10 @@ const MOST_PAGES: usize = 20_000;
 const MOST_EMPTY_PAGES_IN_A_ROW: usize = 100;
 
 #[derive(Clone)]
-pub struct Arm(Arc<Client>);
+pub struct Arm {
+    client: Arc<Client>,
+    last_moment: Option<Instant>,
+}
 
 struct Client {
     session: Session,
@@ -65,12 +69,18 @@ impl Arm {
         let pipeline = Pipeline::new(name, version, session.arm_options(), Vec::new(), Vec::new(), None);
         let slots = Semaphore::new(concurrency.clamp(1, Semaphore::MAX_PERMITS));
         let (own, named) = (Signer::new(None), credentials.iter().cloned().map(Some).map(Signer::new).collect());
-        Self(Arc::new(Client { session, endpoint, pipeline, limiter, slots, own, named, requests: AtomicU64::new(0) }))
+        let client = Client { session, endpoint, pipeline, limiter, slots, own, named, requests: AtomicU64::new(0) };
+        Self { client: Arc::new(client), last_moment: None }
+    }
+
+    /// A read that has not ended by then fails.
+    pub fn until(self, last_moment: Option<Instant>) -> Self {
+        Self { last_moment, ..self }
     }
 
     /// The JSON at `path`, which is not percent-encoded.
     pub async fn get(&self, path: &str, api_version: &str, query: &[(&str, &str)]) -> Result<Bytes, ArmError> {
-        self.0.fetch(&self.url(path, api_version, query)?, &Route::of(path)).await
+        self.fetch(&self.url(path, api_version, query)?, &Route::of(path)).await
     }
 
     /// Shows `each` every row of every page. After an error, the rows seen so far are not the whole list.
@@ -86,7 +96,7 @@ impl Arm {
         let mut visited = HashSet::new();
         let mut empty_pages = 0;
         while visited.insert(url.clone()) && visited.len() <= MOST_PAGES && empty_pages < MOST_EMPTY_PAGES_IN_A_ROW {
-            let body = self.0.fetch(&url, &route).await.map_err(|error| match error {
+            let body = self.fetch(&url, &route).await.map_err(|error| match error {
                 // A later page's 404 does not prove the list's owner gone.
                 ArmError::NotFound { code } if visited.len() > 1 => {
                     ArmError::failed(format!("a later page of the list was not found ({code}): scan again"))
@@ -100,7 +110,7 @@ impl Arm {
                 return Ok(());
             }
             let Some(link) = page.next_link.filter(|link| !link.is_empty()) else { return Ok(()) };
-            url = url.join(&link).ok().filter(|next| next.origin() == self.0.endpoint.origin()).ok_or_else(|| {
+            url = url.join(&link).ok().filter(|next| next.origin() == self.client.endpoint.origin()).ok_or_else(|| {
                 ArmError::failed(
                     "the list's next page is not on the ARM host, so it was not read: check HTTPS_PROXY and the cloud",
                 )
@@ -111,14 +121,31 @@ impl Arm {
 
     /// Every attempt so far, retries included.
     pub fn requests(&self) -> u64 {
-        self.0.requests.load(Ordering::Relaxed)
+        self.client.requests.load(Ordering::Relaxed)
+    }
+
+    async fn fetch(&self, url: &Url, route: &Route) -> Result<Bytes, ArmError> {
+        let out_of_time = async {
+            match self.last_moment {
+                Some(moment) if moment <= Instant::now() => {}
+                Some(moment) => sleep_until(moment).await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            () = out_of_time => Err(ArmError::failed(
+                "the scan ran out of time before this was read: raise `deadline` in the config, or split the estate",
+            )),
+            outcome = self.client.fetch(url, route) => outcome,
+        }
     }
 
     fn url(&self, path: &str, api_version: &str, query: &[(&str, &str)]) -> Result<Url, ArmError> {
         let encoded =
             encode_path(path.trim_end_matches('/')).filter(|path| path.starts_with('/') && !path.contains("//"));
         let encoded = encoded.ok_or_else(|| ArmError::failed("the ID is not an ARM path: correct it in the state"))?;
-        let mut url = self.0.endpoint.clone();
+        let mut url = self.client.endpoint.clone();
         url.set_path(&encoded);
         url.set_query(Some(&encode_query([("api-version", api_version)].into_iter().chain(query.iter().copied()))));
         Ok(url)

@@ -29,6 +29,7 @@ impl Backends {
             let uri = if query.is_empty() { uri } else { format!("{uri}?{query}") };
             StateSpec { uri, name: None, workspace: None, endpoint: address.endpoint.clone(), ..spec.clone() }
         };
+        let mut listed_by = None;
         let matches = match address.scheme.as_deref() {
             _ if address.has_credentials || !address.path.contains(GLOB_CHARACTERS) => None,
             None | Some("file") => {
@@ -36,18 +37,18 @@ impl Backends {
                 tokio::task::spawn_blocking(move || files::matching(&pattern)).await??
             }
             Some(scheme @ ("azurerm" | "s3" | "gcs" | "gs")) => {
-                let store = self.locate_exactly(&exactly(without_secrets(&spec.uri))).await?.remove(0).backend;
-                objects::matching(store.as_ref(), scheme, &address).await?
+                let store = self.locate_exactly(&exactly(without_secrets(&spec.uri)), None).await?.remove(0).backend;
+                objects::matching(&**listed_by.insert(store), scheme, &address).await?
             }
             Some(_) => None,
         };
-        let Some(mut uris) = matches else { return self.locate_exactly(spec).await };
+        let Some(mut uris) = matches else { return self.locate_exactly(spec, None).await };
         uris.sort();
         uris.dedup();
         let wanted = address.workspace.as_deref().filter(|name| *name != "*");
         let mut states = Vec::new();
         for uri in uris {
-            states.extend(self.locate_exactly(&exactly(uri)).await?);
+            states.extend(self.locate_exactly(&exactly(uri), listed_by.as_deref()).await?);
         }
         states
             .retain(|state| wanted.is_none_or(|name| name == state.workspace.as_deref().unwrap_or(DEFAULT_WORKSPACE)));

@@ -10,6 +10,7 @@ use url::Url;
 use crate::backend::bucket;
 use crate::remedy::quote;
 
+#[derive(Clone)]
 pub struct Table {
     name: String,
     region: String,

@@ -3,6 +3,8 @@
 mod credentials;
 mod dynamodb;
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -20,6 +22,7 @@ use crate::remedy::quote;
 const ADVICE: &str = "check the region, the endpoint and any AWS_SSE_CUSTOMER_KEY, \
                       that there is an AWS credential (such as AWS_ACCESS_KEY_ID), and that it has s3:GetObject and s3:ListBucket";
 
+#[derive(Clone)]
 pub struct S3 {
     bucket: Bucket<AmazonS3>,
     key: String,
@@ -64,14 +67,9 @@ impl S3 {
             "" => String::new(),
             prefix => format!("{prefix}/"),
         };
-        let (key, implied_workspace) = match split_workspace(key, &workspace_prefix) {
-            Some((name, key)) if address.workspace.is_none() && !workspace_prefix.is_empty() => {
-                (key, Some(name.into()))
-            }
-            _ => (key, None),
-        };
+        let (key, implied_workspace) = key_and_workspace(address, &workspace_prefix)?;
         let bucket = Bucket { store, name: name.into(), advice: ADVICE };
-        Ok(Self { bucket, key: key.into(), workspace_prefix, implied_workspace, table, unlock: Unlock::new(spec) })
+        Ok(Self { bucket, key, workspace_prefix, implied_workspace, table, unlock: Unlock::new(spec) })
     }
 
     fn object(&self, workspace: Option<&str>) -> String {
@@ -97,6 +95,16 @@ impl S3 {
     }
 }
 
+fn key_and_workspace(address: &Address, workspace_prefix: &str) -> Result<(String, Option<String>)> {
+    let (_, object) = bucket::split_bucket(address)?;
+    Ok(match split_workspace(object, workspace_prefix) {
+        Some((name, key)) if address.workspace.is_none() && !workspace_prefix.is_empty() => {
+            (key.into(), Some(name.into()))
+        }
+        _ => (object.into(), None),
+    })
+}
+
 /// The workspace and the key, of an object that is a workspace's.
 fn split_workspace<'a>(object: &'a str, prefix: &str) -> Option<(&'a str, &'a str)> {
     object.strip_prefix(prefix)?.split_once('/').filter(|(name, _)| is_workspace_name(name))
@@ -106,6 +114,11 @@ fn split_workspace<'a>(object: &'a str, prefix: &str) -> Option<(&'a str, &'a st
 impl Backend for S3 {
     fn implied_workspace(&self) -> Option<&str> {
         self.implied_workspace.as_deref()
+    }
+
+    fn sibling(&self, address: &Address) -> Result<Option<Arc<dyn Backend>>> {
+        let (key, implied_workspace) = key_and_workspace(address, &self.workspace_prefix)?;
+        Ok(Some(Arc::new(Self { key, implied_workspace, ..self.clone() })))
     }
 
     async fn workspaces(&self) -> Result<Vec<Option<String>>> {

@@ -60,15 +60,16 @@ pub(super) async fn post_plan(
     check_owner(&app, estate, &state.name, &plan).await?;
 
     let now = Utc::now().trunc_subsecs(3);
-    let verdicts = plan.verdicts(estate, Some(state), now).into_iter().map(|verdict| verdict.finding);
+    let verdicts = plan
+        .verdicts(estate, Some(state), now)
+        .into_iter()
+        .map(|verdict| Finding { planned_at: plan.made_at, ..verdict.finding });
     let findings = verdicts.filter(|finding| matches!(finding.kind, Kind::Phantom | Kind::Contested)).collect();
     let mut report = Report { findings, ..Report::default() };
     let ignored = app.policy.apply(&mut report, now);
-    let (findings, is_complete) = (&mut report.findings, !plan.is_incomplete);
-    app.store
-        .record_plan(PlanRecord { estate, state: &state.name, findings, ignored: &ignored, is_complete, now })
-        .await?;
-    Ok(Json(PlanFindings { findings: report.findings, ignored: report.ignored, complete: is_complete }))
+    let (findings, covers) = (&mut report.findings, &|finding: &Finding| plan.covers(finding));
+    app.store.record_plan(PlanRecord { estate, state: &state.name, findings, ignored: &ignored, covers, now }).await?;
+    Ok(Json(PlanFindings { findings: report.findings, ignored: report.ignored, complete: !plan.is_incomplete }))
 }
 
 async fn read(request: Request) -> Result<Plan, Problem> {

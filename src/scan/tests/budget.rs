@@ -82,3 +82,21 @@ async fn a_throttled_subscription_holds_up_no_other() {
     let last = others.iter().rfind(|it| !it.path.contains("microsoft.insights")).unwrap();
     assert!(last.at < pause / 5, "{} was read after {:?}", last.path, last.at);
 }
+
+#[tokio::test(start_paused = true)]
+async fn reads_that_outlast_the_deadline_are_gaps_and_the_rest_is_reported() {
+    let mut estate = landing_zone(6, 10, 11);
+    estate.cloud.delete(&spoke(2, subscription(2)).storage_account());
+    let mut rig = Rig::new(estate);
+    rig.settings.deadline = Duration::from_mins(2);
+    rig.azure().world.faults.push(Box::new(|request, _| {
+        request.path.contains(&subscription(1)).then(|| Reply::throttled("SubscriptionRequestsThrottled", 300))
+    }));
+    let report = rig.scan(None).await;
+    assert_eq!(report.findings.len(), 1);
+    assert!(
+        !report.gaps.is_empty() && report.gaps.iter().all(|gap| gap.reason.contains("deadline")),
+        "{:?}",
+        report.gaps
+    );
+}

@@ -124,7 +124,7 @@ impl Rig {
             subscriptions: Default::default(),
             settle: Duration::from_mins(15),
             concurrency: 64,
-            // A scan that runs out of time has no report to check.
+            // Long enough for every pause, so that time decides no outcome.
             deadline: Duration::from_hours(48),
             retention: Duration::from_hours(48),
             notes: Vec::new(),

@@ -26,7 +26,7 @@ async fn record(store: &Store, second: i64, resources: &[&str]) -> Report {
 async fn post(store: &Store, second: i64, state: &str, resources: &[&str], is_complete: bool) {
     let planned = |finding| Finding { from_plan: true, state: Some(state.to_owned()), ..finding };
     let findings = &mut scan(second, resources).findings.into_iter().map(planned).collect::<Vec<_>>();
-    let plan = PlanRecord { estate: "prod", state, findings, ignored: &[], is_complete, now: at(second) };
+    let plan = PlanRecord { estate: "prod", state, findings, ignored: &[], covers: &|_| is_complete, now: at(second) };
     store.record_plan(plan).await.unwrap();
 }
 
