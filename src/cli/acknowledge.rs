@@ -1,12 +1,11 @@
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::Exit;
-use super::options::{DEFAULT_ESTATE, Shared};
+use super::options::Shared;
 use crate::render::instant;
 use crate::report::Acknowledgement;
-use crate::store::Store;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,10 +36,9 @@ impl Args {
         let given = self.reason.zip(self.duration);
         let acknowledgement =
             given.map(|(reason, duration)| Acknowledgement::starting_now(&reason, duration)).transpose()?;
-        let config = self.shared.config()?;
-        let url = config.database.context("no database is named. Pass --database, or set AZDRIFT_DATABASE_URL")?;
-        let (id, estate) = (self.id, config.estate.as_deref().unwrap_or(DEFAULT_ESTATE));
-        let was_open = Store::open(&url).await?.acknowledge(estate, &id, acknowledgement.as_ref()).await?;
+        let (store, estate) = self.shared.open_store().await?;
+        let id = self.id;
+        let was_open = store.acknowledge(&estate, &id, acknowledgement.as_ref()).await?;
         ensure!(
             was_open,
             "the estate {estate} has no open finding {id}. `azdrift findings --format json` gives the IDs"

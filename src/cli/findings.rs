@@ -1,9 +1,8 @@
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
-use super::options::{DEFAULT_ESTATE, Shared};
+use super::options::Shared;
 use super::{Exit, output};
 use crate::render::Format;
-use crate::store::Store;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,11 +21,8 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> Result<Exit> {
-        let config = self.shared.config()?;
-        let url = config.database.context("no database is named. Pass --database, or set AZDRIFT_DATABASE_URL")?;
-        let store = Store::open(&url).await?;
-        let estate = config.estate.as_deref().unwrap_or(DEFAULT_ESTATE);
-        let Some(report) = store.latest_report(estate).await? else {
+        let (store, estate) = self.shared.open_store().await?;
+        let Some(report) = store.latest_report(&estate).await? else {
             match store.estates().await?.join(", ").as_str() {
                 "" => bail!("the database holds no scan yet. Run `azdrift scan` with the same --database"),
                 known => bail!("the database holds no scan of the estate {estate}. Pass --estate with one of: {known}"),

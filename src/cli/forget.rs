@@ -1,9 +1,8 @@
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::Exit;
 use super::options::Shared;
 use crate::render::plain;
-use crate::store::Store;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,9 +19,7 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self) -> Result<Exit> {
-        let config = self.shared.config()?;
-        let url = config.database.context("no database is named. Pass --database, or set AZDRIFT_DATABASE_URL")?;
-        let (store, estate) = (Store::open(&url).await?, config.estate.unwrap_or_default());
+        let (store, estate) = self.shared.open_store().await?;
         let estates = store.estates().await?;
         ensure!(estates.contains(&estate), "the database has no estate {estate}. It has: {}", estates.join(", "));
         store.forget(&estate).await?;

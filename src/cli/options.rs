@@ -42,6 +42,13 @@ impl Shared {
         let database = self.database.filter(|url| !url.is_empty()).or(file.database);
         Ok(Config { database, estate: self.estate.or(file.estate), ..file })
     }
+
+    /// The database and the estate's name, for a command that does not scan.
+    pub async fn open_store(self) -> Result<(Store, String)> {
+        let config = self.config()?;
+        let url = config.database.context("no database is named. Pass --database, or set AZDRIFT_DATABASE_URL")?;
+        Ok((Store::open(&url).await?, config.estate.unwrap_or_else(|| DEFAULT_ESTATE.to_owned())))
+    }
 }
 
 /// The flags that say which states and subscriptions are read.

@@ -167,8 +167,9 @@ pub fn notes(document: &Document) -> Vec<String> {
         .into_iter()
         .filter(|(_, number, _)| *number > 0)
         .map(|(verb, number, rest)| format!("The plan {verb} {}{rest}.", render::count(number, "resource")));
-    let is_partial = document.complete == Some(false) && !document.errored;
-    notes.chain(is_partial.then(|| "The plan is partial: it has targets, or defers changes.".to_owned())).collect()
+    notes
+        .chain(document.is_partial().then(|| "The plan is partial: it has targets, or defers changes.".to_owned()))
+        .collect()
 }
 
 fn list<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {

@@ -26,7 +26,7 @@ pub struct Document {
     configuration: Option<Configuration>,
     relevant_attributes: Option<Vec<Reference>>,
     pub errored: bool,
-    pub complete: Option<bool>,
+    complete: Option<bool>,
     pub timestamp: Option<String>,
     // These only tell a plan from what is given in its place.
     planned_values: Option<IgnoredAny>,
@@ -183,6 +183,11 @@ impl Document {
     /// Refreshed state against configuration, for managed resources.
     pub fn changes(&self) -> impl Iterator<Item = &Entry> {
         self.resource_changes.iter().flatten().filter(|entry| is_managed(entry.mode.as_deref()))
+    }
+
+    /// It has targets, or defers changes.
+    pub fn is_partial(&self) -> bool {
+        self.complete == Some(false) && !self.errored
     }
 
     /// A plan that compares with the configuration lists even the resources that it leaves alone.

@@ -77,7 +77,7 @@ pub fn read(bytes: impl Read) -> Result<Plan> {
 }
 
 fn skipped(document: &Document) -> HashSet<String> {
-    if document.complete != Some(false) && !document.is_refresh_only() {
+    if !document.is_partial() && !document.is_refresh_only() {
         return HashSet::new();
     }
     let planned: HashSet<&String> = document.changes().map(|entry| &entry.address).collect();

@@ -35,22 +35,22 @@ pub(super) fn drop_older(states: &mut Vec<ScannedState>) -> Vec<String> {
 /// Returns those of the last scan's states that have vanished. One that is back under a new name has not. An
 /// older copy is not the state come back, and is dropped with a note.
 pub(super) fn follow(
-    earlier: Vec<StateSummary>,
+    mut earlier: Vec<StateSummary>,
     states: &mut Vec<ScannedState>,
     notes: &mut Vec<String>,
 ) -> Vec<StateSummary> {
     let known: HashSet<String> = earlier.iter().map(|state| state.name.clone()).collect();
+    let read: HashSet<&String> =
+        states.iter().filter(|state| state.summary.error.is_none()).map(|state| &state.summary.name).collect();
+    earlier.retain(|old| !read.contains(&old.name));
     let mut vanished = Vec::new();
     for old in earlier {
-        let has_vanished = match states.iter_mut().map(|state| &mut state.summary).find(|new| new.name == old.name) {
-            Some(read) if read.error.is_none() => continue,
-            Some(unread) => {
-                // The next scan needs these to tell its copies.
-                (unread.serial, unread.lineage) = (old.serial, old.lineage.clone());
-                false
-            }
-            None => true,
-        };
+        let unread = states.iter_mut().find(|state| state.summary.name == old.name);
+        let has_vanished = unread.is_none();
+        if let Some(ScannedState { summary, .. }) = unread {
+            // The next scan needs these to tell its copies.
+            (summary.serial, summary.lineage) = (old.serial, old.lineage.clone());
+        }
         let is_heir = |new: &StateSummary| {
             !known.contains(&new.name)
                 && new.lineage.as_ref().is_some_and(|own| !own.is_empty())

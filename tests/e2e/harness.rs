@@ -129,6 +129,10 @@ impl Scene {
         self.on_states("scan", &[&["--format", "json"], flags].concat())
     }
 
+    pub fn open_findings(&self, database: &str) -> Run {
+        self.run(&["findings", "--database", database, "--format", "json"])
+    }
+
     pub fn on_states(&self, subcommand: &str, flags: &[&str]) -> Run {
         self.finish(self.command_on_states(subcommand).args(flags))
     }

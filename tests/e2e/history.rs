@@ -7,14 +7,10 @@ use crate::testing::{Postgres, free_port};
 
 const SQLITE: &str = "sqlite://history.db";
 
-fn open_findings(scene: &Scene, database: &str) -> Run {
-    scene.run(&["findings", "--database", database, "--format", "json"])
-}
-
 fn a_finding_opens_outlasts_a_gap_resolves_and_reopens(database: &str) {
     let scene = Scene::after(Estate::lose_link);
     let scan = || scene.scan(&["--database", database]);
-    let stored = || open_findings(&scene, database);
+    let stored = || scene.open_findings(database);
     let link = shop().link(1);
 
     let first = scan().exits(2).only("orphaned", &link);
@@ -56,7 +52,7 @@ fn a_scan_without_a_findings_state_does_not_resolve_it() {
     let scene = Scene::after(|estate| estate.set(&shop().rule(), "access", "Deny"));
     scene.scan(&["--database", SQLITE]);
     scene.run(&["scan", "--state", HUB, "--database", SQLITE]).exits(3);
-    let run = open_findings(&scene, SQLITE);
+    let run = scene.open_findings(SQLITE);
     assert!(run.findings().iter().any(|finding| finding["kind"] == "changed"), "{run}");
 }
 
@@ -66,7 +62,7 @@ fn estates_share_a_database_and_no_findings() {
     scene.scan(&["--database", SQLITE, "--estate", "production"]).exits(2);
     scene.edit(|estate| *estate = Estate::healthy());
     scene.scan(&["--database", SQLITE]).is_clean();
-    open_findings(&scene, SQLITE).finds(&[]);
+    scene.open_findings(SQLITE).finds(&[]);
     scene
         .run(&["findings", "--database", SQLITE, "--estate", "production", "--format", "json"])
         .only("orphaned", &shop().link(1));
@@ -131,6 +127,6 @@ fn a_forgotten_estate_leaves_the_others_whole() {
         let forget = || scene.run(&["forget", "--database", database, "--estate", "retired"]);
         forget().exits(0);
         forget().exits(1).says("It has: default");
-        open_findings(&scene, database).only("orphaned", &shop().link(1));
+        scene.open_findings(database).only("orphaned", &shop().link(1));
     }
 }

@@ -14,6 +14,15 @@ fn scan_all(scene: &Scene, flags: &[&str]) -> Run {
     )
 }
 
+/// The hub and the spoke share a lineage, and no resource.
+fn split_state() -> Scene {
+    let scene = Scene::healthy();
+    let mut hub: serde_json::Value = serde_json::from_str(&scene.read(HUB)).unwrap();
+    hub["lineage"] = scene.world().estate.states[SPOKE].to_json()["lineage"].clone();
+    scene.write(HUB, hub.to_string());
+    scene
+}
+
 #[test]
 fn of_copies_of_one_lineage_the_highest_serial_counts() {
     let scene = Scene::healthy();
@@ -29,10 +38,7 @@ fn of_copies_of_one_lineage_the_highest_serial_counts() {
 
 #[test]
 fn halves_of_a_split_state_both_count() {
-    let scene = Scene::healthy();
-    let mut hub: serde_json::Value = serde_json::from_str(&scene.read(HUB)).unwrap();
-    hub["lineage"] = scene.world().estate.states[SPOKE].to_json()["lineage"].clone();
-    scene.write(HUB, hub.to_string());
+    let scene = split_state();
     assert_eq!(scan_all(&scene, &[]).is_clean().report()["states"].as_array().unwrap().len(), 2);
 }
 
@@ -76,10 +82,7 @@ fn the_daemon_reads_a_state_again_only_when_its_version_moves() {
 
 #[test]
 fn a_vanished_half_of_a_split_state_is_a_gap() {
-    let scene = Scene::healthy();
-    let mut hub: serde_json::Value = serde_json::from_str(&scene.read(HUB)).unwrap();
-    hub["lineage"] = scene.world().estate.states[SPOKE].to_json()["lineage"].clone();
-    scene.write(HUB, hub.to_string());
+    let scene = split_state();
     scan_all(&scene, &[]).is_clean();
     fs::remove_file(scene.folder.join(SPOKE)).unwrap();
     scan_all(&scene, &[]).has_only_gaps();
@@ -108,7 +111,7 @@ fn an_older_copy_does_not_stand_in_for_a_lost_state() {
 #[test]
 fn a_renamed_states_finding_resolves_once_a_scan_sees_it_mended() {
     let scene = Scene::after(Estate::lose_link);
-    let open = || scene.run(&["findings", "--database", "sqlite://history.db", "--format", "json"]).findings().len();
+    let open = || scene.open_findings("sqlite://history.db").findings().len();
     scan_all(&scene, &[]).exits(2);
     scene.edit(|estate| *estate = Estate::healthy());
     fs::rename(scene.folder.join(SPOKE), scene.folder.join("shop.tfstate")).unwrap();

@@ -7,8 +7,9 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::StatusCode;
 use axum::{Json, Router};
 use serde_json::{Value, json};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
+use crate::backend_tools::serve;
 use crate::daemon::{Daemon, eventually};
 use crate::harness::*;
 use crate::simulator::Estate;
@@ -39,10 +40,8 @@ impl Inbox {
             shared.1.lock().unwrap().extend(status.is_success().then_some(body));
             (status, SECRET_MARK)
         });
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}/{SECRET_MARK}", listener.local_addr().unwrap());
-        runtime.spawn(axum::serve(listener, router.layer(DefaultBodyLimit::max(bytes))).into_future());
+        let (runtime, address) = serve(router.layer(DefaultBodyLimit::max(bytes)));
+        let url = format!("{address}/{SECRET_MARK}");
         Self { url, status, accepted, _runtime: runtime }
     }
 

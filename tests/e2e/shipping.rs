@@ -29,7 +29,7 @@ fn the_binary_runs_the_demo_and_stores_a_scan_outside_the_checkout() {
     assert!(!scene.folder.starts_with(checkout("")));
     scene.run(&["demo"]).exits(0).says("orphaned");
     let found = scene.scan(&["--database", "sqlite://drift.db"]).exits(2).findings();
-    let stored = scene.run(&["findings", "--database", "sqlite://drift.db", "--format", "json"]).findings();
+    let stored = scene.open_findings("sqlite://drift.db").findings();
     assert_eq!((text(&found[0]["kind"]), &found[0]["id"]), ("orphaned", &stored[0]["id"]));
 }
 

@@ -67,7 +67,7 @@ fn contest() -> Scene {
 fn a_plan_that_deletes_another_states_subnet_is_contested_until_the_next_plan() {
     let scene = contest();
     let database = ["--database", "sqlite://history.db"];
-    let open = || scene.run(&["findings", database[0], database[1], "--format", "json"]).findings();
+    let open = || scene.open_findings(database[1]).findings();
     let is_contested = || open().iter().any(|finding| finding["kind"] == "contested");
     let run = scene.scan(&[database[0], database[1], "--plan", "plan.json"]);
     let contested = run.says("azurerm_subnet.cluster").only("contested", &hub::network());
