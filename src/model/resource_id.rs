@@ -180,7 +180,9 @@ fn without_last_pair(id: &str) -> &str {
 impl PartialEq for ResourceId {
     fn eq(&self, other: &Self) -> bool {
         let (ours, theirs) = (self.as_str(), other.as_str());
-        ours.eq_ignore_ascii_case(theirs)
+        // Most IDs that are equal are spelt alike, and that is many times quicker to see.
+        ours == theirs
+            || ours.eq_ignore_ascii_case(theirs)
             || !(ours.is_ascii() && theirs.is_ascii()) && self.lowercase() == other.lowercase()
     }
 }
