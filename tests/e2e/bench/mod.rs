@@ -7,6 +7,7 @@ mod history;
 mod landing_zone;
 mod mix;
 mod peer;
+mod plans;
 mod roots;
 mod stage;
 
