@@ -19,7 +19,7 @@ fn zipped_blanks(mebibytes: usize) -> Vec<u8> {
 }
 
 /// The connection is left open, as by a sender who has more to send.
-fn post_plan(daemon: &Daemon, length: usize, start: &[u8]) -> TcpStream {
+pub fn post_plan(daemon: &Daemon, length: usize, start: &[u8]) -> TcpStream {
     let mut stream = TcpStream::connect(("127.0.0.1", daemon.port)).unwrap();
     let headers = format!("Host: localhost\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: {length}");
     write!(stream, "POST /api/v1/plans?state={SPOKE} HTTP/1.1\r\nContent-Type: application/json\r\n{headers}\r\n\r\n")
@@ -28,7 +28,7 @@ fn post_plan(daemon: &Daemon, length: usize, start: &[u8]) -> TcpStream {
     stream
 }
 
-fn status(mut stream: TcpStream) -> String {
+pub fn status(mut stream: TcpStream) -> String {
     let mut line = [0; 12];
     stream.read_exact(&mut line).unwrap();
     String::from_utf8_lossy(&line[9..]).into_owned()

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::cost::peak_kibibytes;
 use crate::daemon::Daemon;
 use crate::harness::*;
+use crate::limits::{post_plan, status};
 use crate::simulator::estate::spoke::NETWORK;
 
 const LARGEST: usize = 128 << 20;
@@ -30,7 +31,7 @@ fn posted_at_once() {
 
     let daemon = Daemon::start(&scene, &[]);
     let peak_with = |senders: usize| {
-        let post = || assert_eq!(daemon.call("POST", &format!("/api/v1/plans?state={SPOKE}"), &plan).0, 200);
+        let post = || assert_eq!(status(post_plan(&daemon, plan.len(), plan.as_bytes())), "200");
         scope(|threads| (0..senders).for_each(|_| _ = threads.spawn(post)));
         peak_kibibytes(&daemon.process.child.id().to_string()) / 1024
     };
