@@ -50,6 +50,26 @@ fn a_posted_plan_is_limited_by_its_unpacked_size_and_others_wait_their_turn() {
 }
 
 #[test]
+fn a_posted_plan_is_limited_by_its_findings_and_not_by_its_real_changes() {
+    let scene = Scene::healthy();
+    let daemon = Daemon::start(&scene, &[]);
+    let post = |location: &str| {
+        let [before, after] = ["northeurope", location].map(|place| json!({"id": shop().group(), "location": place}));
+        let change = json!({"actions": ["update"], "before": before, "after": after});
+        let entry = |number| {
+            let address = format!("azurerm_resource_group.all[{number}]");
+            json!({"address": address, "type": "azurerm_resource_group", "change": change})
+        };
+        let plan = json!({"format_version": "1.2", "resource_changes": (0..20_001).map(entry).collect::<Vec<_>>()});
+        daemon.call("POST", &format!("/api/v1/plans?state={SPOKE}"), &plan.to_string())
+    };
+    let (status, _, body) = post("North Europe");
+    assert!(status == 413 && body.contains("20001 findings") && body.contains("explain-plan"), "{status} {body:.200}");
+    assert_eq!(daemon.json("GET", "/api/v1/report")["findings"], json!([]));
+    assert_eq!(post("eastus").0, 200);
+}
+
+#[test]
 fn an_oversized_config_or_gzipped_state_is_refused_by_its_limit() {
     let scene = Scene::healthy();
     scene.write("large.toml", "#".repeat((16 << 20) + 1));

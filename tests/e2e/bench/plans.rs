@@ -1,4 +1,4 @@
-//! The daemon's memory, while pipelines post plans of the largest size at once.
+//! The daemon's memory, while pipelines post plans at both limits at once.
 
 use std::thread::scope;
 
@@ -11,6 +11,7 @@ use crate::limits::{post_plan, status};
 use crate::simulator::estate::spoke::NETWORK;
 
 const LARGEST: usize = 128 << 20;
+const FINDINGS: usize = 20_000;
 const SENDERS: usize = 4;
 
 #[test]
@@ -25,8 +26,11 @@ fn posted_at_once() {
     };
     let mut retagged = network.clone();
     retagged["tags"] = json!({"owner": "payments"});
-    let count = LARGEST / (change(0, &retagged).len() + 1) - 1;
-    let changes: Vec<_> = (0..count).map(|number| change(number, &retagged)).collect();
+    let mut respelled = network.clone();
+    respelled["location"] = json!("North Europe");
+    let count = LARGEST / (change(0, &retagged).len().max(change(0, &respelled).len()) + 1) - 1;
+    let after = |number| if number < FINDINGS { &respelled } else { &retagged };
+    let changes: Vec<_> = (0..count).map(|number| change(number, after(number))).collect();
     let plan = format!(r#"{{"format_version":"1.2","resource_changes":[{}]}}"#, changes.join(","));
 
     let daemon = Daemon::start(&scene, &[]);
@@ -36,5 +40,7 @@ fn posted_at_once() {
         peak_kibibytes(&daemon.process.child.id().to_string()) / 1024
     };
     let (one, many) = (peak_with(1), peak_with(SENDERS));
-    println!("a plan of {count} changes: a peak of {one} MiB for one, and {many} MiB for {SENDERS} at once");
+    assert_eq!(daemon.json("GET", "/api/v1/report")["findings"].as_array().unwrap().len(), FINDINGS);
+    println!("a plan of {} MiB, {count} changes and {FINDINGS} findings:", plan.len() >> 20);
+    println!("  a peak of {one} MiB for one, and {many} MiB for {SENDERS} at once");
 }

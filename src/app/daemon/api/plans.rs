@@ -28,6 +28,8 @@ use crate::triage::{Triage, life};
 
 /// In bytes, unpacked.
 const LARGEST: u64 = 128 << 20;
+/// A finding takes several times the memory of its change, and every later scan holds it too.
+const MOST_FINDINGS: usize = 20_000;
 /// Plans queue for this, which bounds the memory that they take.
 static TURN: Semaphore = Semaphore::const_new(1);
 /// For the whole request, its time in the queue included.
@@ -63,6 +65,7 @@ pub(super) async fn post_plan(
     request: Request,
 ) -> Result<Json<PlanFindings>, Problem> {
     let (plan, _turn) = read(request).await?;
+    check_count(&plan)?;
     let estate = estate.name(&app);
     let scan = app.store.latest_scan(estate).await?.ok_or_else(|| Problem::never_scanned(estate))?;
     let Some(state) = scan.states.iter().find(|state| state.name == owner.state) else {
@@ -73,7 +76,7 @@ pub(super) async fn post_plan(
     let now = Utc::now().trunc_subsecs(3);
     let mut verdicts = plan_verdicts(&plan, estate, Some(state));
     let ids = verdicts.iter().map(|verdict| verdict.id.clone()).collect();
-    verdicts.retain(|verdict| matches!(verdict.kind(), Kind::Phantom | Kind::Contested));
+    verdicts.retain(|verdict| is_kept(verdict.kind()));
     let mut triage = Triage::of_one_plan(verdicts);
     triage.apply_rules(&app.policy, &HashSet::new(), now);
     let mut findings = remedy::findings(&triage.rulings, now);
@@ -111,6 +114,22 @@ async fn read(request: Request) -> Result<(Plan, SemaphorePermit<'static>), Prob
         }
         (Err(error), _) => Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, error.context("the plan"))),
     }
+}
+
+/// A real change is the plan's purpose, and no finding.
+fn is_kept(kind: Kind) -> bool {
+    matches!(kind, Kind::Phantom | Kind::Contested)
+}
+
+fn check_count(plan: &Plan) -> Result<(), Problem> {
+    let count = plan.judgements.iter().filter(|judgement| is_kept(judgement.kind())).count();
+    if count <= MOST_FINDINGS {
+        return Ok(());
+    }
+    let detail = format!(
+        "the plan gives {count} findings, over the limit of {MOST_FINDINGS}: give it to `azdrift explain-plan`"
+    );
+    Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail))
 }
 
 /// Another state's plan would resolve this one's findings.
