@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::daemon::{Daemon, TOKEN};
 use crate::harness::*;
 use crate::simulator::Estate;
+use crate::with_plans::change;
 
 #[track_caller]
 fn is_problem((status, headers, body): (u16, HeaderMap, String), expected: u16, words: &str) {
@@ -153,11 +154,7 @@ fn a_posted_plans_phantom_stays_open_until_the_next_plan() {
     let post = |state: &str, attribute: &str, value: Value| {
         let mut after = before.clone();
         after[attribute] = value;
-        let change = json!({
-            "address": link_address(0), "mode": "managed", "name": "this",
-            "type": "azurerm_private_dns_zone_virtual_network_link",
-            "change": {"actions": ["update"], "before": before, "after": after, "after_unknown": {}},
-        });
+        let change = change(&link_address(0), &["update"], before.clone(), after);
         let plan = json!({"format_version": "1.2", "planned_values": {}, "resource_changes": [change]});
         daemon.call("POST", &format!("/api/v1/plans?state={state}"), &plan.to_string())
     };

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::daemon::{Daemon, TOKEN};
 use crate::harness::*;
+use crate::with_plans::change;
 
 /// Gzip members may follow each other, so this takes no time to make.
 fn zipped_blanks(mebibytes: usize) -> Vec<u8> {
@@ -55,10 +56,8 @@ fn a_posted_plan_is_limited_by_its_findings_and_not_by_its_real_changes() {
     let daemon = Daemon::start(&scene, &[]);
     let post = |location: &str| {
         let [before, after] = ["northeurope", location].map(|place| json!({"id": shop().group(), "location": place}));
-        let change = json!({"actions": ["update"], "before": before, "after": after});
         let entry = |number| {
-            let address = format!("azurerm_resource_group.all[{number}]");
-            json!({"address": address, "type": "azurerm_resource_group", "change": change})
+            change(&format!("azurerm_resource_group.all[{number}]"), &["update"], before.clone(), after.clone())
         };
         let plan = json!({"format_version": "1.2", "resource_changes": (0..20_001).map(entry).collect::<Vec<_>>()});
         daemon.call("POST", &format!("/api/v1/plans?state={SPOKE}"), &plan.to_string())

@@ -9,7 +9,7 @@ use crate::simulator::estate::{hub, parts};
 
 const NETWORK: &str = "azurerm_virtual_network.platform";
 
-fn change(address: &str, actions: &[&str], before: Value, after: Value) -> Value {
+pub fn change(address: &str, actions: &[&str], before: Value, after: Value) -> Value {
     let words: Vec<&str> = address.split('.').collect();
     json!({
         "address": address, "mode": "managed", "type": words[words.len() - 2], "name": "any",

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
+use crate::daemon::Daemon;
+
 pub struct Cost {
     pub seconds: f64,
     pub requests: usize,
@@ -42,8 +44,12 @@ impl Cost {
     }
 }
 
+pub fn peak_mebibytes(daemon: &Daemon) -> u64 {
+    peak_kibibytes(&daemon.process.child.id().to_string()) / 1024
+}
+
 /// Of a process and its descendants, as Terraform's providers are. One that has ended counts as 0.
-pub fn peak_kibibytes(pid: &str) -> u64 {
+fn peak_kibibytes(pid: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let own = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
     let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::cost::peak_kibibytes;
+use super::cost::peak_mebibytes;
 use crate::daemon::{Daemon, eventually};
 use crate::harness::*;
 use crate::notifications::Inbox;
@@ -29,7 +29,7 @@ fn in_the_daemon() {
         scene.edit(|estate| _ = estate.cloud.log(&shop().group(), "write", "Succeeded", "kim", Default::default()));
         eventually("the next scan", || daemon.log().matches("scanned").count() >= scan);
         assert_eq!(daemon.json("GET", "/api/v1/report")["findings"].as_array().unwrap().len(), FINDINGS);
-        peaks.push(peak_kibibytes(&daemon.process.child.id().to_string()) / 1024);
+        peaks.push(peak_mebibytes(&daemon));
     }
     println!("{FINDINGS} findings: a peak of {} MiB by scan 2, and {} MiB by scan {SCANS}", peaks[0], peaks[SCANS - 2]);
 }
