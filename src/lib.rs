@@ -5,7 +5,9 @@
 mod app;
 mod azure;
 mod catalog;
+mod compare;
 mod detect;
+mod estate;
 mod input;
 mod model;
 mod net;

@@ -7,14 +7,15 @@ use serde_json::Value;
 
 use super::code::ignores;
 use super::evidence::Presence;
-use super::{Case, Ground, Owner, Verdict, azapi, code, compare, contested, exposure, inline, missing, sighting};
-use crate::azure::inventory::{Read, Resource, Source};
+use super::{Case, Ground, Verdict, azapi, code, contested, exposure, inline, missing, sighting};
+use crate::azure::inventory::{Read, Resource, View};
 use crate::catalog::{Attribute, TerraformType, catalog};
+use crate::compare;
+use crate::estate::Owner;
 use crate::model::attribute::AttributePath;
 use crate::model::projection::select;
 use crate::model::report::{Change, Finding, Kind};
 use crate::model::resource_id::ResourceId;
-use crate::model::secrets::Secrets;
 
 /// `wanted` is the state as the configuration would have it. Gives `changed`, `unapplied`, or both.
 pub(super) fn judge<'a>(
@@ -70,18 +71,6 @@ fn uncontested<'a>(
         changes = rival.conceal(changes);
     }
     changes
-}
-
-/// A block is shown under the catalog's names, which need not be the marked ones, so a mark in it hides all of it.
-pub(super) fn conceal(changes: Vec<Change>, secrets: &Secrets) -> Vec<Change> {
-    let conceal = |change: Change| {
-        let names: Vec<String> = change.attribute.names().into_iter().map(str::to_owned).collect();
-        match secrets.marks().any(|mark| mark.starts_with(&names)) {
-            true => change.concealed(&Secrets::from_iter([names])),
-            false => change.concealed(secrets),
-        }
-    };
-    changes.into_iter().map(conceal).collect()
 }
 
 /// Those that a GET has shown, and when the last inline child among them was written.
@@ -206,8 +195,7 @@ fn changes_in_parts(case: &Case<'_, '_>, owner: Owner<'_>, id: &ResourceId, stat
             return Some(Vec::new());
         }
         case.azure.want(read);
-        let Some(resource) = case.azure.inventory.get(&part).filter(|resource| resource.source == Source::Fetched)
-        else {
+        let Some(resource) = case.azure.inventory.get(&part).filter(|resource| resource.view == View::Fetched) else {
             return (case.azure.inventory.is_gone(&part) || case.azure.inventory.would_wake(&part)).then(Vec::new);
         };
         let held = attributes().filter(|(_, attribute)| attribute.path.child == Some(path));

@@ -1,6 +1,7 @@
 //! `contested`: two addresses own one resource, so each apply may undo the other's.
 
-use super::{Case, Ground, Owner, Subject, Verdict};
+use super::{Case, Ground, Subject, Verdict};
+use crate::estate::Owner;
 use crate::terraform::configuration::Fate;
 use crate::terraform::state::{Instance, Status};
 

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Estate, azapi};
+use super::azapi;
 use crate::azure::inventory::Inventory;
 use crate::catalog::{TerraformType, Tier};
+use crate::estate::Estate;
 use crate::model::report::{Coverage, UncheckedType};
 
 pub fn coverage(estate: &Estate<'_>, inventory: &Inventory) -> Coverage {

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use super::{Case, Subject};
-use crate::azure::inventory::{Inventory, Need, Read, Resource, Source, is_retried_by_group, leaves_gets};
+use crate::azure::inventory::{Inventory, Need, Read, Resource, View, is_retried_by_group, leaves_gets};
 use crate::catalog::catalog;
 use crate::model::report::Kind;
 use crate::model::resource_id::ResourceId;
@@ -65,11 +65,11 @@ impl<'a> Evidence<'a> {
 
     /// Whether a difference seen in `resource` can be believed: lists lag, and leave out properties.
     pub fn confirms(&self, resource: &Resource) -> bool {
-        if resource.source != Source::Fetched {
+        if resource.view != View::Fetched {
             self.want_as(Read::One(resource.id.clone()), Need::Urgent);
             self.leave_undecided(&resource.id);
         }
-        resource.source == Source::Fetched
+        resource.view == View::Fetched
     }
 }
 
@@ -86,7 +86,7 @@ impl<'a> Case<'_, 'a> {
     /// Asks for a list that GETs can stand in for, unless everything is to be found.
     pub(super) fn want_list(&self, list: Read) {
         let need = match list.is_scarce() && !self.estate.is_scanned_whole(list.scope()) {
-            true if self.is_written_since_its_search(&list) => Need::Called,
+            true if self.is_written_since_its_search(&list) => Need::RecentlyWritten,
             true => Need::Optional,
             false => Need::Routine,
         };
@@ -98,7 +98,7 @@ impl<'a> Case<'_, 'a> {
         let inventory = self.azure.inventory;
         let seen = inventory.get(id);
         match seen {
-            Some(resource) if resource.source > Source::Generic => return Presence::Present(resource),
+            Some(resource) if resource.view > View::Generic => return Presence::Present(resource),
             // The generic list is all that can be had of this type without a request for each resource.
             Some(resource) if catalog().arm_of(id).is_none() && self.estate.owner(id).is_some() => {
                 return Presence::Present(resource);

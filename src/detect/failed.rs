@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Case, Ground, Subject, Trouble, Verdict, dangling};
-use crate::azure::inventory::{Resource, Source};
+use crate::azure::inventory::{Resource, View};
 use crate::catalog::catalog;
 use crate::model::projection::text_at;
 use crate::model::report::Kind;
@@ -37,7 +37,7 @@ pub(super) fn is_troubled(resource: &Resource) -> bool {
 /// It may be Failed, by a list or by an earlier scan, and no GET has told. What a failure would explain waits.
 pub(super) fn is_unconfirmed(case: &Case<'_, '_>, id: &ResourceId) -> bool {
     match case.azure.inventory.get(id) {
-        Some(resource) => resource.source != Source::Fetched && is_troubled(resource) && !case.azure.confirms(resource),
+        Some(resource) => resource.view != View::Fetched && is_troubled(resource) && !case.azure.confirms(resource),
         None => !case.azure.inventory.is_gone(id) && case.earlier(Kind::Failed, &Subject::resource(id)).is_some(),
     }
 }

@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::Case;
 use super::evidence::Presence;
-use super::placement::Expected;
 use crate::azure::inventory::{GRANTS, Read, is_retried_by_group};
 use crate::catalog::catalog;
+use crate::estate::Expected;
 use crate::model::projection::text_at;
 use crate::model::resource_id::ResourceId;
 

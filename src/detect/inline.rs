@@ -9,9 +9,10 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 
 use super::code::inline::Written;
-use super::{Case, Circumstances, Estate, Owner, Subject, failed};
+use super::{Case, Circumstances, Subject, failed};
 use crate::azure::inventory::Inventory;
 use crate::catalog::{TerraformType, catalog};
+use crate::estate::{Estate, Owner};
 use crate::model::projection::{select, text_at};
 use crate::model::record::Record;
 use crate::model::report::Kind;

@@ -1,15 +1,16 @@
 //! `state_emptied`, and the other ways in which a state leaves resources unaccounted for.
 
 use super::evidence::Presence;
-use super::{Case, Ground, OlderCopy, ScannedState, Subject, Verdict};
-use crate::azure::inventory::{Resource, Source};
+use super::{Case, Ground, Subject, Verdict};
+use crate::azure::inventory::{Resource, View};
+use crate::estate::{OlderCopy, ScannedState};
 use crate::model::resource_id::ResourceId;
 
 /// One resource that a GET finds is proof enough. So many are asked for in each round.
 const WITNESSES: usize = 10;
 
 /// Why a scan cannot speak for all of a state's resources. `left` counts those that may still exist.
-pub enum Blindness<'a> {
+pub enum StateGap<'a> {
     Unread(&'a ScannedState),
     Vanished { state: &'a ScannedState, left: usize },
     EmptyTwin { state: &'a ScannedState, twin: &'a str, left: usize },
@@ -21,29 +22,29 @@ pub(super) fn emptied<'a>(case: &Case<'a, '_>) -> Vec<Verdict<'a>> {
     let verdicts = case.estate.states.iter().filter_map(|state| {
         let remaining = remaining(case, unclaimed(case, &state.once_held));
         let is_proved =
-            remaining.iter().any(|it| it.source == Source::Fetched || case.azure.inventory.cannot_check(&it.id));
+            remaining.iter().any(|it| it.view == View::Fetched || case.azure.inventory.cannot_check(&it.id));
         let ground = Ground::Emptied { remaining: remaining.len(), held: state.once_held.len() };
         (is_proved && !state.has_vanished).then(|| case.verdict(ground, Subject::whole(&state.summary)))
     });
     verdicts.collect()
 }
 
-pub(super) fn blindness<'a>(case: &Case<'a, '_>) -> Vec<Blindness<'a>> {
+pub(super) fn state_gaps<'a>(case: &Case<'a, '_>) -> Vec<StateGap<'a>> {
     let mut found = Vec::new();
     for state in case.estate.states {
-        let mut add = |left, blindness| found.extend((left > 0).then_some(blindness));
-        add(usize::from(state.summary.error.is_some()), Blindness::Unread(state));
+        let mut add = |left, state_gaps| found.extend((left > 0).then_some(state_gaps));
+        add(usize::from(state.summary.error.is_some()), StateGap::Unread(state));
         if state.has_vanished {
             let left = left(case, unclaimed(case, &state.once_held));
-            add(left, Blindness::Vanished { state, left });
+            add(left, StateGap::Vanished { state, left });
         }
         if let Some(twin) = &state.empty_twin {
             let left = left(case, state.ids());
-            add(left, Blindness::EmptyTwin { state, twin, left });
+            add(left, StateGap::EmptyTwin { state, twin, left });
         }
         for copy in &state.older_copies {
             let left = left(case, unclaimed(case, &copy.extra));
-            add(left, Blindness::OlderCopy { state, copy, left });
+            add(left, StateGap::OlderCopy { state, copy, left });
         }
     }
     found
@@ -84,7 +85,7 @@ fn remaining<'r, 'i>(case: &Case<'_, 'i>, ids: impl Iterator<Item = &'r Resource
     let present =
         ids.filter_map(|id| if let Presence::Present(resource) = case.locate(id) { Some(resource) } else { None });
     let present: Vec<_> = present.collect();
-    if present.iter().all(|resource| resource.source != Source::Fetched) {
+    if present.iter().all(|resource| resource.view != View::Fetched) {
         present.iter().take(WITNESSES).for_each(|resource| _ = case.azure.confirms(resource));
     }
     present

@@ -5,11 +5,13 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::code::inline::Written;
-use super::placement::{self, Expected, Orphan};
+use super::placement::{self, Orphan};
 use super::standing::is_azures_own;
-use super::{Adoption, Case, Ground, Owner, Subject, Verdict, exposure};
+use super::{Adoption, Case, Ground, Subject, Verdict, exposure};
 use crate::azure::inventory::{Read, Resource};
 use crate::catalog::{Entry, TerraformType, catalog, member_keys};
+use crate::estate::Expected;
+use crate::estate::Owner;
 use crate::model::projection::text_at;
 use crate::model::report::Kind;
 use crate::model::resource_id::ResourceId;
@@ -80,7 +82,7 @@ fn verdict<'a>(case: &Case<'a, '_>, stray: &Stray<'a>, placement: placement::Pla
     let adoption = placement.adoption.and_then(|adoption| {
         let adoption = Adoption { id: known.membership()?.import_id(&adoption.id, entry)?, ..adoption };
         Some(match expected {
-            Some(expected) => expected.adopts(adoption),
+            Some(expected) => adoption.at(expected),
             None => adoption,
         })
     });

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::evidence::Presence;
-use super::{Case, Ground, Owner, Subject, Verdict};
+use super::{Case, Ground, Subject, Verdict};
 use crate::catalog::catalog;
+use crate::estate::Owner;
 use crate::model::resource_id::ResourceId;
 
 pub(super) fn judge<'a>(case: &Case<'a, '_>, owner: Owner<'a>, id: &ResourceId) -> Verdict<'a> {

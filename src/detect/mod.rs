@@ -4,16 +4,13 @@
 //! would settle it and says nothing; the scan makes those reads and asks again, until none is left.
 
 pub mod adoption;
-mod aliases;
 mod association;
 mod azapi;
 mod changed;
 mod code;
-mod compare;
 mod contested;
 mod coverage;
 mod dangling;
-mod estate;
 mod evidence;
 mod exposure;
 mod failed;
@@ -43,17 +40,17 @@ use chrono::{DateTime, Utc};
 
 pub use code::place as place_in_code;
 pub use coverage::coverage;
-pub use estate::{Estate, OlderCopy, Owner, ScannedState};
-pub use lost_states::Blindness;
+pub use lost_states::StateGap;
 pub use moved::Move;
 pub use planned::verdicts as plan_verdicts;
-pub use rota::{Pace, Rota, Vouching, receipts};
+pub use rota::{Pace, Rotation, Vouching, read_cache};
 pub use sighting::Sighting;
 pub use stuck::PATIENCE;
 pub use verdict::{Adoption, Ground, Standing, Subject, Trouble, Verdict};
 pub use whole::{Holdings, managed_shares, narrowed};
 
 use crate::azure::inventory::{Inventory, Need, Read};
+use crate::estate::{Estate, Owner};
 use crate::model::record::{Memory, Record};
 use crate::model::report::{Finding, Kind};
 use crate::model::resource_id::ResourceId;
@@ -69,7 +66,7 @@ pub struct Circumstances<'a> {
     /// What earlier scans left.
     pub open: &'a [Record],
     pub memory: &'a Memory,
-    pub rota: &'a Rota,
+    pub rota: &'a Rotation,
 }
 
 pub struct Judgement<'a> {
@@ -84,7 +81,7 @@ pub struct Judgement<'a> {
     /// By their IDs, the open findings of earlier scans whose subjects this one saw whole.
     pub sightings: HashMap<&'a str, Sighting>,
     /// Which states leave something unknown.
-    pub blindness: Vec<Blindness<'a>>,
+    pub state_gaps: Vec<StateGap<'a>>,
     /// For the next scan's `Memory`.
     pub stale_copies: BTreeMap<String, Option<u64>>,
     /// For its receipts.
@@ -131,10 +128,10 @@ pub fn judge<'a>(estate: &'a Estate<'a>, inventory: &Inventory, circumstances: C
     verdicts.iter_mut().for_each(|verdict| code::annotate(estate, verdict));
     whole::count_holdings(&case, &mut verdicts);
     let sightings = sighting::of_open_findings(&case, &verdicts);
-    let (blindness, stale_copies) = (lost_states::blindness(&case), inline::stale_copies(&case));
+    let (state_gaps, stale_copies) = (lost_states::state_gaps(&case), inline::stale_copies(&case));
     let (wanted, ventured) = (case.wanted(), case.azure.ventured.take());
     let (suspects, vouching) = (Vec::from_iter(case.azure.suspects.take()), Vouching::of(case, &verdicts));
-    Judgement { verdicts, wanted, ventured, suspects, sightings, blindness, stale_copies, vouching }
+    Judgement { verdicts, wanted, ventured, suspects, sightings, state_gaps, stale_copies, vouching }
 }
 
 fn judge_instance<'a>(case: &Case<'a, '_>, owner: Owner<'a>, verdicts: &mut Vec<Verdict<'a>>) {

@@ -6,9 +6,11 @@ use std::collections::HashMap;
 use super::evidence::Presence;
 use super::grants::is_a_grant;
 use super::standing::is_azures_own;
-use super::{Adoption, Case, Ground, Owner, Verdict, compare, placement};
+use super::{Adoption, Case, Ground, Verdict, placement};
 use crate::azure::inventory::Resource;
 use crate::catalog::{Entry, catalog};
+use crate::compare;
+use crate::estate::Owner;
 use crate::model::report::Confidence;
 use crate::model::resource_id::ResourceId;
 

@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 
-use super::{Case, Ground, Owner, Subject, Verdict, compare, inline};
+use super::{Case, Ground, Subject, Verdict, inline};
 use crate::azure::inventory::Resource;
 use crate::catalog::{Attribute, Trip};
+use crate::compare;
+use crate::estate::Owner;
 use crate::model::projection::{text, text_at};
 use crate::model::report::Change;
 

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::evidence::Presence;
-use super::{Case, Ground, ScannedState, Subject, Verdict};
+use super::{Case, Ground, Subject, Verdict};
+use crate::estate::ScannedState;
 use crate::model::report::{Finding, Kind, StateSummary};
 use crate::model::resource_id::ResourceId;
 use crate::terraform::plan::{Judgement, Plan};

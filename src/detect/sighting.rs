@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::evidence::Presence;
-use super::{Case, Owner, Subject, Verdict, azapi, changed, compare, dangling, failed, inline, lost_states};
+use super::{Case, Subject, Verdict, azapi, changed, dangling, failed, inline, lost_states};
 use crate::azure::inventory::{Read, Resource};
+use crate::compare;
+use crate::estate::Owner;
 use crate::model::address::Address;
 use crate::model::lock::LockStatus;
 use crate::model::record::Record;
@@ -126,7 +128,7 @@ fn of_resource(
 fn unmoved(case: &Case<'_, '_>, finding: &Finding, resource: &Resource, mut ended: Vec<&Change>) -> Vec<Change> {
     // Where the configuration is known and no verdict says otherwise, it agrees with Azure: that is mended.
     let owner = owner_of(case, finding, &resource.id);
-    ended.retain(|change| !owner.is_some_and(|owner| owner.is_told(&change.attribute)));
+    ended.retain(|change| !owner.is_some_and(|owner| owner.is_configured(&change.attribute)));
     if ended.is_empty() || finding.kind == Kind::Unapplied {
         return Vec::new();
     }

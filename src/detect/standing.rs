@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Case, Owner, Standing, dangling};
+use super::{Case, Standing, dangling};
 use crate::azure::inventory::Resource;
 use crate::catalog::catalog;
+use crate::estate::Owner;
 use crate::model::resource_id::ResourceId;
 
 pub(super) fn is_azures_own(case: &Case<'_, '_>, id: &ResourceId, body: &Value) -> bool {

@@ -54,7 +54,7 @@ pub(super) fn find<'a>(case: &Case<'a, '_>) -> Vec<Verdict<'a>> {
         let mut placement = stranger.to_adopt(case).and_then(|_| placements.next());
         if let Some((placement, expected)) = placement.as_mut().zip(case.expected_grant(id, &stranger.body)) {
             placement.state = Some(&expected.state.summary);
-            placement.adoption = placement.adoption.take().map(|adoption| expected.adopts(adoption));
+            placement.adoption = placement.adoption.take().map(|adoption| adoption.at(expected));
         }
         if placement.as_ref().is_some_and(|placement| placement.is_released) {
             stranger.standing = Standing::Released;

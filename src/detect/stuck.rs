@@ -2,8 +2,9 @@
 
 use chrono::TimeDelta;
 
-use super::{Case, Ground, ScannedState, Subject, Verdict};
+use super::{Case, Ground, Subject, Verdict};
 use crate::azure::inventory::Read;
+use crate::estate::ScannedState;
 use crate::model::lock::LockStatus;
 use crate::model::resource_id::ResourceId;
 

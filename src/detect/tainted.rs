@@ -1,6 +1,7 @@
 //! `tainted`: the state marks an object to be destroyed by the next apply.
 
-use super::{Case, Ground, Owner, Subject, Verdict, failed};
+use super::{Case, Ground, Subject, Verdict, failed};
+use crate::estate::Owner;
 use crate::terraform::state::Status;
 
 pub(super) fn judge<'a>(case: &Case<'a, '_>, owner: Owner<'a>) -> Option<Verdict<'a>> {

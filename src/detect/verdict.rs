@@ -3,8 +3,9 @@
 use chrono::{DateTime, Utc};
 
 use super::exposure::Exposure;
-use super::{Holdings, Move, Owner};
+use super::{Holdings, Move};
 use crate::catalog::Trip;
+use crate::estate::{Expected, Owner};
 use crate::model::address::Address;
 use crate::model::attribute::AttributePath;
 use crate::model::lock::Lock;
@@ -32,7 +33,7 @@ pub struct Verdict<'a> {
     /// Those of its changes that the configuration ignores.
     pub ignored: Vec<AttributePath>,
     /// The configuration asks for the whole of it.
-    pub is_meant: bool,
+    pub is_intended: bool,
     /// What is in a group that no state has.
     pub holds: Holdings,
     /// Some may be of changes that it no longer has: ask `exposed`.
@@ -179,7 +180,7 @@ impl<'a> Verdict<'a> {
             fate: Fate::Unseen,
             source: None,
             ignored: Vec::new(),
-            is_meant: false,
+            is_intended: false,
             holds: Holdings::new(),
             exposures: Vec::new(),
             facts: Facts::new(),
@@ -219,6 +220,14 @@ pub struct Adoption {
     pub confidence: Confidence,
     /// The `import` block that has it already.
     pub block: Option<Source>,
+}
+
+impl Adoption {
+    /// The same import, at the address that a plan or the code has for it.
+    pub(super) fn at(self, expected: Expected<'_>) -> Self {
+        let (address, block) = (expected.address.clone(), expected.import_block.cloned());
+        Self { address, confidence: expected.confidence, block, ..self }
+    }
 }
 
 impl<'a> Subject<'a> {

@@ -13,7 +13,7 @@ pub mod message;
 pub mod part;
 pub mod pattern;
 pub mod projection;
-pub mod receipt;
+pub mod read_cache;
 pub mod record;
 pub mod report;
 pub mod resource_id;

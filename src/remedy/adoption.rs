@@ -6,18 +6,22 @@ use std::io::{self, Write};
 use super::Terraform;
 use super::imports::{GENERATE, Script};
 use crate::detect::Adoption;
-use crate::detect::adoption::{Batch, Choice, Haul, Omission};
+use crate::detect::adoption::{AdoptionPlan, Batch, Choice, Omission};
 use crate::model::report::Import;
 use crate::model::resource_id::ResourceId;
 
 const GRANT: &str = "azurerm_role_assignment";
 
-pub fn write_adoption(script: &mut Script<impl Write>, haul: &Haul, roots: &[ResourceId]) -> io::Result<()> {
-    write_omissions(script, haul, roots)?;
-    if haul.batches.is_empty() {
+pub fn write_adoption(
+    script: &mut Script<impl Write>,
+    adoptions: &AdoptionPlan,
+    roots: &[ResourceId],
+) -> io::Result<()> {
+    write_omissions(script, adoptions, roots)?;
+    if adoptions.batches.is_empty() {
         return script.comment("Nothing to adopt.");
     }
-    for batch in &haul.batches {
+    for batch in &adoptions.batches {
         script.blank_line()?;
         write_batch(script, batch)?;
     }
@@ -25,9 +29,9 @@ pub fn write_adoption(script: &mut Script<impl Write>, haul: &Haul, roots: &[Res
 }
 
 /// What asks nothing of the reader is only counted, unless it was named.
-fn write_omissions(script: &mut Script<impl Write>, haul: &Haul, roots: &[ResourceId]) -> io::Result<()> {
+fn write_omissions(script: &mut Script<impl Write>, adoptions: &AdoptionPlan, roots: &[ResourceId]) -> io::Result<()> {
     let mut counted: BTreeMap<String, usize> = BTreeMap::new();
-    for (id, omission) in &haul.left_out {
+    for (id, omission) in &adoptions.left_out {
         let reason = match omission {
             Omission::Managed(state) => &format!("already managed by the state {state}"),
             Omission::AzuresOwn => "made by Azure for another resource",

@@ -1,13 +1,13 @@
 //! Why a scan cannot speak for all of a state's resources, and what ends that.
 
-use crate::detect::Blindness;
+use crate::detect::StateGap;
 use crate::model::report::Gap;
 
 const EXCLUDE: &str = "with --exclude or the config's `exclude`";
 
-pub fn gap(blindness: &Blindness<'_>) -> Gap {
-    match blindness {
-        Blindness::Unread(state) => Gap::new(
+pub fn gap(state_gaps: &StateGap<'_>) -> Gap {
+    match state_gaps {
+        StateGap::Unread(state) => Gap::new(
             &state.summary.name,
             format!(
                 "{} Its resources are not checked, and orphaned and unmanaged findings are withheld, since it may own \
@@ -15,7 +15,7 @@ pub fn gap(blindness: &Blindness<'_>) -> Gap {
                 state.summary.error.as_deref().unwrap_or_default()
             ),
         ),
-        Blindness::Vanished { state, left } => Gap::new(
+        StateGap::Vanished { state, left } => Gap::new(
             &state.summary.name,
             format!(
                 "{} was in an earlier scan of this estate and has vanished. {left} of its resources may still exist, \
@@ -23,7 +23,7 @@ pub fn gap(blindness: &Blindness<'_>) -> Gap {
                 state.summary.name
             ),
         ),
-        Blindness::EmptyTwin { state, twin, left } => Gap::new(
+        StateGap::EmptyTwin { state, twin, left } => Gap::new(
             *twin,
             format!(
                 "{twin} is empty, and by its lineage and serial it replaces {}, of whose resources {left} may still \
@@ -33,7 +33,7 @@ pub fn gap(blindness: &Blindness<'_>) -> Gap {
             ),
         )
         .of_state(&state.summary.name),
-        Blindness::OlderCopy { state, copy, left } => Gap::new(
+        StateGap::OlderCopy { state, copy, left } => Gap::new(
             &copy.name,
             format!(
                 "{} was passed over as an older copy of {}, but {left} of its resources are in no other state and may \

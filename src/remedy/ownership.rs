@@ -1,7 +1,8 @@
 //! What is wrong in the states themselves: two owners, a taint, an emptied state.
 
 use super::{Terraform, Words, address, name, terraform};
-use crate::detect::{Owner, Subject};
+use crate::detect::Subject;
+use crate::estate::Owner;
 
 pub(super) fn rivals(subject: &Subject<'_>, owners: &[Owner<'_>], destroyed_by: &[&str]) -> Words {
     let place = |owner: &Owner<'_>| format!("{} in {}", owner.instance.address, owner.state.summary.name);

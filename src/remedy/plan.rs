@@ -2,7 +2,8 @@
 
 use super::code::prose;
 use super::{Code, Terraform, Words, name};
-use crate::detect::{Owner, Subject};
+use crate::detect::Subject;
+use crate::estate::Owner;
 use crate::model::projection::is_empty;
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;

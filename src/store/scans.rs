@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Store, column, decode, time};
-use crate::model::receipt::Receipts;
+use crate::model::read_cache::ReadCache;
 use crate::model::report::{Report, ScanSummary};
 
 /// A scan, and how many findings of each severity were open after it.
@@ -57,8 +57,8 @@ impl Store {
         read.await.with_context(|| self.cannot("read the last scan from"))
     }
 
-    /// Receipts only save requests, so those that another version wrote otherwise count as none.
-    pub async fn receipts(&self, estate: &str) -> Result<Receipts> {
+    /// ReadCache only save requests, so those that another version wrote otherwise count as none.
+    pub async fn read_cache(&self, estate: &str) -> Result<ReadCache> {
         let query = sqlx::query_scalar("SELECT body FROM latest WHERE estate = $1 AND part = 'receipts'");
         let body = query.bind(column(estate)).fetch_optional(&self.pool).await;
         let body: Option<String> = body.with_context(|| self.cannot("read earlier scans from"))?;

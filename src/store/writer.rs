@@ -12,7 +12,7 @@ use sqlx::{Any, Transaction};
 
 use super::rows::{JsonArray, read_open};
 use super::{Dialect, Store, column, read_memory};
-use crate::model::receipt::Receipts;
+use crate::model::read_cache::ReadCache;
 use crate::model::record::{Memory, Record};
 use crate::model::report::Report;
 
@@ -107,14 +107,14 @@ impl Writer {
     }
 
     /// Its findings are left out, and counted from what is open. Its states and receipts replace the last scan's.
-    pub async fn add_scan(&mut self, report: &mut Report, receipts: &Receipts) -> Result<()> {
+    pub async fn add_scan(&mut self, report: &mut Report, read_cache: &ReadCache) -> Result<()> {
         let (estate, connection) = (&self.estate, &mut *self.transaction);
         let apart = (std::mem::take(&mut report.findings), std::mem::take(&mut report.states));
         let without_findings = serde_json::to_string(report);
         (report.findings, report.states) = apart;
 
         let latest = sqlx::query(UPSERT_LATEST).bind(estate).bind(serde_json::to_string(&report.states)?);
-        latest.bind(serde_json::to_string(receipts)?).execute(&mut *connection).await?;
+        latest.bind(serde_json::to_string(read_cache)?).execute(&mut *connection).await?;
         sqlx::query(INSERT_SCAN)
             .bind(estate)
             .bind(&report.scan.id)

@@ -6,7 +6,8 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::{Applies, Policy, Triage};
-use crate::detect::{Estate, Sighting, Verdict};
+use crate::detect::{Sighting, Verdict};
+use crate::estate::Estate;
 use crate::model::record::{Doubt, Ledger, Memory, Record};
 use crate::model::report::{Change, EXPOSED, Facts, Finding, Severity, Status};
 use crate::terraform::plan::Plan;

@@ -7,7 +7,8 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::json;
 
 use super::{Applies, Policy, Triage, life};
-use crate::detect::{Estate, Ground, ScannedState, Sighting, Subject, Verdict};
+use crate::detect::{Ground, Sighting, Subject, Verdict};
+use crate::estate::{Estate, ScannedState};
 use crate::model::record::{Ledger, Record};
 use crate::model::report::{Acknowledgement, Change, Finding, Kind, Severity, sample_finding};
 use crate::terraform::plan;
@@ -58,7 +59,7 @@ impl Book {
             fate: crate::terraform::configuration::Fate::Unseen,
             source: None,
             ignored: Vec::new(),
-            is_meant: false,
+            is_intended: false,
             holds: Default::default(),
             exposures: Vec::new(),
             facts: Default::default(),

@@ -24,7 +24,7 @@ pub use policy::Policy;
 pub use rules::{AcceptedGap, IgnoreRule, SeverityRule, Traits};
 pub use settling::Applies;
 
-use crate::azure::activity::by_policy::Deed;
+use crate::azure::activity::by_policy::PolicyAction;
 use crate::detect::Verdict;
 use crate::model::report::{Kind, Severity};
 
@@ -47,9 +47,9 @@ impl<'a> Triage<'a> {
     /// One incident, one finding.
     pub fn rank(mut verdicts: Vec<Verdict<'a>>) -> Self {
         // What the configuration accepts goes first, so that it outranks nothing.
-        let accepted = verdicts.extract_if(.., |Verdict { changes, ignored, is_meant, .. }| {
+        let accepted = verdicts.extract_if(.., |Verdict { changes, ignored, is_intended, .. }| {
             changes.retain(|change| !ignored.contains(&change.attribute));
-            *is_meant || changes.is_empty() && !ignored.is_empty()
+            *is_intended || changes.is_empty() && !ignored.is_empty()
         });
         let ignored = accepted.map(|verdict| verdict.id).collect();
         let (standing, outranked) = precedence::rank(verdicts);
@@ -63,15 +63,19 @@ impl<'a> Triage<'a> {
     }
 
     /// What a `by_policy` rule would hide and no other does. Finding out costs requests.
-    pub fn deeds_in_question(&self, policy: &Policy, now: DateTime<Utc>) -> Vec<Deed> {
+    pub fn policy_actions_in_question(&self, policy: &Policy, now: DateTime<Utc>) -> Vec<PolicyAction> {
         let verdicts = self.rulings.iter().map(|ruling| &ruling.verdict);
-        verdicts.filter(|verdict| policy.hinges_on_azure_policy((*verdict).into(), now)).filter_map(deed).collect()
+        verdicts
+            .filter(|verdict| policy.hinges_on_azure_policy((*verdict).into(), now))
+            .filter_map(policy_action)
+            .collect()
     }
 
     /// `deeds` are what Azure Policy is known to have done.
-    pub fn apply_rules(&mut self, policy: &Policy, deeds: &HashSet<Deed>, now: DateTime<Utc>) {
+    pub fn apply_rules(&mut self, policy: &Policy, policy_actions: &HashSet<PolicyAction>, now: DateTime<Utc>) {
         self.rulings.retain_mut(|Ruling { verdict, severity, .. }| {
-            let by_policy = !deeds.is_empty() && deed(verdict).is_some_and(|deed| deeds.contains(&deed));
+            let by_policy = !policy_actions.is_empty()
+                && policy_action(verdict).is_some_and(|policy_action| policy_actions.contains(&policy_action));
             let traits = Traits { by_policy, ..Traits::from(&*verdict) };
             let Some(changes) = policy.shown_changes(traits, now) else {
                 self.ignored.insert(verdict.id.clone());
@@ -89,11 +93,11 @@ impl<'a> Triage<'a> {
     }
 }
 
-fn deed(verdict: &Verdict<'_>) -> Option<Deed> {
+fn policy_action(verdict: &Verdict<'_>) -> Option<PolicyAction> {
     let id = verdict.subject.id.clone()?;
     match verdict.kind() {
-        Kind::Orphaned | Kind::Unmanaged => Some(Deed::Deployed(id)),
-        Kind::Changed if verdict.changes.iter().any(|change| change.sets_a_tag()) => Some(Deed::Tagged(id)),
+        Kind::Orphaned | Kind::Unmanaged => Some(PolicyAction::Deployed(id)),
+        Kind::Changed if verdict.changes.iter().any(|change| change.sets_a_tag()) => Some(PolicyAction::Tagged(id)),
         _ => None,
     }
 }

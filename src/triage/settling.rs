@@ -6,7 +6,8 @@ use std::time::Duration;
 use chrono::{DateTime, TimeDelta, Utc};
 
 use super::{Ruling, Triage, life};
-use crate::detect::{Estate, Ground, PATIENCE, ScannedState, Trouble, Verdict};
+use crate::detect::{Ground, PATIENCE, Trouble, Verdict};
+use crate::estate::{Estate, ScannedState};
 use crate::model::lock::LockStatus;
 use crate::model::record::Record;
 use crate::model::resource_id::ResourceId;

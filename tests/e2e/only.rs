@@ -21,13 +21,16 @@ fn one_team_is_judged_while_all_are_read_stored_and_announced() {
 
     let scene = &journal.scene;
     scene.write("report.json", scene.scan(&[]).stdout);
-    for (state, is_told) in [(HUB, false), (SPOKE, true)] {
+    for (state, is_configured) in [(HUB, false), (SPOKE, true)] {
         let stored = scene.run(&["findings", "--database", &journal.database, "--only", state]);
         let from_report = scene.run(&["imports", "--report", "report.json", "--only", state]);
         for run in [stored, from_report, scene.on_states("imports", &["--only", state])] {
-            assert_eq!(run.exits(0).stdout.contains(&shop().link(1)), is_told, "{run}");
+            assert_eq!(run.exits(0).stdout.contains(&shop().link(1)), is_configured, "{run}");
         }
-        assert_eq!(scene.on_states("baseline", &["--only", state]).exits(0).stdout.contains("[[ignore]]"), is_told);
+        assert_eq!(
+            scene.on_states("baseline", &["--only", state]).exits(0).stdout.contains("[[ignore]]"),
+            is_configured
+        );
     }
 }
 

@@ -6,7 +6,7 @@ use chrono::{SubsecRound, Utc};
 use clap::builder::NonEmptyStringValueParser;
 
 use super::options::DEFAULT_ESTATE;
-use super::scan::Verdict;
+use super::scan::ExitFlags;
 use super::{Exit, exit, output};
 use crate::app::config::Config;
 use crate::app::plan_root;
@@ -48,7 +48,7 @@ pub struct Args {
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
     #[command(flatten)]
-    verdict: Verdict,
+    exit: ExitFlags,
 }
 
 impl Args {
@@ -79,7 +79,7 @@ impl Args {
             arm_requests: 0,
             oldest_evidence: None,
         };
-        let destroys = self.verdict.fail_on(&config).destroy.then(|| plan.destroys_in(self.state_name.as_deref()));
+        let destroys = self.exit.fail_on(&config).destroy.then(|| plan.destroys_in(self.state_name.as_deref()));
         let report = Report {
             schema: SCHEMA,
             scan,
@@ -95,7 +95,7 @@ impl Args {
             ..Report::default()
         };
         output::print_report(&report, self.format)?;
-        Ok(self.verdict.on(&report, &config))
+        Ok(self.exit.on(&report, &config))
     }
 }
 

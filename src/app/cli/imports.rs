@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
 use super::options::{self, ScanOptions};
-use super::scan::Verdict;
+use super::scan::ExitFlags;
 use super::{Exit, output};
 use crate::app::config::Config;
 use crate::app::only::Territory;
@@ -43,7 +43,7 @@ pub struct Args {
     shell: Shell,
     /// Taken so that one set of flags serves both commands. This one exits 0 once it has printed.
     #[command(flatten)]
-    _verdict: Verdict,
+    _exit: ExitFlags,
 }
 
 impl Args {
@@ -89,11 +89,11 @@ async fn adopt(roots: &[ResourceId], config: &Config, env: Env, format: ImportFo
         Some(url) => Some(Store::open(url).await?),
         None => None,
     };
-    let (haul, warnings) = scanner.adopt(roots, store.as_ref(), &output::progress()).await?;
+    let (adoptions, warnings) = scanner.adopt(roots, store.as_ref(), &output::progress()).await?;
     output::print(|out| {
         let mut script = Script { out, format, shell };
         warnings.iter().try_for_each(|warning| script.comment(warning))?;
-        write_adoption(&mut script, &haul, roots)
+        write_adoption(&mut script, &adoptions, roots)
     })?;
     Ok(Exit::Clean)
 }

@@ -33,12 +33,12 @@ pub struct Args {
     #[arg(long)]
     no_notify: bool,
     #[command(flatten)]
-    verdict: Verdict,
+    exit: ExitFlags,
 }
 
 /// The flags that decide the exit code.
 #[derive(clap::Args)]
-pub struct Verdict {
+pub struct ExitFlags {
     /// What gives exit code 2: never, or a comma-separated list of a least severity (info, warning, critical),
     /// kinds of finding, and destroy, which is any deletion or replacement in a plan [default: warning]
     #[arg(long, value_name = "LIST")]
@@ -48,7 +48,7 @@ pub struct Verdict {
     allow_gaps: bool,
 }
 
-impl Verdict {
+impl ExitFlags {
     pub fn fail_on(&self, config: &Config) -> FailOn {
         self.fail_on.as_ref().or(config.fail_on.as_ref()).cloned().unwrap_or_else(|| FailOn::at(Severity::Warning))
     }
@@ -69,7 +69,7 @@ impl Args {
                 .extend((config.database.is_some() && typed_database.is_none()).then(|| NO_DATABASE.to_owned()));
             (config.database, config.notify) = (typed_database, Vec::new());
         }
-        let stops_destroys = self.verdict.fail_on(&config).destroy;
+        let stops_destroys = self.exit.fail_on(&config).destroy;
         let has_plans = !config.plans.is_empty() || config.states.iter().any(|state| state.plan.is_some());
         ensure!(has_plans || !stops_destroys, NO_PLAN);
         let notifying = notifying(&config, &env)?;
@@ -87,7 +87,7 @@ impl Args {
         printed?;
         ensure!(!lacks_its_plan, "no plan of the chosen states was read. {NO_PLAN}");
         outcome.store_error.map_or_else(
-            || Ok(self.verdict.on(&outcome.report, &config)),
+            || Ok(self.exit.on(&outcome.report, &config)),
             |error| Err(error.context("the scan was not stored")),
         )
     }

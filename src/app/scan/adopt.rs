@@ -6,8 +6,9 @@ use indicatif::ProgressBar;
 
 use super::{Scanner, compute};
 use crate::azure::inventory::{Inventory, Need, Rounds};
-use crate::detect::adoption::{self, Haul, Omission};
-use crate::detect::{Circumstances, Estate};
+use crate::detect::Circumstances;
+use crate::detect::adoption::{self, AdoptionPlan, Omission};
+use crate::estate::Estate;
 use crate::model::lock::LockStatus;
 use crate::model::resource_id::ResourceId;
 use crate::store::Store;
@@ -19,7 +20,7 @@ impl Scanner {
         roots: &[ResourceId],
         store: Option<&Store>,
         progress: &ProgressBar,
-    ) -> Result<(Haul, Vec<String>)> {
+    ) -> Result<(AdoptionPlan, Vec<String>)> {
         let settings = &self.settings;
         let (collected, store_error) = self.collect(store, progress).await?;
         let states = &collected.states;
@@ -43,22 +44,24 @@ impl Scanner {
 
         let mut inventory = Inventory::default();
         let mut rounds = Rounds::new(collected.arm.clone(), Default::default(), progress);
-        let haul = loop {
-            let haul = compute(|| adoption::gather(&estate, &inventory, circumstances, roots, sole));
-            if haul.wanted.is_empty() && rounds.is_idle() {
-                break haul;
+        let adoptions = loop {
+            let adoptions = compute(|| adoption::gather(&estate, &inventory, circumstances, roots, sole));
+            if adoptions.wanted.is_empty() && rounds.is_idle() {
+                break adoptions;
             }
-            rounds.start(haul.wanted.into_iter().map(|read| (read, Need::Routine)));
+            rounds.start(adoptions.wanted.into_iter().map(|read| (read, Need::Routine)));
             rounds.wait(&mut inventory, |id| estate.lend_text(id)).await;
         };
 
-        inventory.excuse(&haul.ventured);
-        if let Some(id) = haul.absent.first() {
+        inventory.excuse(&adoptions.ventured);
+        if let Some(id) = adoptions.absent.first() {
             bail!("Azure has no {id}. `az resource list` and `az group list` show the IDs");
         }
         let gaps = [inventory.gaps(&estate.subscriptions), collected.gaps.clone()].concat();
         let gaps: Vec<String> = gaps.iter().map(|gap| format!("{}: {}", gap.scope, gap.reason)).collect();
-        if let Some((id, _)) = haul.left_out.iter().find(|(id, why)| *why == Omission::Unread && roots.contains(id)) {
+        if let Some((id, _)) =
+            adoptions.left_out.iter().find(|(id, why)| *why == Omission::Unread && roots.contains(id))
+        {
             bail!("{id} could not be read. {}", gaps.join("; "));
         }
         let locked = states.iter().filter(|state| matches!(state.lock, LockStatus::Held(_)));
@@ -66,6 +69,6 @@ impl Scanner {
             .chain(locked.map(|it| format!("{} is locked: an apply may be making some of these.", it.summary.name)))
             .chain(store_error.map(|error| format!("Earlier scans were not read: {error:#}")))
             .chain(inventory.notes());
-        Ok((haul, warnings.collect()))
+        Ok((adoptions, warnings.collect()))
     }
 }

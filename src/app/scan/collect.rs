@@ -9,8 +9,8 @@ use tokio::time::Instant;
 use super::states::{self, Sources};
 use super::{Scanner, Settings, compute, copies, history, plans, share};
 use crate::azure::Arm;
-use crate::detect::ScannedState;
-use crate::model::receipt::Receipts;
+use crate::estate::ScannedState;
+use crate::model::read_cache::ReadCache;
 use crate::model::record::{Memory, Record};
 use crate::model::report::{Destroy, Gap};
 use crate::model::resource_id::ResourceId;
@@ -25,7 +25,7 @@ pub(super) struct Collected {
     pub open: Vec<Record>,
     pub memory: Memory,
     /// `None` without a database.
-    pub receipts: Option<Receipts>,
+    pub read_cache: Option<ReadCache>,
     pub destroys: Option<Vec<Destroy>>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
@@ -56,13 +56,13 @@ impl Scanner {
             Some(store) => history::recall(store, settings, &mut states, &mut notes).await,
             None => Ok(Default::default()),
         };
-        let ((open, memory, receipts), store_error) =
+        let ((open, memory, read_cache), store_error) =
             recalled.map_or_else(|error| (Default::default(), Some(error)), |it| (it, None));
         settings.only.check(states.iter().map(|state| state.summary.name.as_str()))?;
         // Before any plan is passed over: a gate answers for the plans that it was given.
         let destroys = share::destroys(&settings.only, &states);
         notes.extend(plans::drop_superseded(&mut states, &memory));
-        Ok((Collected { states, sources, arm, members, open, memory, receipts, destroys, gaps, notes }, store_error))
+        Ok((Collected { states, sources, arm, members, open, memory, read_cache, destroys, gaps, notes }, store_error))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::states::Loaded;
-use crate::detect::ScannedState;
+use crate::estate::ScannedState;
 use crate::model::report::Gap;
 use crate::model::words::count;
 use crate::terraform::configuration::{Configuration, Fate, Reader};

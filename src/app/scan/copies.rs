@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::detect::{OlderCopy, ScannedState};
+use crate::estate::{OlderCopy, ScannedState};
 use crate::model::report::StateSummary;
 use crate::model::resource_id::ResourceId;
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Settings, copies};
-use crate::detect::ScannedState;
+use crate::estate::ScannedState;
 use crate::model::lock::LockStatus;
-use crate::model::receipt::Receipts;
+use crate::model::read_cache::ReadCache;
 use crate::model::record::{Memory, Record};
 use crate::model::report::StateSummary;
 use crate::model::resource_id::ResourceId;
@@ -20,7 +20,7 @@ pub(super) async fn recall(
     settings: &Settings,
     states: &mut Vec<ScannedState>,
     notes: &mut Vec<String>,
-) -> Result<(Vec<Record>, Memory, Option<Receipts>)> {
+) -> Result<(Vec<Record>, Memory, Option<ReadCache>)> {
     let estate = &settings.estate;
     let mut earlier = store.latest_scan(estate).await?.map(|report| report.states).unwrap_or_default();
     earlier.retain(|state| !settings.exclude.matches(&state.name));
@@ -30,7 +30,7 @@ pub(super) async fn recall(
         empty.map(|state| &state.summary).chain(&vanished).map(|state| state.name.clone()).collect();
     let mut remembered = store.remembered(estate, &asked).await?;
     let recalled =
-        (store.open_records(estate).await?, store.memory(estate).await?, Some(store.receipts(estate).await?));
+        (store.open_records(estate).await?, store.memory(estate).await?, Some(store.read_cache(estate).await?));
 
     states.extend(vanished.into_iter().filter(|state| remembered.contains_key(&state.name)).map(|summary| {
         let summary = StateSummary { resources: 0, error: None, ..summary };

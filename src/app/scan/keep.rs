@@ -8,9 +8,9 @@ use chrono::TimeDelta;
 use futures::TryStreamExt;
 
 use super::{Settings, compute};
-use crate::detect::{Estate, ScannedState};
+use crate::estate::{Estate, ScannedState};
 use crate::model::message::Route;
-use crate::model::receipt::Receipts;
+use crate::model::read_cache::ReadCache;
 use crate::model::record::Record;
 use crate::model::report::{Finding, Report, Status, sort_findings};
 use crate::remedy;
@@ -27,7 +27,7 @@ pub(super) async fn keep(
     known: &[Record],
     scan: &life::Scan<'_>,
     stale_copies: BTreeMap<String, Option<u64>>,
-    receipts: &Receipts,
+    read_cache: &ReadCache,
 ) -> Result<()> {
     let (estate, started_at) = (&settings.estate, report.scan.started_at);
     if turn.renew().await? {
@@ -50,7 +50,7 @@ pub(super) async fn keep(
         writer.apply(&ledger, report.scan.finished_at).await?;
         let closed = std::mem::take(&mut ledger.closed);
         drop(ledger);
-        writer.add_scan(report, receipts).await?;
+        writer.add_scan(report, read_cache).await?;
         remember(&mut writer, scan.applies.estate, stale_copies, delay).await?;
         announce(&mut writer, &settings.routes, report, closed).await?;
         writer.commit().await

@@ -33,7 +33,8 @@ use crate::app::only::Only;
 use crate::azure::activity::{self, Ahead, by_policy};
 use crate::azure::inventory::{Inventory, Rounds};
 use crate::azure::{Arm, Session};
-use crate::detect::{self, Circumstances, Estate, Judgement, Pace, Rota, Sighting};
+use crate::detect::{self, Circumstances, Judgement, Pace, Rotation, Sighting};
+use crate::estate::Estate;
 use crate::input::{Env, NamedCredential};
 use crate::model::message::Route;
 use crate::model::report::{Destroy, Report};
@@ -144,7 +145,7 @@ impl Scanner {
         let (settings, now) = (&self.settings, Utc::now().trunc_subsecs(3));
 
         let (mut collected, store_error) = self.collect(turn.as_ref().map(|turn| &turn.store), progress).await?;
-        let receipts = collected.receipts.take();
+        let read_cache = collected.read_cache.take();
         let Collected { arm, open, memory, .. } = &collected;
 
         let estate = compute(|| {
@@ -152,7 +153,7 @@ impl Scanner {
                 .scanning_whole(&collected.members, settings.breadth.is_whole)
         });
         let pace = if settings.fresh { Pace::Fresh } else { occasion.pace };
-        let rota = compute(|| receipts.map(|earlier| Rota::new(&estate, earlier, pace, now)).unwrap_or_default());
+        let rota = compute(|| read_cache.map(|earlier| Rotation::new(&estate, earlier, pace, now)).unwrap_or_default());
         let circumstances = Circumstances { estate_name: &settings.estate, now, open, memory, rota: &rota };
         let rounds = Rounds::new(arm.clone(), estate.azapi_ids(), progress);
         let mut ahead = Ahead::default();
@@ -165,7 +166,7 @@ impl Scanner {
         let mut findings = compute(|| remedy::findings(&triage.rulings, now));
         notes.extend(activity::attribute(arm, ahead, &mut findings, open, now).await);
         let mut report =
-            compute(|| report::assemble(settings, &collected, &estate, &inventory, &judgement.blindness, now, notes));
+            compute(|| report::assemble(settings, &collected, &estate, &inventory, &judgement.state_gaps, now, notes));
         report.scan.oldest_evidence = Some(judgement.vouching.oldest(circumstances));
         (report.findings, report.ignored) = (findings, triage.ignored.len());
         let outcome = |mut report: Report, store_error| {
@@ -173,7 +174,7 @@ impl Scanner {
             Outcome { report, store_error, destroys: collected.destroys.clone() }
         };
         let Some(turn) = turn.filter(|_| store_error.is_none()) else { return Ok(outcome(report, store_error)) };
-        let receipts = compute(|| detect::receipts(&estate, &inventory, &judgement.vouching, circumstances));
+        let read_cache = compute(|| detect::read_cache(&estate, &inventory, &judgement.vouching, circumstances));
         drop(inventory);
         let names = open.iter().filter_map(|record| record.finding.state.as_deref());
         let scan = life::Scan {
@@ -184,7 +185,7 @@ impl Scanner {
             excluded: names.filter(|name| settings.exclude.matches(name)).collect(),
         };
         let store_error =
-            keep::keep(turn, settings, &mut report, open, &scan, judgement.stale_copies, &receipts).await.err();
+            keep::keep(turn, settings, &mut report, open, &scan, judgement.stale_copies, &read_cache).await.err();
         Ok(outcome(report, store_error))
     }
 
@@ -201,8 +202,9 @@ impl Scanner {
         let Settings { policy, settle, .. } = &self.settings;
         judgement.verdicts.retain(|verdict| !life::has_ended(verdict, estate, &collected.memory));
         let mut triage = compute(|| Triage::rank(std::mem::take(&mut judgement.verdicts)));
-        let (deeds, notes) = by_policy::confirm(&collected.arm, triage.deeds_in_question(policy, now), now).await;
-        compute(|| triage.apply_rules(policy, &deeds, now));
+        let (policy_actions, notes) =
+            by_policy::confirm(&collected.arm, triage.policy_actions_in_question(policy, now), now).await;
+        compute(|| triage.apply_rules(policy, &policy_actions, now));
 
         let neighbours = compute(|| triage.neighbours(estate));
         let reported = triage.rulings.iter().filter_map(|ruling| ruling.verdict.subject.state_name());

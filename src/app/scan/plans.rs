@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::detect::ScannedState;
+use crate::estate::ScannedState;
 use crate::input;
 use crate::model::record::Memory;
 use crate::model::report::{Gap, StateSummary};

@@ -5,7 +5,8 @@ use chrono::{DateTime, SubsecRound, Utc};
 use super::Settings;
 use super::collect::Collected;
 use crate::azure::inventory::Inventory;
-use crate::detect::{self, Blindness, Estate, ScannedState};
+use crate::detect::{self, StateGap};
+use crate::estate::{Estate, ScannedState};
 use crate::model::report::{Gap, Report, SCHEMA, ScanSummary, StateSummary};
 use crate::remedy;
 
@@ -17,11 +18,11 @@ pub(super) fn assemble(
     collected: &Collected,
     estate: &Estate<'_>,
     inventory: &Inventory,
-    blindness: &[Blindness<'_>],
+    state_gaps: &[StateGap<'_>],
     started_at: DateTime<Utc>,
     notes: Vec<String>,
 ) -> Report {
-    let of_states: Vec<Gap> = blindness.iter().map(remedy::gap).collect();
+    let of_states: Vec<Gap> = state_gaps.iter().map(remedy::gap).collect();
     let states = estate.states.iter().filter_map(|state| summary(state, &of_states)).collect();
     let mut gaps = [of_states, inventory.gaps(&estate.subscriptions), collected.gaps.clone()].concat();
     gaps.extend(detect::narrowed(estate, inventory).map(|id| Gap::new(id.as_str(), NARROWED)));

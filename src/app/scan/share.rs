@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use crate::app::only::{Only, Territory};
-use crate::detect::{ScannedState, Verdict};
+use crate::detect::Verdict;
+use crate::estate::ScannedState;
 use crate::model::report::{Destroy, Report};
 
 /// What the chosen states' plans destroy. `None` if they have no plan.

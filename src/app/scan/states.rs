@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 
 use super::roster::{Entry, Roster};
 use super::{Settings, compute, configurations, plans};
-use crate::detect::ScannedState;
+use crate::estate::ScannedState;
 use crate::input::Env;
 use crate::model::lock::LockStatus;
 use crate::model::report::Gap;

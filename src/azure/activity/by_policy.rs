@@ -52,17 +52,24 @@ const BUILT_IN_NAMES: &[(&str, &[&str])] = &[
 
 /// What Azure Policy may have done to a resource.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Deed {
+pub enum PolicyAction {
     Deployed(ResourceId),
     Tagged(ResourceId),
 }
 
 /// Those of the deeds that Azure Policy did, and notes on what could not be looked up.
-pub async fn confirm(arm: &Arm, deeds: Vec<Deed>, now: DateTime<Utc>) -> (HashSet<Deed>, Vec<String>) {
-    let (mut done, asked): (HashSet<Deed>, HashSet<Deed>) =
-        deeds.into_iter().partition(|deed| matches!(deed, Deed::Deployed(id) if has_built_in_name(id)));
+pub async fn confirm(
+    arm: &Arm,
+    policy_actions: Vec<PolicyAction>,
+    now: DateTime<Utc>,
+) -> (HashSet<PolicyAction>, Vec<String>) {
+    let (mut done, asked): (HashSet<PolicyAction>, HashSet<PolicyAction>) = policy_actions
+        .into_iter()
+        .partition(|policy_action| matches!(policy_action, PolicyAction::Deployed(id) if has_built_in_name(id)));
     // A deployment is logged on the parent or neighbour that set it off, and a write of tags under an ID of its own.
-    let place = |(Deed::Deployed(id) | Deed::Tagged(id)): &Deed| id.group().or_else(|| id.subscription());
+    let place = |(PolicyAction::Deployed(id) | PolicyAction::Tagged(id)): &PolicyAction| {
+        id.group().or_else(|| id.subscription())
+    };
     let (scopes, left_out) = query::scopes(&asked.iter().filter_map(place).collect());
     let answers = join_all(scopes.iter().map(|scope| query::read(arm, scope, &QUESTION, now, parse))).await;
     let mut notes = BTreeSet::from_iter(QUESTION.left_out(left_out));
@@ -71,9 +78,9 @@ pub async fn confirm(arm: &Arm, deeds: Vec<Deed>, now: DateTime<Utc>) -> (HashSe
         notes.extend(answer.note);
         answer.events.into_iter().for_each(|event| log.add(event));
     }
-    done.extend(asked.into_iter().filter(|deed| match deed {
-        Deed::Deployed(id) => log.deployed.contains(id),
-        Deed::Tagged(id) => log.had_the_last_word(id),
+    done.extend(asked.into_iter().filter(|policy_action| match policy_action {
+        PolicyAction::Deployed(id) => log.deployed.contains(id),
+        PolicyAction::Tagged(id) => log.had_the_last_word(id),
     }));
     (done, notes.into_iter().collect())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Found, Inventory, Read, Resource, Source, is_unoffered};
+use super::{Found, Inventory, Read, Resource, View, is_unoffered};
 use crate::azure::{Arm, ArmError};
 use crate::catalog::catalog;
 use crate::model::body::{BODY, veiled};
@@ -18,7 +18,7 @@ use crate::model::secrets::Secrets;
 pub type Version = Option<Arc<str>>;
 
 pub struct Answer {
-    pub source: Source,
+    pub view: View,
     pub body: Projection,
 }
 
@@ -41,7 +41,7 @@ impl Inventory {
 
     pub(super) fn record_answers(&mut self, version: &Version, answers: Vec<(ResourceId, Answer)>) {
         for (id, answer) in answers {
-            if self.answer(&id, version).is_none_or(|known| known.source < answer.source) {
+            if self.answer(&id, version).is_none_or(|known| known.view < answer.view) {
                 self.answers.insert((id, version.clone()), answer);
             }
         }
@@ -68,7 +68,7 @@ pub(super) async fn read(
     if let Read::One(id) = read {
         let body = serde_json::from_slice(&arm.get(&read.path(), version, &[]).await?).ok().filter(Value::is_object);
         let reason = "Azure's answer is not a resource: scan again later".to_owned();
-        keep(id.clone(), &body.ok_or(ArmError::Failed { reason })?, Source::Fetched, found);
+        keep(id.clone(), &body.ok_or(ArmError::Failed { reason })?, View::Fetched, found);
         return Ok(());
     }
     let page_size = catalog().arm(&read.arm_type()).and_then(|arm| arm.habits.page_size).map(|size| size.to_string());
@@ -77,7 +77,7 @@ pub(super) async fn read(
         let body: Value = serde_json::from_str(row.get()).unwrap_or_default();
         if let Some(id) = body["id"].as_str().and_then(ResourceId::parse) {
             for (id, body) in with_children(id, &body).into_iter().filter(|(id, _)| wanted.contains(id)) {
-                keep(id, body, Source::Listed, found);
+                keep(id, body, View::Listed, found);
             }
         }
         ControlFlow::Continue(())
@@ -95,11 +95,11 @@ fn with_children(id: ResourceId, body: &Value) -> Vec<(ResourceId, &Value)> {
     all
 }
 
-fn keep(id: ResourceId, body: &Value, source: Source, found: &mut Found) {
+fn keep(id: ResourceId, body: &Value, view: View, found: &mut Found) {
     // No other list shows a type that the catalog lacks, so this saves a GET of each to see that it exists.
     if catalog().arm_of(&id).is_none() {
-        Resource::reduce(id.clone(), body.clone(), source, &mut found.resources);
+        Resource::reduce(id.clone(), body.clone(), view, &mut found.resources);
     }
     let body = Projection::of(&veiled(&[BODY], body, &Secrets::default()));
-    found.answers.push((id, Answer { source, body }));
+    found.answers.push((id, Answer { view, body }));
 }

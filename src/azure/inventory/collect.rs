@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::serverless::Sleepers;
-use super::{Found, Read, Resource, Source, answers};
+use super::{Found, Read, Resource, View, answers};
 use crate::azure::activity::writes;
 use crate::azure::registration;
 use crate::azure::{Arm, ArmError};
@@ -81,11 +81,11 @@ impl Collector {
     ) -> Result<(), ArmError> {
         let path = read.path();
         let page_size = page_size.map(|size| size.to_string());
-        let (source, query) = match read {
+        let (view, query) = match read {
             Read::One(id) => {
                 let body = serde_json::from_slice(&self.arm.get(&path, version, &[]).await?).unwrap_or_default();
                 let own_id = id_of(&body).filter(|own_id| own_id == id).unwrap_or_else(|| id.clone());
-                Resource::reduce(own_id, body, Source::Fetched, &mut found.resources);
+                Resource::reduce(own_id, body, View::Fetched, &mut found.resources);
                 return Ok(());
             }
             Read::Versioned { read, .. } => return answers::read(&self.arm, read, version, &self.whole, found).await,
@@ -96,22 +96,22 @@ impl Collector {
             Read::Writes { subscription, since } => {
                 return writes::read(&self.arm, subscription, *since, &mut found.writes).await;
             }
-            Read::Everything(_) => (Source::Generic, Some(("$expand", "createdTime,changedTime,provisioningState"))),
+            Read::Everything(_) => (View::Generic, Some(("$expand", "createdTime,changedTime,provisioningState"))),
             // A management group refuses this list without a filter.
             Read::OfType { scope, arm_type } if arm_type == POLICY_ASSIGNMENTS && scope.subscription().is_none() => {
-                (Source::Listed, Some(("$filter", "atExactScope()")))
+                (View::Listed, Some(("$filter", "atExactScope()")))
             }
             Read::OfType { .. } | Read::Children { .. } => {
-                (Source::Listed, page_size.as_deref().map(|size| ("$top", size)))
+                (View::Listed, page_size.as_deref().map(|size| ("$top", size)))
             }
         };
         let listed = self.arm.list(&path, version, query.as_slice(), |row| {
             let body = serde_json::from_str(row.get()).unwrap_or_default();
             if let Some(id) = id_of(&body) {
-                if source == Source::Listed {
+                if view == View::Listed {
                     self.sleepers.note_row(&id, &body);
                 }
-                Resource::reduce(id, body, source, &mut found.resources);
+                Resource::reduce(id, body, view, &mut found.resources);
             }
             ControlFlow::Continue(())
         });

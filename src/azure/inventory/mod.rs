@@ -15,7 +15,7 @@ use chrono::{DateTime, Utc};
 pub use answers::{Answer, Version};
 pub use gaps::{is_retried_by_group, is_unoffered, leaves_gets};
 pub use read::{GRANTS, Need, Read};
-pub use resource::{Resource, Source, is_hidden_tag};
+pub use resource::{Resource, View, is_hidden_tag};
 pub use rounds::Rounds;
 
 use crate::azure::ArmError;
@@ -98,15 +98,15 @@ impl Inventory {
     fn merge(&mut self, resource: Resource) {
         let mut resource = Box::new(resource);
         if let Some(mut known) = self.resources.remove(&resource.id) {
-            if known.source > resource.source {
+            if known.view > resource.view {
                 std::mem::swap(&mut known, &mut resource);
             }
             resource.changed_at = resource.changed_at.max(known.changed_at);
             resource.stamps = [0, 1].map(|list| resource.stamps[list].max(known.stamps[list]));
-            if resource.source == Source::Fetched {
+            if resource.view == View::Fetched {
                 // The list lagged: these children are deleted.
                 for child in known.inlined.iter().filter(|child| !resource.inlined.contains(child)) {
-                    if self.resources.get(child).is_some_and(|child| child.source < Source::Fetched) {
+                    if self.resources.get(child).is_some_and(|child| child.view < View::Fetched) {
                         self.resources.remove(child);
                     }
                 }

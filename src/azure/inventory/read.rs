@@ -44,7 +44,7 @@ pub enum Need {
     /// A list for which GETs would do.
     Optional,
     /// Such a list, of what the Activity Log says was written.
-    Called,
+    RecentlyWritten,
     Routine,
     /// It confirms a finding.
     Urgent,

@@ -12,7 +12,7 @@ use crate::model::resource_id::ResourceId;
 
 /// Where a view of a resource came from, least trusted first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
+pub enum View {
     /// The generic list, or another that left out what a verdict rests on.
     Generic,
     /// A list of its type, which may leave out properties.
@@ -23,7 +23,7 @@ pub enum Source {
 #[derive(Debug)]
 pub struct Resource {
     pub id: ResourceId,
-    pub source: Source,
+    pub view: View,
     /// `None` for Succeeded, and for types that have no such state.
     pub provisioning_state: Option<ArcStr>,
     pub changed_at: Option<DateTime<Utc>>,
@@ -36,16 +36,16 @@ pub struct Resource {
 
 impl Resource {
     /// Adds the resource in `body` to `found`, with the children that come inside it.
-    pub fn reduce(id: ResourceId, mut body: Value, source: Source, found: &mut Vec<Self>) {
+    pub fn reduce(id: ResourceId, mut body: Value, view: View, found: &mut Vec<Self>) {
         let arm_type = id.arm_type();
         let stamp = || (BuildHasherDefault::<DefaultHasher>::new().hash_one(&body) as u16).max(1);
-        let stamps = [Source::Generic, Source::Listed].map(|list| if source == list { stamp() } else { 0 });
+        let stamps = [View::Generic, View::Listed].map(|list| if view == list { stamp() } else { 0 });
         let mut inlined = Vec::new();
         for collection in catalog().arm(&arm_type).iter().flat_map(|arm| &arm.habits.inlines) {
             for child in select(&body, &format!("properties.{collection}")).into_iter().flatten() {
                 if let Some(child_id) = child["name"].as_str().and_then(|name| id.child(collection, name)) {
                     inlined.push(child_id.clone());
-                    Self::reduce(child_id, child.clone(), source, found);
+                    Self::reduce(child_id, child.clone(), view, found);
                 }
             }
         }
@@ -59,12 +59,12 @@ impl Resource {
             let own = catalog().arm(&arm_type).map_or(&[][..], |arm| &arm.habits.own_tags);
             tags.retain(|key, _| !is_hidden_tag(key) && !own.iter().any(|own| own.eq_ignore_ascii_case(key)));
         }
-        let is_thin = source == Source::Listed && catalog().arm(&arm_type).is_some_and(|arm| arm.habits.is_thin(&body));
-        let source = if is_thin { Source::Generic } else { source };
+        let is_thin = view == View::Listed && catalog().arm(&arm_type).is_some_and(|arm| arm.habits.is_thin(&body));
+        let view = if is_thin { View::Generic } else { view };
         let body = catalog().arm_keep(&arm_type).project(body);
         found.push(Self {
             id,
-            source,
+            view,
             provisioning_state: provisioning_state.map(Into::into),
             changed_at,
             stamps,

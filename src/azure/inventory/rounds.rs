@@ -19,7 +19,7 @@ const PATIENCE_PER_JUDGEMENT: u32 = 10;
 
 /// Of a subscription's scarce lists: for the pages of its list of accounts, and for what is written before the next scan.
 const KEPT_FROM_OPTIONAL: usize = 10;
-const KEPT_FROM_CALLED: usize = 3;
+const KEPT_FROM_WRITTEN: usize = 3;
 
 pub struct Rounds<'a> {
     collector: Collector,
@@ -80,7 +80,7 @@ impl<'a> Rounds<'a> {
         let left = self.rations.entry(list.scope().subscription()).or_insert_with(room);
         let is_granted = match need {
             Need::Optional => *left > KEPT_FROM_OPTIONAL,
-            Need::Called => *left > KEPT_FROM_CALLED,
+            Need::RecentlyWritten => *left > KEPT_FROM_WRITTEN,
             Need::Routine | Need::Urgent => true,
         };
         *left = left.saturating_sub(is_granted.into());

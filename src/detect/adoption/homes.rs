@@ -4,29 +4,35 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::facets::Form;
-use super::{Batch, Candidate, Choice, Haul, Omission};
+use super::{AdoptionPlan, Batch, Candidate, Choice, Omission};
 use crate::catalog::catalog;
+use crate::detect::Adoption;
 use crate::detect::placement::{self, Orphan};
-use crate::detect::{Adoption, Estate, ScannedState};
+use crate::estate::{Estate, ScannedState};
 use crate::model::address::{Address, Block, Module};
 use crate::model::report::{Confidence, StateSummary};
 use crate::model::resource_id::ResourceId;
 use crate::terraform::configuration::Fate;
 
-pub(super) fn assign(estate: &Estate<'_>, candidates: &[Candidate], sole: Option<&ScannedState>, haul: &mut Haul) {
+pub(super) fn assign(
+    estate: &Estate<'_>,
+    candidates: &[Candidate],
+    sole: Option<&ScannedState>,
+    adoptions: &mut AdoptionPlan,
+) {
     let orphans: Vec<Orphan<'_>> = candidates.iter().map(Candidate::as_orphan).collect();
     let mut names = Names::of(estate);
     let mut homes: HashMap<ResourceId, Option<&StateSummary>> = HashMap::new();
     for (candidate, placement) in candidates.iter().zip(placement::place(estate, &orphans)) {
         let adoption = placement.adoption.and_then(|it| Some(Adoption { id: candidate.import_id(&it.id)?, ..it }));
         let Some(adoption) = adoption else {
-            haul.left_out.push((candidate.id.clone(), Omission::NoType));
+            adoptions.left_out.push((candidate.id.clone(), Omission::NoType));
             continue;
         };
         let (adoption, expected_in) = match &candidate.form {
             // A host's members share its ID, and only their own attributes tell which address is whose.
             Form::Member(entry) => match estate.expected.member(&candidate.id, candidate.known, entry) {
-                Some(expected) => (expected.adopts(adoption), Some(&expected.state.summary)),
+                Some(expected) => (adoption.at(expected), Some(&expected.state.summary)),
                 None => (Adoption { confidence: Confidence::Invented, block: None, ..adoption }, None),
             },
             _ => (adoption, placement.state),
@@ -49,9 +55,9 @@ pub(super) fn assign(estate: &Estate<'_>, candidates: &[Candidate], sole: Option
         let is_its = |batch: &&mut Batch| {
             batch.choice == choice && batch.state.as_ref().map(|it| &it.name) == state.map(|it| &it.name)
         };
-        match haul.batches.iter_mut().find(is_its) {
+        match adoptions.batches.iter_mut().find(is_its) {
             Some(batch) => batch.imports.push(import),
-            None => haul.batches.push(Batch { state: state.cloned(), choice, imports: vec![import] }),
+            None => adoptions.batches.push(Batch { state: state.cloned(), choice, imports: vec![import] }),
         }
     }
 }

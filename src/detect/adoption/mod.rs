@@ -11,9 +11,10 @@ use super::evidence::Presence;
 use super::inline::{self, Listed};
 use super::placement::Orphan;
 use super::standing::{is_azures_own, standing};
-use super::{Adoption, Case, Circumstances, Estate, ScannedState, Standing, dangling};
+use super::{Adoption, Case, Circumstances, Standing, dangling};
 use crate::azure::inventory::{Inventory, Need, Read, Resource};
 use crate::catalog::{TerraformType, catalog};
+use crate::estate::{Estate, ScannedState};
 use crate::model::report::StateSummary;
 use crate::model::resource_id::ResourceId;
 use facets::Form;
@@ -23,7 +24,7 @@ const EXTENSIONS: [&str; 2] = ["microsoft.authorization/locks", "microsoft.autho
 const DIAGNOSTIC_SETTINGS: &str = "microsoft.insights/diagnosticsettings";
 
 #[derive(Default)]
-pub struct Haul {
+pub struct AdoptionPlan {
     pub batches: Vec<Batch>,
     pub left_out: Vec<(ResourceId, Omission)>,
     /// Those of the named IDs that Azure does not have.
@@ -84,15 +85,15 @@ pub fn gather<'a>(
     circumstances: Circumstances<'a>,
     roots: &[ResourceId],
     sole: Option<&'a ScannedState>,
-) -> Haul {
+) -> AdoptionPlan {
     let case = Case::new(estate, inventory, circumstances);
-    let mut haul = Haul::default();
+    let mut adoptions = AdoptionPlan::default();
     for root in roots {
         match survey(&case, root) {
             Presence::Present(_) => {}
-            Presence::Gone => haul.absent.push(root.clone()),
+            Presence::Gone => adoptions.absent.push(root.clone()),
             Presence::Unknown if inventory.get(root).is_some() => {}
-            Presence::Unknown => haul.left_out.push((root.clone(), Omission::Unread)),
+            Presence::Unknown => adoptions.left_out.push((root.clone(), Omission::Unread)),
         }
     }
     let is_under_a_root = |resource: &&Resource| resource.id.and_ancestors().any(|id| roots.contains(&id));
@@ -115,15 +116,15 @@ pub fn gather<'a>(
                 let target = dangling::target_of(resource, &body);
                 candidates.push(Candidate { id, known, target, form: Form::Own });
             }
-            Err(omission) => haul.left_out.push((id, omission)),
+            Err(omission) => adoptions.left_out.push((id, omission)),
         }
     }
     // An association comes after both its ends.
     candidates.extend(links);
-    homes::assign(estate, &candidates, sole, &mut haul);
-    haul.ventured = case.azure.ventured.take();
-    haul.wanted = case.azure.wanted.take().into_keys().collect();
-    haul
+    homes::assign(estate, &candidates, sole, &mut adoptions);
+    adoptions.ventured = case.azure.ventured.take();
+    adoptions.wanted = case.azure.wanted.take().into_keys().collect();
+    adoptions
 }
 
 fn survey<'i>(case: &Case<'_, 'i>, root: &ResourceId) -> Presence<'i> {

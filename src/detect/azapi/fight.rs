@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::{changes, is_compared, subject};
 use crate::catalog::catalog;
-use crate::detect::{Case, Ground, Owner, Verdict, changed, contested};
+use crate::detect::{Case, Ground, Verdict, changed, contested};
+use crate::estate::Owner;
 use crate::model::body::{BODY, Rules, has_veil};
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;

@@ -9,9 +9,10 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::evidence::Presence;
-use super::{Case, Estate, Owner, Subject, changed};
-use crate::azure::inventory::{Answer, Read, Resource, Source, Version};
+use super::{Case, Subject, changed};
+use crate::azure::inventory::{Answer, Read, Resource, Version, View};
 use crate::catalog::catalog;
+use crate::estate::{Estate, Owner};
 use crate::model::body::{BODY, Comparer, Rules};
 use crate::model::projection::is_empty;
 use crate::model::report::{Change, Finding, Kind};
@@ -63,7 +64,7 @@ pub(super) fn survey(case: &Case<'_, '_>) {
 
 fn fetched<'i>(case: &Case<'_, 'i>, id: &ResourceId, version: &Version) -> Option<&'i Answer> {
     case.azure.want(Read::One(id.clone()).at(version));
-    case.azure.inventory.answer(id, version).filter(|answer| answer.source == Source::Fetched)
+    case.azure.inventory.answer(id, version).filter(|answer| answer.view == View::Fetched)
 }
 
 fn comparer<'s>(owner: Owner<'s>, state: &'s Value) -> Comparer<'s> {

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::detect::{Ground, Owner, Verdict};
+use crate::detect::{Ground, Verdict};
+use crate::estate::Owner;
 use crate::model::address::{Key, Step};
 use crate::model::report::Change;
 use crate::terraform::configuration::{Fate, Ignores};

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use crate::detect::evidence::Presence;
-use crate::detect::{Case, Ground, Owner, Subject, Verdict};
+use crate::detect::{Case, Ground, Subject, Verdict};
+use crate::estate::Owner;
 use crate::model::projection::{select, text_at};
 use crate::terraform::configuration::Ignores;
 use crate::terraform::plan::{Harm, Inline, inline_rule};

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::detect::Owner;
+use crate::estate::Owner;
 use crate::model::projection::{is_empty, text};
 use crate::model::resource_id::ResourceId;
 

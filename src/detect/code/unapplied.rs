@@ -5,9 +5,9 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::is_unknown;
 use crate::detect::evidence::Presence;
-use crate::detect::{Case, Ground, Owner, ScannedState, Subject, Verdict};
+use crate::detect::{Case, Ground, Subject, Verdict};
+use crate::estate::{Owner, ScannedState};
 use crate::model::address::Address;
 use crate::model::attribute::AttributePath;
 use crate::model::record::Record;
@@ -24,10 +24,12 @@ pub(in crate::detect) fn sort_out(
     changes: &mut Vec<Change>,
     mut wanted: Vec<Change>,
 ) -> Vec<Change> {
-    let Some(declared) = owner.declared() else { return Vec::new() };
+    if owner.declared().is_none() {
+        return Vec::new();
+    }
     for change in changes.iter_mut() {
         let own = wanted.iter().position(|it| it.attribute == change.attribute).map(|at| wanted.remove(at).state);
-        let is_known = !is_unknown(declared, &change.attribute);
+        let is_known = !owner.cannot_tell(&change.attribute);
         change.configuration =
             Some(own.unwrap_or_else(|| change.azure.clone())).filter(|it| is_known && *it != change.state);
     }
@@ -39,7 +41,7 @@ pub(in crate::detect) fn sort_out(
                 change.repeats(old) || old.attribute == change.attribute && was_wanted
             })
     };
-    wanted.retain(|change| !is_unknown(declared, &change.attribute));
+    wanted.retain(|change| !owner.cannot_tell(&change.attribute));
     let (drift, unapplied): (Vec<_>, Vec<_>) = wanted.into_iter().partition(is_drift);
     let as_stored = |it: Change| Change { state: it.azure.clone(), configuration: Some(it.state.clone()), ..it };
     changes.extend(drift.into_iter().map(as_stored));

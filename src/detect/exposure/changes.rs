@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::Exposure;
 use crate::catalog::{Attribute, TerraformType, catalog};
-use crate::detect::{Case, Owner};
+use crate::detect::Case;
+use crate::estate::Owner;
 use crate::model::address::{Key, Step};
 use crate::model::body::BODY;
 use crate::model::report::Change;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Orphan;
-use super::family::{Family, families};
+use super::repetition::{Repetition, repetitions};
 use crate::catalog::{Class, catalog};
-use crate::detect::{Estate, Owner};
+use crate::estate::{Estate, Owner};
 use crate::model::address::{Address, Block, Mode};
 use crate::model::resource_id::ResourceId;
 
@@ -32,7 +32,7 @@ enum Place<'a> {
 #[derive(Default)]
 struct Circle<'a> {
     owners: Vec<Owner<'a>>,
-    families: Vec<Family<'a>>,
+    repetitions: Vec<Repetition<'a>>,
     /// Those that are in one state with what they point at, each with that.
     anchored: Vec<(Owner<'a>, Owner<'a>)>,
 }
@@ -51,14 +51,15 @@ impl<'e, 'a> Neighbours<'e, 'a> {
     /// The surest sign first.
     pub fn infer(&mut self, orphan: &Orphan<'_>) -> Option<Guess<'a>> {
         let (estate, kin) = (self.estate, self.kin(orphan));
-        let by_key = |circle: &Circle<'a>| circle.families.iter().find_map(|family| family.by_name(estate, orphan));
+        let by_key =
+            |circle: &Circle<'a>| circle.repetitions.iter().find_map(|repetition| repetition.by_name(estate, orphan));
         let home = anchor(estate, orphan).map(|home| home.state.summary.name.as_str());
         by_key(&kin)
             .or_else(|| by_configuration(estate, orphan))
             .or_else(|| {
                 by_analogy(estate, orphan, &kin.owners, &self.circle(orphan, orphan.id.parent().map(Place::Under)))
             })
-            .or_else(|| kin.families.iter().find_map(|family| family.by_count(estate, orphan)))
+            .or_else(|| kin.repetitions.iter().find_map(|repetition| repetition.by_count(estate, orphan)))
             .or_else(|| by_key(&self.circle(orphan, home.map(Place::In))))
             .or_else(|| by_key(&self.circle(orphan, orphan.id.parent().map(|parent| Place::Beside(parent, home)))))
             .or_else(|| kin.owners.is_empty().then(|| after_its_anchor(estate, orphan)).flatten())
@@ -96,7 +97,7 @@ impl<'e, 'a> Neighbours<'e, 'a> {
             let anchored = owners.iter().filter(|_| matches!(place, Place::Under(_))).filter_map(|owner| {
                 Some((*owner, estate.owner_or_lookup(&owner.target()?).filter(|its| its.shares_state_with(*owner))?))
             });
-            Rc::new(Circle { families: families(estate, &owners), anchored: anchored.collect(), owners })
+            Rc::new(Circle { repetitions: repetitions(estate, &owners), anchored: anchored.collect(), owners })
         });
         Rc::clone(circle)
     }

@@ -1,9 +1,7 @@
 //! Decides, for each orphan, the state, the address and the spelling of the ID to import it with.
 
 mod address;
-mod family;
-mod planned;
-mod sites;
+mod repetition;
 mod spelling;
 #[cfg(test)]
 mod tests;
@@ -11,15 +9,15 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::{Adoption, Estate, ScannedState};
+use super::Adoption;
 use crate::catalog::{Class, TerraformType, catalog};
+use crate::estate::{Estate, ScannedState};
 use crate::model::address::{Address, Block, Mode, Module};
 use crate::model::report::{Confidence, StateSummary};
 use crate::model::resource_id::ResourceId;
 use crate::terraform::configuration::Fate;
 use crate::terraform::plan::Create;
 use address::{Guess, Neighbours};
-pub use planned::{Expectations, Expected};
 use spelling::Spelling;
 pub(super) use spelling::spelled_as_in_states;
 

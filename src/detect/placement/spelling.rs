@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::Orphan;
-use crate::detect::aliases::storage_account;
-use crate::detect::{Estate, Owner, ScannedState};
+use crate::estate::storage_account;
+use crate::estate::{Estate, Owner, ScannedState};
 use crate::model::address::Address;
 use crate::model::resource_id::ResourceId;
 use crate::terraform::plan::Create;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Orphan, place};
 use crate::catalog::catalog;
-use crate::detect::{Estate, ScannedState};
+use crate::estate::{Estate, ScannedState};
 use crate::model::report::Confidence;
 use crate::model::resource_id::ResourceId;
 

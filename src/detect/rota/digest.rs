@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 
-use super::Rota;
+use super::Rotation;
 use crate::azure::inventory::Inventory;
-use crate::detect::{Estate, Owner};
+use crate::estate::{Estate, Owner};
 use crate::model::resource_id::ResourceId;
 use crate::terraform::configuration::Fate;
 
@@ -42,7 +42,7 @@ fn of_instance(owner: Owner<'_>) -> Managed {
     Managed { shape: shape.finish(), values: values.finish() as u16 }
 }
 
-impl Rota {
+impl Rotation {
     /// `None` unless a list shows the family's head. Another version of azdrift may compare more, so it counts too.
     pub(super) fn digest(&self, estate: &Estate<'_>, inventory: &Inventory, head: &ResourceId) -> Option<String> {
         let stamps = inventory.get(head).map(|resource| resource.stamps).filter(|it| *it != [0, 0])?;

@@ -4,19 +4,19 @@
 //! it, and no open finding hangs on it. Any verdict that needs one of its resources still reads that.
 
 mod digest;
-mod receipts;
+mod read_cache;
 mod rest;
 
 use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-pub use receipts::{Vouching, receipts};
+pub use read_cache::{Vouching, read_cache};
 pub(super) use rest::Resting;
 
-use super::Estate;
 use crate::azure::activity::writes::OVERLAP;
-use crate::model::receipt::{Receipt, Receipts};
+use crate::estate::Estate;
+use crate::model::read_cache::{CacheEntry, ReadCache};
 use crate::model::resource_id::ResourceId;
 
 /// Under a day, so that a daily scan that starts a little early still reads everything.
@@ -37,17 +37,17 @@ pub enum Pace {
 
 /// By default, that of a scan with no database.
 #[derive(Default)]
-pub struct Rota {
-    earlier: Receipts,
+pub struct Rotation {
+    earlier: ReadCache,
     pace: Pace,
     /// The families whose turn it is not.
-    candidates: HashMap<ResourceId, Receipt>,
+    candidates: HashMap<ResourceId, CacheEntry>,
     /// Of the states' side of each family.
     digests: HashMap<ResourceId, digest::Managed>,
 }
 
-impl Rota {
-    pub fn new(estate: &Estate<'_>, earlier: Receipts, pace: Pace, now: DateTime<Utc>) -> Self {
+impl Rotation {
+    pub fn new(estate: &Estate<'_>, earlier: ReadCache, pace: Pace, now: DateTime<Utc>) -> Self {
         let mut by_subscription: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (head, receipt) in earlier.families.iter().filter(|_| pace != Pace::Fresh) {
             let Some(head) = ResourceId::parse(head) else { continue };

@@ -7,10 +7,10 @@ use chrono::TimeDelta;
 
 use super::is_recent;
 use crate::azure::ArmError;
-use crate::azure::inventory::{Need, Read, Source};
+use crate::azure::inventory::{Need, Read, View};
 use crate::catalog::catalog;
 use crate::detect::{Case, standing};
-use crate::model::receipt::Receipt;
+use crate::model::read_cache::CacheEntry;
 use crate::model::report::Finding;
 use crate::model::resource_id::ResourceId;
 
@@ -42,7 +42,7 @@ impl Case<'_, '_> {
     }
 
     /// It may, too, until the reads that decide have ended.
-    fn may_rest(&self, head: &ResourceId, receipt: &Receipt) -> bool {
+    fn may_rest(&self, head: &ResourceId, receipt: &CacheEntry) -> bool {
         let (rota, inventory) = (self.circumstances.rota, self.azure.inventory);
         let Some(subscription) = head.subscription() else { return false };
         let deciding = self.deciding_reads(head, subscription.clone());
@@ -96,7 +96,7 @@ impl Case<'_, '_> {
         if !self.rests(id) || !takes_its_own_read(id) || catalog().pointer(id).is_some() {
             return false;
         }
-        if inventory.get(id).is_some_and(|resource| resource.source > Source::Generic) || inventory.is_gone(id) {
+        if inventory.get(id).is_some_and(|resource| resource.view > View::Generic) || inventory.is_gone(id) {
             return false;
         }
         Read::listing(id).is_none_or(|list| match inventory.outcome(&list) {
@@ -116,7 +116,8 @@ impl Case<'_, '_> {
             let (Some(subscription), Some(head)) = (list.scope().subscription(), list.family()) else { return false };
             !self.resting.is_empty() && self.deciding_reads(&head, subscription).any(|read| all.contains_key(&read))
         };
-        let due = all.iter().filter(|(read, need)| **need > Need::Called || !read.is_scarce() || !is_early(read));
+        let due =
+            all.iter().filter(|(read, need)| **need > Need::RecentlyWritten || !read.is_scarce() || !is_early(read));
         let mut wanted: Vec<_> = due.map(|(read, need)| (read.clone(), *need)).collect();
         wanted.sort_by_cached_key(|(read, need)| {
             let head = read.family().filter(|_| read.is_scarce())?;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Holdings;
 use crate::azure::inventory::{GRANTS, Inventory, Read, Resource, is_retried_by_group};
 use crate::catalog::catalog;
-use crate::detect::Estate;
+use crate::estate::Estate;
 use crate::model::managed::ManagedShare;
 use crate::model::resource_id::ResourceId;
 

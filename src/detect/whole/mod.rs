@@ -8,7 +8,7 @@ pub use census::{managed_shares, narrowed};
 
 use super::evidence::Presence;
 use super::{Case, Ground, Standing, Verdict};
-use crate::azure::inventory::{GRANTS, Need, Read, Source, leaves_gets};
+use crate::azure::inventory::{GRANTS, Need, Read, View, leaves_gets};
 use crate::model::resource_id::ResourceId;
 
 /// How many of each ARM type, in lower case.
@@ -64,7 +64,7 @@ pub(super) fn is_awaited(case: &Case<'_, '_>, id: &ResourceId, standing: Option<
     }
     // The list of its type shows whose it is, and what it exposes.
     let inventory = case.azure.inventory;
-    let is_bare = inventory.get(id).is_some_and(|resource| resource.source == Source::Generic);
+    let is_bare = inventory.get(id).is_some_and(|resource| resource.view == View::Generic);
     let list = Read::listing(id).filter(|list| list.scope().is_subscription() || list.scope().is_group());
     let Some(list) = list.filter(|_| is_bare) else { return false };
     let is_read = inventory.outcome(&list).is_some_and(|outcome| outcome.as_ref().err().is_none_or(leaves_gets));

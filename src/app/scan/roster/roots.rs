@@ -126,8 +126,8 @@ async fn entries_of(backends: &Backends, root: &Found, named: &Named<'_>) -> Vec
 }
 
 fn credential_by_directory(root: &Found, named: &Named<'_>) -> Option<NamedCredential> {
-    let is_meant = |spec: &StateSpec| canonical(&spec.uri).as_ref() == Some(&root.module.directory);
-    named.iter().rev().find_map(|(spec, _)| spec.credential.clone().filter(|_| is_meant(spec)))
+    let is_intended = |spec: &StateSpec| canonical(&spec.uri).as_ref() == Some(&root.module.directory);
+    named.iter().rev().find_map(|(spec, _)| spec.credential.clone().filter(|_| is_intended(spec)))
 }
 
 /// That of a `[[state]]` for the root's default workspace, with which its other workspaces can be listed too.
@@ -135,6 +135,6 @@ async fn credential_for(backends: &Backends, spec: &StateSpec, named: &Named<'_>
     named.iter().find(|(spec, _)| spec.credential.is_some())?;
     let default = StateSpec { workspace: None, ..spec.clone() };
     let place = backends.locate_literally(&default).await.ok()?.pop()?.place?;
-    let is_meant = |entries: &[Entry]| entries.iter().any(|entry| entry.place() == Some(&place));
-    named.iter().find_map(|(spec, entries)| spec.credential.clone().filter(|_| is_meant(entries)))
+    let is_intended = |entries: &[Entry]| entries.iter().any(|entry| entry.place() == Some(&place));
+    named.iter().find_map(|(spec, entries)| spec.credential.clone().filter(|_| is_intended(entries)))
 }

@@ -110,12 +110,13 @@ impl Stage {
 
     /// Moves all that is stored or logged into the past.
     async fn wait(&mut self, span: TimeDelta) {
-        let mut receipts = self.turn.store.receipts("default").await.unwrap();
-        let each = receipts.families.values_mut().map(|it| &mut it.read_at).chain(receipts.searched_at.values_mut());
-        each.chain([&mut receipts.checked_at, &mut receipts.rotated_at]).for_each(|time| *time -= span);
+        let mut read_cache = self.turn.store.read_cache("default").await.unwrap();
+        let each =
+            read_cache.families.values_mut().map(|it| &mut it.read_at).chain(read_cache.searched_at.values_mut());
+        each.chain([&mut read_cache.checked_at, &mut read_cache.rotated_at]).for_each(|time| *time -= span);
         let mut writer = self.turn.store.writer("default").await.unwrap();
         self.last.scan.id += "+";
-        writer.add_scan(&mut self.last, &receipts).await.unwrap();
+        writer.add_scan(&mut self.last, &read_cache).await.unwrap();
         writer.commit().await.unwrap();
         for entry in &mut self.rig.azure().world.estate.cloud.activity {
             let time: DateTime<Utc> = serde_json::from_value(entry["eventTimestamp"].take()).unwrap();

@@ -17,8 +17,8 @@ pub fn find(host: &str, env: &Env) -> Result<String> {
     if let Some(token) = spellings.iter().find_map(|name| env.get(name)) {
         return Ok(token.to_owned());
     }
-    let is_meant = env.get("TFE_HOSTNAME").is_none_or(|meant| meant.eq_ignore_ascii_case(host));
-    let general = env.get("TFE_TOKEN").filter(|_| is_meant).map(String::from);
+    let is_intended = env.get("TFE_HOSTNAME").is_none_or(|meant| meant.eq_ignore_ascii_case(host));
+    let general = env.get("TFE_TOKEN").filter(|_| is_intended).map(String::from);
     saved(host, env)?
         .or(general)
         .with_context(|| format!("there is no token for {host}: set TF_TOKEN_{portable}, or run `terraform login`"))

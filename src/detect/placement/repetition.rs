@@ -5,17 +5,17 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::address::Guess;
 use super::{Orphan, spelled_as_in_states};
 use crate::catalog::Class;
-use crate::detect::{Estate, Owner};
+use crate::estate::{Estate, Owner};
 use crate::model::address::Key;
 use crate::model::resource_id::ResourceId;
 
 /// Each orphan is tried against each, so that time stays linear.
-const MOST_FAMILIES: usize = 32;
+const MOST_REPETITIONS: usize = 32;
 /// How many members a rule is learned from.
 const SAMPLE: usize = 8;
 
 /// Instances whose addresses differ only in one key, which may be a module's.
-pub(super) struct Family<'a> {
+pub(super) struct Repetition<'a> {
     /// Of that key, among `Address::keys`.
     position: usize,
     like: Owner<'a>,
@@ -36,23 +36,23 @@ struct Count {
 }
 
 /// The largest first, then those whose key stands furthest right.
-pub(super) fn families<'a>(estate: &Estate<'a>, owners: &[Owner<'a>]) -> Vec<Family<'a>> {
+pub(super) fn repetitions<'a>(estate: &Estate<'a>, owners: &[Owner<'a>]) -> Vec<Repetition<'a>> {
     let mut grouped: HashMap<_, Vec<_>> = HashMap::new();
     for owner in owners {
         let address = &owner.instance.address;
         for (position, key) in address.keys().enumerate().filter_map(|(position, key)| Some((position, key?))) {
-            let family = (owner.state.summary.name.as_str(), address.with_key(position, None), position);
-            grouped.entry(family).or_default().push((key.clone(), *owner));
+            let repetition = (owner.state.summary.name.as_str(), address.with_key(position, None), position);
+            grouped.entry(repetition).or_default().push((key.clone(), *owner));
         }
     }
-    let mut families = Vec::from_iter(grouped);
-    families.sort_by_cached_key(|((state, address, position), members)| {
+    let mut repetitions = Vec::from_iter(grouped);
+    repetitions.sort_by_cached_key(|((state, address, position), members)| {
         (std::cmp::Reverse(members.len()), address.keys().count() - position, *state, address.to_string())
     });
-    families
+    repetitions
         .into_iter()
-        .take(MOST_FAMILIES)
-        .map(|((.., position), members)| Family::of(estate, position, &members))
+        .take(MOST_REPETITIONS)
+        .map(|((.., position), members)| Repetition::of(estate, position, &members))
         .collect()
 }
 
@@ -95,7 +95,7 @@ impl Count {
     }
 }
 
-impl<'a> Family<'a> {
+impl<'a> Repetition<'a> {
     fn of(estate: &Estate<'a>, position: usize, members: &[(Key, Owner<'a>)]) -> Self {
         let examples = members.iter().take(SAMPLE).map(|(key, owner)| {
             let Key::Name(key) = key else { return None };

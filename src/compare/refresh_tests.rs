@@ -10,8 +10,8 @@ use crate::catalog::{Sample, catalog, refreshed_samples};
 use crate::model::projection::is_empty;
 use crate::model::report::Change;
 
-const FULL: &str = include_str!("../../catalog/tests/bodies.jsonl");
-const SPARSE: &str = include_str!("../../catalog/tests/sparse.jsonl");
+const FULL: &str = include_str!("../catalog/tests/bodies.jsonl");
+const SPARSE: &str = include_str!("../catalog/tests/sparse.jsonl");
 
 /// What a scan finds in a resource's own body, or in that of the `child` with this path.
 fn changes(terraform_type: &str, state: &Value, child: &str, body: &Value) -> Vec<Change> {

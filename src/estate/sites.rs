@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::ScannedState;
 use crate::catalog::{Class, catalog};
-use crate::detect::ScannedState;
 use crate::model::resource_id::ResourceId;
 use crate::terraform::plan::Create;
 

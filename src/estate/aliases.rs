@@ -45,6 +45,6 @@ impl Aliases {
 }
 
 /// Of a container, a share, a queue or a table.
-pub(super) fn storage_account(id: &ResourceId) -> Option<ResourceId> {
+pub fn storage_account(id: &ResourceId) -> Option<ResourceId> {
     id.ancestors().nth(1).filter(|above| above.collection().eq_ignore_ascii_case("storageAccounts"))
 }

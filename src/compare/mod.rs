@@ -19,11 +19,11 @@ use crate::model::projection::{field, is_empty, select, select_blocks, text, tex
 use crate::model::report::Change;
 
 /// Attributes with their names.
-pub(super) trait Members<'a>: Iterator<Item = (&'a String, &'a Attribute)> + Clone {}
+pub trait Members<'a>: Iterator<Item = (&'a String, &'a Attribute)> + Clone {}
 
 impl<'a, T: Iterator<Item = (&'a String, &'a Attribute)> + Clone> Members<'a> for T {}
 
-pub(super) fn attribute(name: &str, attribute: &Attribute, state: &Value, body: &Value) -> Vec<Change> {
+pub fn attribute(name: &str, attribute: &Attribute, state: &Value, body: &Value) -> Vec<Change> {
     against(name, attribute, state, &attribute.in_azure(body))
 }
 
@@ -47,7 +47,7 @@ fn against(name: &str, attribute: &Attribute, state: &Value, theirs: &[Value]) -
 }
 
 /// Azure's side of every change that `attribute` could give for this body, whatever a state holds.
-pub(super) fn readings(name: &str, attribute: &Attribute, body: &Value) -> Vec<Change> {
+pub fn readings(name: &str, attribute: &Attribute, body: &Value) -> Vec<Change> {
     sides(name, attribute, &attribute.in_azure(body))
 }
 
@@ -63,24 +63,24 @@ fn sides(name: &str, attribute: &Attribute, theirs: &[Value]) -> Vec<Change> {
 }
 
 /// The readings of the attribute that `change` is about. It spells a key as the state did, and they as Azure does.
-pub(super) fn readings_of(change: &Change, readings: &[Change]) -> impl Iterator<Item = Change> {
+pub fn readings_of(change: &Change, readings: &[Change]) -> impl Iterator<Item = Change> {
     let name = change.attribute.to_string().to_lowercase();
     let found = readings.iter().filter(move |reading| reading.attribute.to_string().to_lowercase() == name);
     found.map(|reading| Change { attribute: change.attribute.clone(), ..reading.clone() })
 }
 
 /// Of an inline child: as a whole, and of each of its attributes.
-pub(super) fn child_readings<'a>(path: &AttributePath, members: impl Members<'a>, body: &Value) -> Vec<Change> {
+pub fn child_readings<'a>(path: &AttributePath, members: impl Members<'a>, body: &Value) -> Vec<Change> {
     blocks::sides_of_one(path, members.clone(), &child_block(members, body))
 }
 
 /// An inline child that only Azure has.
-pub(super) fn added_child<'a>(path: AttributePath, members: impl Members<'a>, body: &Value) -> Change {
+pub fn added_child<'a>(path: AttributePath, members: impl Members<'a>, body: &Value) -> Change {
     Change::new(path, Value::Null, shown::outline(members.clone(), &child_block(members, body)))
 }
 
 /// A block that only the state has.
-pub(super) fn lost_block<'a>(path: AttributePath, members: impl Members<'a>, state: &Value) -> Change {
+pub fn lost_block<'a>(path: AttributePath, members: impl Members<'a>, state: &Value) -> Change {
     Change::new(path, shown::outline(members.clone(), &blocks::read_state(members, state)), Value::Null)
 }
 
@@ -89,7 +89,7 @@ fn child_block<'a>(members: impl Members<'a>, body: &Value) -> Value {
 }
 
 /// What the state holds Azure to, if anything. Another provider version's state may know no such attribute.
-pub(super) fn expected<'n>(name: &'n str, attribute: &'n Attribute, state: &Value) -> Option<(&'n str, Vec<Value>)> {
+pub fn expected<'n>(name: &'n str, attribute: &'n Attribute, state: &Value) -> Option<(&'n str, Vec<Value>)> {
     let (name, ours) = attribute.in_state(name, state)?;
     let lacks = |(block, _)| select_blocks(state, block).is_none_or(|found| found.is_empty());
     let is_excused = attribute.notes.unless.iter().filter_map(|path| select(state, path)).flatten().any(is_on)
@@ -98,7 +98,7 @@ pub(super) fn expected<'n>(name: &'n str, attribute: &'n Attribute, state: &Valu
     (!is_excused).then_some((name, ours))
 }
 
-pub(super) fn is_worth_a_request(name: &str, attribute: &Attribute, state: &Value) -> bool {
+pub fn is_worth_a_request(name: &str, attribute: &Attribute, state: &Value) -> bool {
     expected(name, attribute, state).is_some_and(|(_, ours)| !attribute.notes.while_on || ours.iter().any(is_on))
 }
 
@@ -120,15 +120,15 @@ fn entries(name: &str, attribute: &Attribute, ours: &[Value], theirs: &[Value]) 
     changes.collect()
 }
 
-pub(super) fn member_name(block: &str, label: &str) -> AttributePath {
+pub fn member_name(block: &str, label: &str) -> AttributePath {
     AttributePath::from(block).member(Key::Name(label.to_owned()))
 }
 
-pub(super) fn within(member: &AttributePath, changes: impl IntoIterator<Item = Change>) -> Vec<Change> {
+pub fn within(member: &AttributePath, changes: impl IntoIterator<Item = Change>) -> Vec<Change> {
     changes.into_iter().map(|change| change.within(member)).collect()
 }
 
-pub(super) fn location(state: &Value, body: &Value) -> Option<Change> {
+pub fn location(state: &Value, body: &Value) -> Option<Change> {
     let (ours, theirs) = text_at(state, "location").zip(text_at(body, "location"))?;
     // Azure answers `global` for some types, whatever region they were written with.
     let differs =
@@ -137,7 +137,7 @@ pub(super) fn location(state: &Value, body: &Value) -> Option<Change> {
 }
 
 /// Azure takes a tag's key in any case, and keeps its value's.
-pub(super) fn tags(ours: &Value, theirs: Option<&Value>) -> Vec<Change> {
+pub fn tags(ours: &Value, theirs: Option<&Value>) -> Vec<Change> {
     fn by_key(tags: Option<&Value>) -> BTreeMap<String, (&String, &Value)> {
         let visible = tags.and_then(Value::as_object).into_iter().flatten().filter(|(key, _)| !is_hidden_tag(key));
         visible.map(|tag| (tag.0.to_lowercase(), tag)).collect()

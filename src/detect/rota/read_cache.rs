@@ -8,8 +8,9 @@ use super::rest::{held_by, takes_its_own_read};
 use super::{Pace, Resting};
 use crate::azure::ArmError;
 use crate::azure::inventory::{Inventory, Read};
-use crate::detect::{Case, Circumstances, Estate, Verdict};
-use crate::model::receipt::{Receipt, Receipts};
+use crate::detect::{Case, Circumstances, Verdict};
+use crate::estate::Estate;
+use crate::model::read_cache::{CacheEntry, ReadCache};
 use crate::model::resource_id::ResourceId;
 
 /// What a judgement knows of each family.
@@ -46,12 +47,12 @@ struct Tally {
     accounted: Vec<String>,
 }
 
-pub fn receipts(
+pub fn read_cache(
     estate: &Estate<'_>,
     inventory: &Inventory,
     vouching: &Vouching,
     Circumstances { rota, now, .. }: Circumstances<'_>,
-) -> Receipts {
+) -> ReadCache {
     let mut tallies: HashMap<_, Tally> = vouching.resting.iter().map(|head| (head.clone(), Tally::default())).collect();
     for (read, outcome) in inventory.outcomes() {
         let Some(head) = read.family() else { continue };
@@ -88,13 +89,13 @@ pub fn receipts(
             accounted.extend(earlier.accounted);
             accounted.sort();
             accounted.dedup();
-            Receipt { accounted, ..earlier }
+            CacheEntry { accounted, ..earlier }
         } else {
             let digest = rota.digest(estate, inventory, &head).filter(|_| requests > 0)?;
-            Receipt { read_at: now, digest, requests, accounted }
+            CacheEntry { read_at: now, digest, requests, accounted }
         };
         Some((head.lowercase(), receipt))
     };
     let rotated_at = if rota.pace == Pace::Prompted { rota.earlier.rotated_at } else { now };
-    Receipts { checked_at: now, rotated_at, searched_at, families: tallies.into_iter().filter_map(receipt).collect() }
+    ReadCache { checked_at: now, rotated_at, searched_at, families: tallies.into_iter().filter_map(receipt).collect() }
 }

@@ -9,20 +9,20 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Receipts {
+pub struct ReadCache {
     /// The start of the last scan. It held every receipt against the Activity Log, or read that family.
     pub checked_at: DateTime<Utc>,
     /// The start of the last scan that read the oldest families again.
     pub rotated_at: DateTime<Utc>,
     /// By the ID of the family's head, in lower case.
-    pub families: BTreeMap<String, Receipt>,
+    pub families: BTreeMap<String, CacheEntry>,
     /// When all of a family's scarce lists were last read. GETs may stand in for them, but find no stranger.
     pub searched_at: BTreeMap<String, DateTime<Utc>>,
 }
 
 /// The family's own reads all succeeded, and no verdict hung on them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Receipt {
+pub struct CacheEntry {
     pub read_at: DateTime<Utc>,
     /// Of what the states, the configuration and the subscription's lists said of it.
     pub digest: String,

@@ -1,10 +1,18 @@
 //! All states as one estate: who owns what, across every state and subscription.
 
+mod aliases;
+mod code;
+mod expected;
+mod sites;
+
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::aliases::Aliases;
-use super::placement::Expectations;
+use aliases::Aliases;
+pub use aliases::storage_account;
+use expected::Expectations;
+pub use expected::Expected;
+
 use crate::catalog::catalog;
 use crate::model::lock::LockStatus;
 use crate::model::report::StateSummary;
@@ -116,7 +124,7 @@ pub struct Estate<'a> {
     /// What instances name as made for them.
     claimed: HashSet<ResourceId>,
     aliases: Aliases,
-    pub(super) expected: Expectations<'a>,
+    pub expected: Expectations<'a>,
 }
 
 impl<'a> Estate<'a> {
@@ -170,7 +178,7 @@ impl<'a> Estate<'a> {
     }
 
     /// Known only where something is scanned whole.
-    pub(super) fn has_resources_in(&self, group: &ResourceId) -> bool {
+    pub fn has_resources_in(&self, group: &ResourceId) -> bool {
         self.used_groups.contains(group)
     }
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
+use super::ScannedState;
 use super::sites::Surroundings;
 use crate::catalog::{Class, Entry, Role, TerraformType, catalog};
-use crate::detect::{Adoption, ScannedState};
 use crate::model::address::Address;
 use crate::model::report::{Confidence, Source};
 use crate::model::resource_id::ResourceId;
@@ -24,11 +24,6 @@ pub struct Expected<'a> {
 impl Expected<'_> {
     pub fn known_type(&self) -> Option<&'static TerraformType> {
         catalog().terraform(&self.address.block.terraform_type)
-    }
-
-    pub fn adopts(self, adoption: Adoption) -> Adoption {
-        let (address, block) = (self.address.clone(), self.import_block.cloned());
-        Adoption { address, confidence: self.confidence, block, ..adoption }
     }
 }
 

@@ -1,0 +1,68 @@
+//! What the code says of an instance in a state.
+
+use super::Owner;
+use crate::model::attribute::AttributePath;
+use crate::model::projection::select;
+use crate::model::report::Change;
+use crate::model::secrets::Secrets;
+use crate::terraform::configuration::{Declaration, Declared, Fate};
+
+impl<'a> Owner<'a> {
+    pub fn fate(self) -> Fate<'a> {
+        self.state.configuration.as_ref().map_or(Fate::Unseen, |code| code.fate(&self.instance.address))
+    }
+
+    pub fn declaration(self) -> Option<&'a Declaration> {
+        if let Fate::Kept(declaration, _) = self.fate() { Some(declaration) } else { None }
+    }
+
+    pub fn declared(self) -> Option<&'a Declared> {
+        if let Fate::Kept(_, declared) = self.fate() { declared } else { None }
+    }
+
+    /// With only what may be shown, by the state's marks and the configuration's.
+    pub fn conceal(self, changes: Vec<Change>) -> Vec<Change> {
+        let marks = self.declared().map(|declared| &declared.secrets).into_iter().chain([&self.instance.secrets]);
+        marks.fold(changes, conceal)
+    }
+
+    /// Whether the configuration has a value for the attribute that cannot be evaluated.
+    pub fn cannot_tell(self, attribute: &AttributePath) -> bool {
+        self.declaration().is_some() && self.declared().is_none_or(|declared| is_unknown(declared, attribute))
+    }
+
+    /// The next apply takes it out of its state.
+    pub fn is_leaving(self) -> bool {
+        matches!(self.fate(), Fate::Forgotten | Fate::Destroyed)
+    }
+
+    /// Whether the configuration is known to say what the attribute should be.
+    pub fn is_configured(self, attribute: &AttributePath) -> bool {
+        self.declared().is_some_and(|declared| {
+            let values = declared.values.value();
+            let is_set = || select(&values, &attribute.names().join(".")).is_some_and(|found| !found.is_empty());
+            !is_unknown(declared, attribute) && (attribute.tag().is_some() && values["tags"].is_object() || is_set())
+        })
+    }
+}
+
+/// A member's unknown attribute does not make its whole block unknown: the state's value stands in for it.
+fn is_unknown(declared: &Declared, attribute: &AttributePath) -> bool {
+    let names = attribute.names();
+    let is_in = |unknown: &Vec<String>| {
+        unknown.len() <= names.len() && unknown.iter().zip(&names).all(|(one, other)| one.eq_ignore_ascii_case(other))
+    };
+    declared.unknown.iter().any(is_in)
+}
+
+/// A block is shown under the catalog's names, which need not be the marked ones, so a mark in it hides all of it.
+fn conceal(changes: Vec<Change>, secrets: &Secrets) -> Vec<Change> {
+    let conceal = |change: Change| {
+        let names: Vec<String> = change.attribute.names().into_iter().map(str::to_owned).collect();
+        match secrets.marks().any(|mark| mark.starts_with(&names)) {
+            true => change.concealed(&Secrets::from_iter([names])),
+            false => change.concealed(secrets),
+        }
+    };
+    changes.into_iter().map(conceal).collect()
+}
