@@ -12,6 +12,7 @@ mod input;
 mod model;
 mod net;
 mod output;
+mod reads;
 mod remedy;
 mod simulator;
 mod store;

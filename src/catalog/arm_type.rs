@@ -61,6 +61,10 @@ pub struct Habits {
     pub watch_if_managed: Vec<String>,
     /// Child collections to list where a state says which of them are this resource's own.
     pub watch_if_claimed: Vec<String>,
+    /// Values, by path, any of which keeps its children from exposing anything.
+    private_when: BTreeMap<String, String>,
+    /// It can be written through a data plane, which leaves no entry in the Activity Log.
+    pub has_unlogged_writes: bool,
     /// It gives its own identity roles and vault policies, in its group and on the resources that its properties name.
     pub grants_itself: bool,
     /// Paths that are read but not compared.
@@ -88,9 +92,13 @@ impl Habits {
             || self.inlines.iter().any(|collection| body["properties"].get(collection).is_none())
     }
 
+    pub fn is_private(&self, body: &Value) -> bool {
+        self.private_when.iter().any(|(path, value)| text_at(body, path).is_some_and(|it| it.eq_ignore_ascii_case(value)))
+    }
+
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
         let pointer = self.pointer.iter().map(|pointer| &pointer.azure);
-        self.tags.iter().chain(&self.also_keep).chain(pointer).chain(self.broken_when.keys()).map(String::as_str)
+        self.tags.iter().chain(&self.also_keep).chain(pointer).chain(self.broken_when.keys()).chain(self.private_when.keys()).map(String::as_str)
     }
 }
 

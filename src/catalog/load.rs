@@ -17,6 +17,7 @@ const MAPPINGS: &[(&str, &str)] = &[
     ("compute", include_str!("data/compute.toml")),
     ("dns", include_str!("data/dns.toml")),
     ("grants", include_str!("data/grants.toml")),
+    ("exposing_children", include_str!("data/exposing_children.toml")),
     ("imports", include_str!("data/imports.toml")),
     ("key_vault", include_str!("data/key_vault.toml")),
     ("kinds", include_str!("data/kinds.toml")),

@@ -134,6 +134,13 @@ impl TerraformType {
         Some(parts.collect::<Vec<_>>().join("|"))
     }
 
+    /// The path of the sub-resource that holds the attribute, under any of its names.
+    pub fn part_with(&self, names: &[&str]) -> Option<&'static str> {
+        let name = names.join(".");
+        let holds_it = |own: &str| name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        self.attributes().iter().find_map(|(own, it)| it.path.child.filter(|_| it.names(own).any(holds_it)))
+    }
+
     pub fn tier(&self) -> Tier {
         let is_mapped = || !self.attributes().is_empty() || self.table().whole == Some(Reason::Complete);
         match catalog().arm(&self.arm_type) {

@@ -1,12 +1,12 @@
-//! Role assignments: the list that shows them all, and those that are no strangers though no state has their ID.
+//! The role assignments that are no strangers, though no state has their ID.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
 use super::Case;
-use super::evidence::Presence;
-use crate::azure::inventory::{GRANTS, Read, is_retried_by_group};
+use crate::reads::Known;
+use crate::azure::inventory::GRANTS;
 use crate::catalog::catalog;
 use crate::estate::Expected;
 use crate::model::projection::text_at;
@@ -20,21 +20,6 @@ const ASSIGNERS: [&str; 3] = [
     "18d7d88d-d35e-4fb5-a5c3-7773c20a72d9",
     "f58310d9-a9f6-439a-9e8d-f62e7b41a168",
 ];
-
-pub(super) fn survey(case: &Case<'_, '_>) {
-    let list = |scope: &ResourceId| Read::OfType { scope: scope.clone(), arm_type: GRANTS.to_owned() };
-    let is_refused = |subscription: &ResourceId| {
-        let whole = list(subscription);
-        matches!(case.azure.inventory.outcome(&whole), Some(Err(error)) if is_retried_by_group(&whole, error))
-    };
-    case.estate.subscriptions.iter().for_each(|subscription| case.azure.want(list(subscription)));
-    let refused: HashSet<_> = case.estate.subscriptions.iter().filter(|id| is_refused(id)).collect();
-    for group in case.estate.groups().filter(|_| !refused.is_empty()) {
-        if group.subscription().is_some_and(|id| refused.contains(&id)) && case.azure.inventory.get(group).is_some() {
-            case.azure.want(list(group));
-        }
-    }
-}
 
 /// A scope, a role and a principal, the last two as GUIDs in lower case.
 #[derive(PartialEq, Eq, Hash)]
@@ -59,8 +44,7 @@ impl Grant {
 /// A workspace that gives its own identity access to its group, and to the resources that it names.
 struct Helper {
     id: ResourceId,
-    /// `None` while it is unread.
-    body: Option<Value>,
+    body: Known<Value>,
 }
 
 #[derive(Default)]
@@ -82,12 +66,8 @@ impl Accounted {
             if is_a_grant(id) {
                 accounted.names.insert(id.name().to_lowercase());
             } else if catalog().arm_of(id).is_some_and(|arm| arm.habits.grants_itself) {
-                let body = match case.locate(id) {
-                    Presence::Present(resource) => Some(resource.body.value()),
-                    Presence::Unknown => None,
-                    Presence::Gone => continue,
-                };
-                accounted.helpers.push(Helper { id: id.clone(), body });
+                let body = case.azure.locate(id).transpose().map(|found| found.map(|it| it.body.value()));
+                accounted.helpers.extend(body.map(|body| Helper { id: id.clone(), body }));
             }
         }
         accounted
@@ -106,29 +86,33 @@ impl<'a> Case<'a, '_> {
     }
 
     fn accounted(&self) -> &Accounted {
-        self.grants.get_or_init(|| Accounted::of(self))
+        self.known.grants.get_or_init(|| Accounted::of(self))
     }
 
     /// Whether it is a role assignment that a state has in another form, or that a managed service made for itself.
-    pub(super) fn accounts_for_grant(&self, id: &ResourceId, body: &Value) -> bool {
-        let Some(grant) = is_a_grant(id).then(|| Grant::in_azure(id, body)).flatten() else { return false };
+    pub(super) fn accounts_for_grant(&self, id: &ResourceId, body: &Value) -> Known<bool> {
+        let Some(grant) = is_a_grant(id).then(|| Grant::in_azure(id, body)).flatten() else { return Ok(false) };
         let Grant(scope, role, principal) = &grant;
-        self.accounted().names.contains(&id.name().to_lowercase())
+        Ok(self.accounted().names.contains(&id.name().to_lowercase())
             || self.accounted().privileged.contains(&grant)
-            || !ASSIGNERS.contains(&role.as_str()) && self.is_self_granted(scope, principal, id)
+            || !ASSIGNERS.contains(&role.as_str()) && self.is_self_granted(scope, principal)?)
     }
 
-    /// Where an unread workspace may have made it, it passes for that one's and `subject` is left undecided.
-    pub(super) fn is_self_granted(&self, scope: &ResourceId, principal: &str, subject: &ResourceId) -> bool {
-        self.accounted().helpers.iter().any(|Helper { id, body }| {
+    pub(super) fn is_self_granted(&self, scope: &ResourceId, principal: &str) -> Known<bool> {
+        let mut answer = Ok(false);
+        for Helper { id, body } in &self.accounted().helpers {
             let is_near = id.group() == scope.group();
-            let Some(body) = body else {
-                is_near.then(|| self.azure.leave_undecided(subject));
-                return is_near;
-            };
-            let mut named = body["properties"].as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
-            text_at(body, "identity.principalId").is_some_and(|own| own.eq_ignore_ascii_case(principal))
-                && (is_near || named.any(|other| ResourceId::parse(other).as_ref() == Some(scope)))
-        })
+            match body {
+                Err(unknown) if is_near => answer = Err(unknown.clone()),
+                Ok(body) if text_at(body, "identity.principalId").is_some_and(|it| it.eq_ignore_ascii_case(principal)) => {
+                    let mut named = body["properties"].as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
+                    if is_near || named.any(|other| ResourceId::parse(other).as_ref() == Some(scope)) {
+                        return Ok(true);
+                    }
+                }
+                _ => {}
+            }
+        }
+        answer
     }
 }

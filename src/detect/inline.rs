@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 
 use super::code::inline::Written;
-use super::{Case, Circumstances, Subject, failed};
+use super::{Case, Circumstances, Subject, health};
 use crate::azure::inventory::Inventory;
 use crate::catalog::{TerraformType, catalog};
 use crate::estate::{Estate, Owner};
@@ -17,6 +17,7 @@ use crate::model::projection::{select, text_at};
 use crate::model::record::Record;
 use crate::model::report::Kind;
 use crate::model::resource_id::ResourceId;
+use crate::reads::{Pending, Unknown};
 
 pub(super) struct Member<'a> {
     pub block: &'a str,
@@ -27,7 +28,7 @@ pub(super) struct Member<'a> {
 }
 
 /// The children that this instance answers for, in the order of their names.
-pub(super) fn members<'a>(case: &Case<'_, '_>, owner: Owner<'_>, state: &'a Value) -> Vec<Member<'a>> {
+pub(super) fn members<'a>(case: &Case<'_, '_>, owner: Owner<'_>, state: &'a Value, pending: &mut Pending) -> Vec<Member<'a>> {
     let mut members = Vec::new();
     let Some((parent, known)) = owner.instance.id.as_ref().zip(owner.instance.known_type()) else { return members };
     for (block, inline) in &known.mapping.inline {
@@ -49,13 +50,13 @@ pub(super) fn members<'a>(case: &Case<'_, '_>, owner: Owner<'_>, state: &'a Valu
         let is_withheld = |(id, _): &mut (ResourceId, _)| {
             !case.estate.is_whole()
                 || case.estate.was_held(id)
-                || case.azure.inventory.get(id).is_some_and(failed::is_troubled)
+                || case.azure.inventory.get(id).is_some_and(health::is_troubled)
         };
         if added.extract_if(.., is_withheld).count() > 0 {
-            case.azure.leave_undecided(parent);
+            pending.add(Unknown::default());
         }
         for (id, in_state) in added.into_iter().chain(ours.into_iter().map(|(id, value)| (id, Some(value)))) {
-            if !catalog().is_companion(&id, &Value::Null) && (is_named(&id) || !case.strays.0.contains(&id)) {
+            if !catalog().is_companion(&id, &Value::Null) && (is_named(&id) || !case.known.strays.0.contains(&id)) {
                 members.push(Member { block, parent_type: known, id, in_state });
             }
         }
@@ -79,10 +80,10 @@ pub(super) enum Listed {
 pub(super) fn listed(case: &Case<'_, '_>, parent: Owner<'_>, child: &ResourceId) -> Listed {
     let list = list_for(parent, child);
     let has_it = list.contains(child);
-    let written = inline_block(parent, child).map_or(Written::Unknown, |block| Written::of(parent, block));
+    let written = inline_block(parent, child).map_or(Written::Unread, |block| Written::of(parent, block));
     match written.names(child.name()) {
         Some(true) => return Listed::Written,
-        None if has_it && matches!(written, Written::Blocks(_)) && !case.strays.0.contains(child) => {
+        None if has_it && (!matches!(written, Written::Unread) || was_contested(case, parent)) && !case.known.strays.0.contains(child) => {
             return Listed::Declared;
         }
         _ => {}
@@ -90,15 +91,20 @@ pub(super) fn listed(case: &Case<'_, '_>, parent: Owner<'_>, child: &ResourceId)
     // An azapi body is the configuration itself, and no refresh adds to it.
     let is_declared = match &parent.instance.id {
         Some(id) if !parent.instance.is_azapi() => {
-            !case.strays.0.contains(child) && declares(case, id, child.collection(), &written, list.iter())
+            !case.known.strays.0.contains(child) && declares(case, id, child.collection(), &written, list.iter())
         }
         _ => has_it,
     };
     match (is_declared, has_it) {
         (true, _) => Listed::Declared,
-        (false, true) if matches!(written, Written::Unknown) => Listed::Copied,
+        (false, true) if matches!(written, Written::Unread | Written::Unknown) => Listed::Copied,
         (false, _) => Listed::No,
     }
+}
+
+/// Whether an earlier scan, which had the code, found the parent contested.
+pub(super) fn was_contested(case: &Case<'_, '_>, parent: Owner<'_>) -> bool {
+    case.earlier(Kind::Contested, &Subject::owned(parent)).is_some_and(|it| it.source.is_some() && !it.from_plan)
 }
 
 /// Whether the parent answers for all its children of this kind.
@@ -110,7 +116,7 @@ fn declares<'r>(
     mut list: impl Iterator<Item = &'r ResourceId>,
 ) -> bool {
     let has_blocks = match written {
-        Written::Unknown => list.any(|child| !case.strays.0.contains(child)),
+        Written::Unread | Written::Unknown => list.any(|child| !case.known.strays.0.contains(child)),
         Written::None => false,
         Written::Blocks(_) => true,
     };
@@ -164,7 +170,7 @@ impl Strays {
 /// The strays that no open finding may speak for in the next scan, and that a list still has.
 pub(super) fn stale_copies(case: &Case<'_, '_>) -> BTreeMap<String, Option<u64>> {
     let known = &case.circumstances.memory.stale_copies;
-    let copies = case.strays.0.iter().filter_map(|id| {
+    let copies = case.known.strays.0.iter().filter_map(|id| {
         let remembered = known.get(&id.lowercase()).copied();
         let serial = match parent_of(case.estate, id) {
             Some(parent) if !list_for(parent, id).contains(id) => None,

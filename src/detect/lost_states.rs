@@ -1,10 +1,11 @@
-//! `state_emptied`, and the other ways in which a state leaves resources unaccounted for.
+//! The ways in which a state leaves resources unaccounted for.
 
-use super::evidence::Presence;
-use super::{Case, Ground, Subject, Verdict};
+use super::Case;
 use crate::azure::inventory::{Resource, View};
 use crate::estate::{OlderCopy, ScannedState};
+use crate::model::report::Finding;
 use crate::model::resource_id::ResourceId;
+use crate::reads::{Pending, Wanted};
 
 /// One resource that a GET finds is proof enough. So many are asked for in each round.
 const WITNESSES: usize = 10;
@@ -15,44 +16,39 @@ pub enum StateGap<'a> {
     Vanished { state: &'a ScannedState, left: usize },
     EmptyTwin { state: &'a ScannedState, twin: &'a str, left: usize },
     OlderCopy { state: &'a ScannedState, copy: &'a OlderCopy, left: usize },
+    /// The open finding came from code that this scan does not know.
+    UnknownCode(&'a Finding),
 }
 
-/// A state has lost all its resources, and they still exist.
-pub(super) fn emptied<'a>(case: &Case<'a, '_>) -> Vec<Verdict<'a>> {
-    let verdicts = case.estate.states.iter().filter_map(|state| {
-        let remaining = remaining(case, unclaimed(case, &state.once_held));
-        let is_proved =
-            remaining.iter().any(|it| it.view == View::Fetched || case.azure.inventory.cannot_check(&it.id));
-        let ground = Ground::Emptied { remaining: remaining.len(), held: state.once_held.len() };
-        (is_proved && !state.has_vanished).then(|| case.verdict(ground, Subject::whole(&state.summary)))
-    });
-    verdicts.collect()
-}
-
-pub(super) fn state_gaps<'a>(case: &Case<'a, '_>) -> Vec<StateGap<'a>> {
-    let mut found = Vec::new();
+pub(super) fn gaps<'a>(case: &Case<'a, '_>, wanted: &mut Wanted) -> Vec<StateGap<'a>> {
+    let (mut found, mut pending) = (Vec::new(), Pending::default());
+    let mut left = |ids: Vec<&ResourceId>| {
+        remaining(case, ids.iter().copied(), &mut pending);
+        ids.into_iter().filter(|id| may_exist(case, id)).count()
+    };
     for state in case.estate.states {
-        let mut add = |left, state_gaps| found.extend((left > 0).then_some(state_gaps));
+        let mut add = |left, gap| found.extend((left > 0).then_some(gap));
         add(usize::from(state.summary.error.is_some()), StateGap::Unread(state));
         if state.has_vanished {
-            let left = left(case, unclaimed(case, &state.once_held));
+            let left = left(unclaimed(case, &state.once_held).collect());
             add(left, StateGap::Vanished { state, left });
         }
         if let Some(twin) = &state.empty_twin {
-            let left = left(case, state.ids());
+            let left = left(state.ids().collect());
             add(left, StateGap::EmptyTwin { state, twin, left });
         }
         for copy in &state.older_copies {
-            let left = left(case, unclaimed(case, &copy.extra));
+            let left = left(unclaimed(case, &copy.extra).collect());
             add(left, StateGap::OlderCopy { state, copy, left });
         }
     }
+    wanted.note(pending.finish());
     found
 }
 
 /// Its newer twin is empty because all that it had was destroyed.
 pub(super) fn is_destroyed(case: &Case<'_, '_>, state: &ScannedState) -> bool {
-    state.empty_twin.is_some() && left(case, state.ids()) == 0
+    state.empty_twin.is_some() && !state.ids().any(|id| may_exist(case, id))
 }
 
 /// It did not load, or it has vanished or been emptied while its resources may still exist.
@@ -66,14 +62,8 @@ pub(super) fn is_only_in_a_copy(case: &Case<'_, '_>, id: &ResourceId) -> bool {
 }
 
 /// What another state has taken over was moved, not lost.
-fn unclaimed<'r>(case: &Case<'_, '_>, ids: &'r [ResourceId]) -> impl Iterator<Item = &'r ResourceId> {
+pub(super) fn unclaimed<'r>(case: &Case<'_, '_>, ids: &'r [ResourceId]) -> impl Iterator<Item = &'r ResourceId> {
     ids.iter().filter(|id| case.estate.claims(id).is_empty())
-}
-
-fn left<'r>(case: &Case<'_, '_>, ids: impl Iterator<Item = &'r ResourceId>) -> usize {
-    let ids: Vec<_> = ids.collect();
-    remaining(case, ids.iter().copied());
-    ids.into_iter().filter(|id| may_exist(case, id)).count()
 }
 
 fn may_exist(case: &Case<'_, '_>, id: &ResourceId) -> bool {
@@ -81,12 +71,14 @@ fn may_exist(case: &Case<'_, '_>, id: &ResourceId) -> bool {
 }
 
 /// Lists still show what a destroy has just deleted, so GETs are asked for until one finds its resource.
-fn remaining<'r, 'i>(case: &Case<'_, 'i>, ids: impl Iterator<Item = &'r ResourceId>) -> Vec<&'i Resource> {
-    let present =
-        ids.filter_map(|id| if let Presence::Present(resource) = case.locate(id) { Some(resource) } else { None });
-    let present: Vec<_> = present.collect();
+pub(super) fn remaining<'r, 'i>(
+    case: &Case<'_, 'i>,
+    ids: impl Iterator<Item = &'r ResourceId>,
+    pending: &mut Pending,
+) -> Vec<&'i Resource> {
+    let present: Vec<_> = ids.filter_map(|id| pending.note(case.azure.locate(id))?).collect();
     if present.iter().all(|resource| resource.view != View::Fetched) {
-        present.iter().take(WITNESSES).for_each(|resource| _ = case.azure.confirms(resource));
+        present.iter().take(WITNESSES).for_each(|resource| _ = pending.note(case.azure.confirm(resource)));
     }
     present
 }

@@ -1,35 +1,27 @@
-//! Every verdict that holds. Nothing here does I/O, reads the clock, ranks or words.
+//! Runs every check on whatever the inventory holds so far. Nothing here does I/O, reads the clock, ranks or words.
 //!
-//! A judgement is made on whatever the inventory holds so far. Where a verdict needs more, it names the read that
-//! would settle it and says nothing; the scan makes those reads and asks again, until none is left.
+//! A check answers for its subject: a verdict holds, the subject is clear, or that is unknown until some read is made.
+//! The scan makes those reads and asks again, until none is left. The checks are in `checks/`, and none calls another:
+//! the other files hold what they share.
 
 pub mod adoption;
-mod association;
+mod answer;
 mod azapi;
-mod changed;
+mod checks;
 mod code;
-mod contested;
-mod coverage;
-mod dangling;
-mod evidence;
+mod differences;
 mod exposure;
-mod failed;
 mod grants;
+mod health;
 mod inline;
 mod lost_states;
-mod members;
-mod missing;
+mod managed;
 mod moved;
-mod phantom;
 mod placement;
-mod planned;
-mod rota;
-mod sighting;
+mod readings;
+mod recheck;
 mod standing;
 mod strangers;
-mod stuck;
-mod survey;
-mod tainted;
 mod verdict;
 mod whole;
 
@@ -38,27 +30,26 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 
+pub use checks::planned::verdicts as plan_verdicts;
+pub use checks::stuck::PATIENCE;
 pub use code::place as place_in_code;
-pub use coverage::coverage;
+pub use exposure::WantedBy;
+pub use health::Trouble;
 pub use lost_states::StateGap;
 pub use moved::Move;
-pub use planned::verdicts as plan_verdicts;
-pub use rota::{Pace, Rotation, Vouching, read_cache};
-pub use sighting::Sighting;
-pub use stuck::PATIENCE;
-pub use verdict::{Adoption, Ground, Standing, Subject, Trouble, Verdict};
+pub use recheck::Recheck;
+pub use verdict::{Adoption, Ground, Standing, Subject, Verdict};
 pub use whole::{Holdings, managed_shares, narrowed};
 
 use crate::azure::inventory::{Inventory, Need, Read};
-use crate::estate::{Estate, Owner};
+use crate::estate::Estate;
 use crate::model::record::{Memory, Record};
 use crate::model::report::{Finding, Kind};
 use crate::model::resource_id::ResourceId;
-use crate::terraform::configuration::Fate;
-use crate::terraform::state::Status;
-use evidence::{Evidence, Presence};
+use crate::reads::{Evidence, Rotation};
+use answer::{Answer, Answers, Outcome};
 
-/// What a judgement depends on besides the states and Azure.
+/// What the checks depend on besides the states and Azure.
 #[derive(Clone, Copy)]
 pub struct Circumstances<'a> {
     pub estate_name: &'a str,
@@ -66,121 +57,70 @@ pub struct Circumstances<'a> {
     /// What earlier scans left.
     pub open: &'a [Record],
     pub memory: &'a Memory,
-    pub rota: &'a Rotation,
+    pub rotation: &'a Rotation,
 }
 
-pub struct Judgement<'a> {
+pub struct Detection<'a> {
     /// Two addresses that stand for one resource may give two with one ID.
     pub verdicts: Vec<Verdict<'a>>,
-    /// Reads that have not been tried, and that a verdict waits for.
+    /// The reads that have not been tried, and that an answer waits for. The rest is final only when there are none.
     pub wanted: Vec<(Read, Need)>,
-    /// Lists that failed, and that need not apply: for `Inventory::excuse`.
-    pub ventured: HashSet<Read>,
-    /// What will be a new orphan or change if its GET bears the list out.
+    /// What will be a new finding if its GET bears the list out.
     pub suspects: Vec<ResourceId>,
-    /// By their IDs, the open findings of earlier scans whose subjects this one saw whole.
-    pub sightings: HashMap<&'a str, Sighting>,
-    /// Which states leave something unknown.
+    /// By their IDs, the open findings of earlier scans for which every check has an answer.
+    pub rechecks: HashMap<&'a str, Recheck>,
     pub state_gaps: Vec<StateGap<'a>>,
     /// For the next scan's `Memory`.
     pub stale_copies: BTreeMap<String, Option<u64>>,
-    /// For its receipts.
-    pub vouching: Vouching,
+    /// The families that the next scan may not skip.
+    pub unsettled: HashSet<ResourceId>,
 }
 
-/// What every verdict is given.
+/// What every check is given.
+#[derive(Clone, Copy)]
 struct Case<'a, 'i> {
     estate: &'a Estate<'a>,
-    azure: Evidence<'i>,
+    azure: &'i Evidence<'i>,
     circumstances: Circumstances<'a>,
-    open: HashMap<&'a str, &'a Finding>,
+    known: &'i Indexes<'a>,
+    /// A value that Azure is supposed to have, to learn what depends on it.
+    trial: Option<&'i azapi::trial::Trial<'i>>,
+}
+
+/// What many checks look up, worked out once.
+struct Indexes<'a> {
+    open: HashMap<&'a str, &'a Record>,
     strays: inline::Strays,
-    trial: azapi::trial::Trial,
     grants: OnceCell<grants::Accounted>,
-    resting: rota::Resting,
 }
 
-pub fn judge<'a>(estate: &'a Estate<'a>, inventory: &Inventory, circumstances: Circumstances<'a>) -> Judgement<'a> {
-    let case = Case::new(estate, inventory, circumstances);
-    survey::survey(&case);
-    grants::survey(&case);
-    azapi::survey(&case);
-    whole::survey(&case);
-    let mut verdicts = Vec::new();
-    for state in estate.states.iter().filter(|state| !lost_states::is_destroyed(&case, state)) {
-        state.owners().for_each(|owner| judge_instance(&case, owner, &mut verdicts));
-    }
-    moved::trace(&case, &mut verdicts);
-    verdicts.extend(missing::holders(&case, &verdicts));
-    for find in [
-        strangers::find,
-        association::orphans,
-        members::orphans,
-        lost_states::emptied,
-        stuck::find,
-        planned::find,
-        code::unapplied::still_missing,
-    ] {
-        verdicts.extend(find(&case));
-    }
-    verdicts.extend(code::unapplied::never_made(&case, &verdicts));
-    exposure::describe_strangers(&case, &mut verdicts);
-    verdicts.iter_mut().for_each(|verdict| code::annotate(estate, verdict));
-    whole::count_holdings(&case, &mut verdicts);
-    let sightings = sighting::of_open_findings(&case, &verdicts);
-    let (state_gaps, stale_copies) = (lost_states::state_gaps(&case), inline::stale_copies(&case));
-    let (wanted, ventured) = (case.wanted(), case.azure.ventured.take());
-    let (suspects, vouching) = (Vec::from_iter(case.azure.suspects.take()), Vouching::of(case, &verdicts));
-    Judgement { verdicts, wanted, ventured, suspects, sightings, state_gaps, stale_copies, vouching }
+pub fn judge<'a>(estate: &'a Estate<'a>, inventory: &Inventory, circumstances: Circumstances<'a>) -> Detection<'a> {
+    Case::with(estate, inventory, circumstances, |case| {
+        let mut answers = Answers::new(case.azure.survey(), circumstances.open);
+        checks::run(case, &mut answers);
+        answers.verdicts.iter_mut().for_each(|verdict| code::annotate(estate, verdict));
+        whole::count_holdings(case, &mut answers.verdicts);
+        let mut state_gaps = lost_states::gaps(case, &mut answers.wanted);
+        let rechecks = recheck::of_open_findings(case, &mut answers, &mut state_gaps);
+
+        let (unsettled, suspects) = (answers.unsettled(), std::mem::take(&mut answers.suspects));
+        let (wanted, stale_copies) = (case.azure.in_order(answers.wanted), inline::stale_copies(case));
+        Detection { verdicts: answers.verdicts, wanted, suspects, rechecks, state_gaps, stale_copies, unsettled }
+    })
 }
 
-fn judge_instance<'a>(case: &Case<'a, '_>, owner: Owner<'a>, verdicts: &mut Vec<Verdict<'a>>) {
-    verdicts.extend(tainted::judge(case, owner));
-    let Some(id) = owner.instance.id.as_ref().filter(|_| owner.instance.status != Status::Deposed) else { return };
-    if case.is_vouched_for(id) {
-        return;
-    }
-    let resource = match case.locate(id) {
-        Presence::Present(resource) => resource,
-        Presence::Gone => return verdicts.push(missing::judge(case, owner, id)),
-        Presence::Unknown => return,
-    };
-    let (state, body) = (owner.instance.attributes.value(), resource.body.value());
-    if case.estate.owner(id).is_some_and(|main| main.is(owner)) {
-        let subject = Subject::owned(owner);
-        verdicts.extend(dangling::judge(case, &subject, resource, &body));
-        verdicts.extend(failed::judge(case, &subject, resource, &body));
-    }
-    verdicts.extend(contested::judge(case, owner));
-    verdicts.extend(azapi::fight::judge(case, owner));
-    if association::is_undone(case, owner, &state, resource, &body) {
-        return verdicts.extend(association::undone(case, owner, &state, resource));
-    }
-    // The file that could not be read may ignore these differences.
-    if matches!(owner.fate(), Fate::Unreadable) {
-        return case.azure.leave_undecided(id);
-    }
-    let wanted = code::wanted(owner, &state);
-    verdicts.extend(code::inline::contest(case, owner, &state));
-    verdicts.extend(changed::judge(case, owner, &state, wanted.as_ref(), resource, &body));
-    verdicts.extend(phantom::judge(case, owner, wanted.as_ref().unwrap_or(&state), resource, &body));
-}
-
-impl<'a, 'i> Case<'a, 'i> {
-    fn new(estate: &'a Estate<'a>, inventory: &'i Inventory, circumstances: Circumstances<'a>) -> Self {
-        let open = circumstances.open.iter().map(|Record { finding, .. }| (finding.id.as_str(), finding)).collect();
+impl<'a> Case<'a, '_> {
+    fn with<T>(
+        estate: &'a Estate<'a>,
+        inventory: &Inventory,
+        circumstances: Circumstances<'a>,
+        work: impl FnOnce(&Case<'a, '_>) -> T,
+    ) -> T {
+        let open = circumstances.open.iter().map(|record| (record.finding.id.as_str(), record)).collect();
         let strays = inline::Strays::recall(estate, inventory, circumstances);
-        let case = Self {
-            estate,
-            azure: Evidence::new(inventory),
-            circumstances,
-            open,
-            strays,
-            trial: Default::default(),
-            grants: OnceCell::new(),
-            resting: HashSet::new(),
-        };
-        Self { resting: case.find_resting(), ..case }
+        let known = &Indexes { open, strays, grants: OnceCell::new() };
+        let azure = &Evidence::new(estate, inventory, circumstances.rotation);
+        work(&Case { estate, azure, circumstances, known, trial: None })
     }
 
     fn verdict(&self, ground: Ground<'a>, subject: Subject<'a>) -> Verdict<'a> {
@@ -191,9 +131,11 @@ impl<'a, 'i> Case<'a, 'i> {
 
     /// The finding of that kind that earlier scans left open.
     fn earlier(&self, kind: Kind, subject: &Subject<'_>) -> Option<&'a Finding> {
-        if self.open.is_empty() {
-            return None;
-        }
-        self.open.get(subject.finding_id(self.circumstances.estate_name, kind).as_str()).copied()
+        self.earlier_record(kind, subject).map(|record| &record.finding)
+    }
+
+    fn earlier_record(&self, kind: Kind, subject: &Subject<'_>) -> Option<&'a Record> {
+        let open = Some(&self.known.open).filter(|open| !open.is_empty())?;
+        open.get(subject.finding_id(self.circumstances.estate_name, kind).as_str()).copied()
     }
 }

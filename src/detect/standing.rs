@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Case, Standing, dangling};
+use super::{Case, Standing, health};
 use crate::azure::inventory::Resource;
 use crate::catalog::catalog;
 use crate::estate::Owner;
@@ -11,29 +11,9 @@ use crate::model::resource_id::ResourceId;
 pub(super) fn is_azures_own(case: &Case<'_, '_>, id: &ResourceId, body: &Value) -> bool {
     let unowned = id.ancestors().take_while(|above| case.estate.owner(above).is_none());
     let mut holders = unowned.filter_map(|above| case.azure.inventory.get(&above));
-    if catalog().is_companion(id, body) || holders.any(|it| catalog().is_companion(&it.id, &it.body.value())) {
-        return true;
-    }
-    let is_accounted = is_accounted_for(case, id);
-    case.azure.accounted.borrow_mut().extend(is_accounted.then(|| id.clone()));
-    is_accounted || case.accounts_for_grant(id, body)
-}
-
-/// Whether it was made for some instance, or is one's under another form of ID.
-pub(super) fn is_accounted_for(case: &Case<'_, '_>, id: &ResourceId) -> bool {
-    case.estate.is_claimed(id) || is_an_apps_content(case, id)
-}
-
-/// The provider names the file share of a function or logic app after it: `APP-content`, or `APP-` and four hex digits.
-fn is_an_apps_content(case: &Case<'_, '_>, id: &ResourceId) -> bool {
-    let is_share = id.collection().eq_ignore_ascii_case("shares");
-    let Some((app, suffix)) = id.name().rsplit_once('-').filter(|_| is_share) else { return false };
-    let is_the_app = |other: &ResourceId| {
-        other.name().eq_ignore_ascii_case(app)
-            && matches!(other.arm_type().as_str(), "microsoft.web/sites" | "microsoft.web/sites/slots")
-    };
-    (suffix == "content" || suffix.len() == 4 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit()))
-        && case.estate.instances().filter_map(|owner| owner.instance.id.as_ref()).any(is_the_app)
+    catalog().is_companion(id, body)
+        || holders.any(|it| catalog().is_companion(&it.id, &it.body.value()))
+        || case.estate.accounts_for(id)
 }
 
 /// `None` if it is nothing to do with the estate. `parent` owns the resource that it is part of.
@@ -55,7 +35,7 @@ pub(super) fn standing(
     }
     let holder =
         estate.owner_above(id).filter(|holder| holder.instance.id.as_ref().is_some_and(|id| id.group().is_some()));
-    let Some(target) = dangling::target_of(resource, body) else {
+    let Some(target) = health::target_of(resource, body) else {
         // No state need have the `blobServices/default` that holds its containers.
         let has_siblings = |above: ResourceId| catalog().is_settings(&above) && !estate.inside(&above).is_empty();
         let is_in_ours = parent.is_some() || id.parent().is_some_and(has_siblings);

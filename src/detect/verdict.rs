@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::exposure::Exposure;
-use super::{Holdings, Move};
+use super::{Holdings, Move, Trouble};
 use crate::catalog::Trip;
 use crate::estate::{Expected, Owner};
 use crate::model::address::Address;
@@ -56,6 +56,8 @@ pub enum Ground<'a> {
         name: String,
         /// The resource's own blocks declare others of its kind.
         is_among_blocks: bool,
+        /// The member is a vault policy with just the rights that Azure Backup takes for itself.
+        may_be_backups: bool,
     },
     Failed {
         trouble: Trouble,
@@ -137,15 +139,6 @@ pub enum Standing {
     Outside,
 }
 
-pub struct Trouble {
-    /// Such as `provisioningState`.
-    pub property: &'static str,
-    pub value: String,
-    pub is_transitional: bool,
-    /// The row of the catalog's statuses that says so. Writing the resource again does not mend these.
-    pub status: Option<&'static crate::catalog::Status>,
-}
-
 impl Ground<'_> {
     pub fn kind(&self) -> Kind {
         match self {
@@ -168,7 +161,7 @@ impl Ground<'_> {
 }
 
 impl<'a> Verdict<'a> {
-    pub(super) fn new(id: String, ground: Ground<'a>, subject: Subject<'a>) -> Self {
+    pub fn new(id: String, ground: Ground<'a>, subject: Subject<'a>) -> Self {
         Self {
             id,
             ground,

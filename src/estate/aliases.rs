@@ -48,3 +48,16 @@ impl Aliases {
 pub fn storage_account(id: &ResourceId) -> Option<ResourceId> {
     id.ancestors().nth(1).filter(|above| above.collection().eq_ignore_ascii_case("storageAccounts"))
 }
+
+/// The provider names the file share of a function or logic app after it: `APP-content`, or `APP-` and four hex digits.
+pub(super) fn is_an_apps_content(estate: &Estate<'_>, id: &ResourceId) -> bool {
+    let is_share = id.collection().eq_ignore_ascii_case("shares");
+    let Some((app, suffix)) = id.name().rsplit_once('-').filter(|_| is_share) else { return false };
+    let is_the_app = |other: &ResourceId| {
+        other.name().eq_ignore_ascii_case(app)
+            && matches!(other.arm_type().as_str(), "microsoft.web/sites" | "microsoft.web/sites/slots")
+    };
+    (suffix == "content" || suffix.len() == 4 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit()))
+        && estate.instances().filter_map(|owner| owner.instance.id.as_ref()).any(is_the_app)
+}
+

@@ -28,7 +28,12 @@ impl<'a> Owner<'a> {
 
     /// Whether the configuration has a value for the attribute that cannot be evaluated.
     pub fn cannot_tell(self, attribute: &AttributePath) -> bool {
-        self.declaration().is_some() && self.declared().is_none_or(|declared| is_unknown(declared, attribute))
+        self.declaration().is_some() && self.declared().is_none_or(|declared| is_under(&declared.unknown, attribute))
+    }
+
+    /// Whether the attribute's value rests on a root variable's default.
+    pub fn is_defaulted(self, attribute: &AttributePath) -> bool {
+        self.declared().is_some_and(|declared| is_under(&declared.defaulted, attribute))
     }
 
     /// The next apply takes it out of its state.
@@ -41,18 +46,18 @@ impl<'a> Owner<'a> {
         self.declared().is_some_and(|declared| {
             let values = declared.values.value();
             let is_set = || select(&values, &attribute.names().join(".")).is_some_and(|found| !found.is_empty());
-            !is_unknown(declared, attribute) && (attribute.tag().is_some() && values["tags"].is_object() || is_set())
+            !is_under(&declared.unknown, attribute) && (attribute.tag().is_some() && values["tags"].is_object() || is_set())
         })
     }
 }
 
 /// A member's unknown attribute does not make its whole block unknown: the state's value stands in for it.
-fn is_unknown(declared: &Declared, attribute: &AttributePath) -> bool {
+fn is_under(paths: &[Vec<String>], attribute: &AttributePath) -> bool {
     let names = attribute.names();
     let is_in = |unknown: &Vec<String>| {
         unknown.len() <= names.len() && unknown.iter().zip(&names).all(|(one, other)| one.eq_ignore_ascii_case(other))
     };
-    declared.unknown.iter().any(is_in)
+    paths.iter().any(is_in)
 }
 
 /// A block is shown under the catalog's names, which need not be the marked ones, so a mark in it hides all of it.

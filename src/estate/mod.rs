@@ -3,6 +3,7 @@
 mod aliases;
 mod code;
 mod expected;
+mod rivals;
 mod sites;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -233,6 +234,15 @@ impl<'a> Estate<'a> {
 
     pub fn is_claimed(&self, id: &ResourceId) -> bool {
         self.claimed.contains(id) || self.aliases.has(self, id)
+    }
+
+    /// Whether the resource was made for some instance, or is one's under another form of ID.
+    pub fn accounts_for(&self, id: &ResourceId) -> bool {
+        self.is_claimed(id) || aliases::is_an_apps_content(self, id)
+    }
+
+    pub fn is_scanned(&self, id: &ResourceId) -> bool {
+        id.subscription().is_some_and(|subscription| self.subscriptions.contains(&subscription))
     }
 
     pub fn has_facet(&self, id: &ResourceId, terraform_type: &str) -> bool {

@@ -20,8 +20,14 @@ pub struct Change {
     pub state: Value,
     pub azure: Value,
     /// What the code wants, where that is known and is not what the state has.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "even_if_null")]
     pub configuration: Option<Value>,
+    /// This difference is one of those that make its finding expose.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub exposes: bool,
+    /// A refresh has since copied Azure's value into the state. `state` is what the state had before.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refreshed: bool,
     /// Set where Azure's value is hidden. It is stored, and in no output.
     #[serde(skip)]
     pub seal: Option<Seal>,
@@ -40,7 +46,8 @@ impl Seal {
 
 impl Change {
     pub fn new(attribute: impl Into<AttributePath>, state: impl Into<Value>, azure: impl Into<Value>) -> Self {
-        Self { attribute: attribute.into(), state: state.into(), azure: azure.into(), configuration: None, seal: None }
+        let (attribute, state, azure) = (attribute.into(), state.into(), azure.into());
+Self { attribute, state, azure, configuration: None, exposes: false, refreshed: false, seal: None }
     }
 
     pub fn within(self, outer: &AttributePath) -> Self {
@@ -86,6 +93,11 @@ impl Change {
         let lone = self.azure.as_array().filter(|items| items.len() == 1).map_or(&self.azure, |items| &items[0]);
         Some(Digest::of(lone).map_or_else(|| Seal::of(&self.attribute.to_string(), &self.azure), |digest| digest.seal))
     }
+}
+
+/// A `configuration` of null says that the code wants no value, and is not the same as none.
+fn even_if_null<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(value).map(Some)
 }
 
 fn is_hidden(value: &Value) -> bool {

@@ -1,5 +1,6 @@
 //! What is kept from scan to scan, and what one scan or plan does to it.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Utc};
@@ -25,6 +26,21 @@ pub struct Doubt {
     pub growing_since: Option<DateTime<Utc>>,
     /// Those further differences, unless an apply of its state was running.
     pub gained: Vec<Change>,
+}
+
+impl Record {
+    /// The finding, with the differences that it has gained while it settled.
+    pub fn seen(&self) -> Cow<'_, Finding> {
+        let mut seen = Cow::Borrowed(&self.finding);
+        if !self.doubt.gained.is_empty() {
+            seen.to_mut().changes.extend(self.doubt.gained.clone());
+        }
+        seen
+    }
+
+    pub fn may_expose(&self) -> bool {
+        self.finding.exposes || self.doubt.gained.iter().any(|change| change.exposes)
+    }
 }
 
 impl From<Finding> for Record {

@@ -83,6 +83,9 @@ pub struct Coverage {
     pub compared: usize,
     pub existence_only: usize,
     pub unchecked: usize,
+    /// Those that lay in a gap.
+    #[serde(default)]
+    pub unread: usize,
     #[serde(default)]
     pub unchecked_types: Vec<UncheckedType>,
 }

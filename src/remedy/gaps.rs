@@ -5,8 +5,8 @@ use crate::model::report::Gap;
 
 const EXCLUDE: &str = "with --exclude or the config's `exclude`";
 
-pub fn gap(state_gaps: &StateGap<'_>) -> Gap {
-    match state_gaps {
+pub fn gap(gap: &StateGap<'_>) -> Gap {
+    match gap {
         StateGap::Unread(state) => Gap::new(
             &state.summary.name,
             format!(
@@ -33,6 +33,15 @@ pub fn gap(state_gaps: &StateGap<'_>) -> Gap {
             ),
         )
         .of_state(&state.summary.name),
+        StateGap::UnknownCode(finding) => {
+            let state = finding.state.as_deref().unwrap_or_default();
+            let reason = format!(
+                "The {} finding {} stays open and was not checked: it came from code that this scan lacks or cannot \
+                 evaluate. Give the scan that code with --repo, fetch its modules, or ignore the finding with a rule.",
+                finding.kind, finding.id
+            );
+            Gap::new(finding.resource_id.as_deref().unwrap_or(state), reason).of_state(state)
+        }
         StateGap::OlderCopy { state, copy, left } => Gap::new(
             &copy.name,
             format!(

@@ -87,7 +87,8 @@ fn words(verdict: &Verdict<'_>, now: DateTime<Utc>) -> Words {
             outside::group(subject, id, &verdict.holds)
         }
         Ground::Stranger { standing, is_copied, .. } => strangers::stranger(subject, *standing, *is_copied),
-        Ground::Unassociated { noun, name, is_among_blocks } => {
+        Ground::Unassociated { may_be_backups: true, name, .. } => strangers::like_backups(subject, name),
+Ground::Unassociated { noun, name, is_among_blocks, .. } => {
             strangers::unassociated(subject, noun, name, *is_among_blocks)
         }
         Ground::Failed { trouble, is_owner_unread, .. } => broken::failed(subject, trouble, *is_owner_unread),

@@ -4,6 +4,7 @@ use super::command::{azure_delete, import_step};
 use super::{Words, import, name, terraform};
 use crate::detect::{Standing, Subject};
 use crate::model::report::Confidence;
+use crate::model::shell::quote;
 
 const AMONG_BLOCKS: &str = "If its parent declares the others in blocks of its own, add a block for this one and do not import it: the two forms undo each other.";
 const COPIED: &str = "Its parent's state lists it, but a refresh copies every child there. If an inline block declares it, turn the blocks into standalone resources, or ignore this finding with a rule: the two forms delete each other's children.";
@@ -41,6 +42,19 @@ pub(super) fn unassociated(subject: &Subject<'_>, noun: &str, member: &str, is_a
     );
     let blocks = is_among_blocks.then(|| AMONG_BLOCKS.to_owned());
     (summary, blocks.into_iter().chain(adoption_steps(subject, &format!("take the {noun} off"))).collect())
+}
+
+pub(super) fn like_backups(subject: &Subject<'_>, principal: &str) -> Words {
+    let summary = format!(
+        "{} lets {principal} get, list and back up its secrets, and no state has that policy. Azure Backup takes these \
+         rights for encrypted disks.",
+        name(subject)
+    );
+    let check = format!(
+        "Check that `az ad sp show --id {}` names the Backup Management Service, and ignore this finding with a rule.",
+        quote(principal)
+    );
+    (summary, vec![check, "If the principal is another, take the access policy off.".to_owned()])
 }
 
 /// `removal` says how to be rid of it instead, in words that follow "or".

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::{Applies, Policy, Triage};
-use crate::detect::{Sighting, Verdict};
+use crate::detect::{Recheck, Verdict};
 use crate::estate::Estate;
 use crate::model::record::{Doubt, Ledger, Memory, Record};
 use crate::model::report::{Change, EXPOSED, Facts, Finding, Severity, Status};
@@ -15,7 +15,7 @@ use crate::terraform::plan::Plan;
 /// What a scan knows, besides the findings that it reports.
 pub struct Scan<'a> {
     pub triage: &'a Triage<'a>,
-    pub sightings: &'a HashMap<&'a str, Sighting>,
+    pub rechecks: &'a HashMap<&'a str, Recheck>,
     pub applies: &'a Applies<'a>,
     pub policy: &'a Policy,
     /// The names of the states that the config leaves out, as far as open findings have them.
@@ -55,7 +55,7 @@ pub fn after_scan(open: &[Record], findings: &mut [Finding], scan: &Scan<'_>) ->
     for record in open.iter().filter(|record| !reported.contains(record.finding.id.as_str())) {
         let old = &record.finding;
         // The rules may hide only what is left once the finding's own differences are mended.
-        let lasts = old.changes.is_empty() || old.from_plan || scan.sighting(old).is_some_and(|it| it.lasts);
+        let lasts = old.changes.is_empty() || old.from_plan || scan.recheck(old).is_some_and(|it| it.lasts);
         if scan.triage.ignored.contains(&old.id) && lasts || scan.drops(old) {
             ledger.closed.push((Status::Ignored, old.clone()));
         } else if !outranked.contains(&old.id) && !old.resource().is_some_and(|id| in_flux.contains(&id)) {
@@ -75,7 +75,7 @@ impl Scan<'_> {
             return ledger.open.push(Record { finding: old.clone(), planned, doubt: self.growth(record, new) });
         }
         // What a scan saw in Azure is kept until Azure is mended, or the next plan would resolve it.
-        if new.from_plan && !old.from_plan && self.sighting(old).is_none_or(|it| it.is_azure_unmoved) {
+        if new.from_plan && !old.from_plan && self.recheck(old).is_none_or(|it| it.is_absorbed) {
             succeed(&merged(record), new, ledger);
             let finding = Finding { acknowledged: new.acknowledged.clone(), ..old.clone() };
             return ledger.open.push(Record {
@@ -88,7 +88,7 @@ impl Scan<'_> {
         let mut finding = new.clone();
         if !old.from_plan && !new.from_plan {
             let is_left_out = |change: &&Change| new.changes.iter().all(|held| held.attribute != change.attribute);
-            match self.sighting(old) {
+            match self.recheck(old) {
                 // A difference that could not be read this time is not mended.
                 None => {
                     finding.changes.extend(old.changes.iter().filter(is_left_out).cloned());
@@ -97,8 +97,8 @@ impl Scan<'_> {
                             (true, old.severity, old.summary.clone());
                     }
                 }
-                Some(Sighting { unmoved, .. }) if self.is_being_applied(old) => finding.changes.extend(unmoved.clone()),
-                Some(Sighting { unmoved, .. }) if !unmoved.is_empty() => {
+                Some(Recheck { absorbed: unmoved, .. }) if self.is_being_applied(old) => finding.changes.extend(unmoved.clone()),
+                Some(Recheck { absorbed: unmoved, .. }) if !unmoved.is_empty() => {
                     ledger.closed.push(absorbed(record, unmoved));
                     // Receivers hear of the absorbed part, and so of what is left too.
                     ledger.grown.push(old.id.clone());
@@ -115,8 +115,8 @@ impl Scan<'_> {
         if old.from_plan {
             return ledger.closed.extend(self.has_next_plan(old).then(|| (Status::Resolved, old.clone())));
         }
-        let Some(Sighting { is_azure_unmoved, unmoved, .. }) = self.sighting(old) else { return };
-        match (is_azure_unmoved, self.plans_account(record)) {
+        let Some(Recheck { is_absorbed, absorbed: unmoved, .. }) = self.recheck(old) else { return };
+        match (is_absorbed, self.plans_account(record)) {
             (false, None) => ledger.closed.push((Status::Resolved, old.clone())),
             (false, Some(account)) => {
                 let mut finding = account.clone();
@@ -129,8 +129,8 @@ impl Scan<'_> {
         }
     }
 
-    fn sighting(&self, finding: &Finding) -> Option<&Sighting> {
-        self.sightings.get(finding.id.as_str())
+    fn recheck(&self, finding: &Finding) -> Option<&Recheck> {
+        self.rechecks.get(finding.id.as_str())
     }
 
     fn doubt(&self, new: &Finding, was_under_apply: bool) -> Doubt {

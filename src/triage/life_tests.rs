@@ -7,7 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::json;
 
 use super::{Applies, Policy, Triage, life};
-use crate::detect::{Ground, Sighting, Subject, Verdict};
+use crate::detect::{Ground, Recheck, Subject, Verdict};
 use crate::estate::{Estate, ScannedState};
 use crate::model::record::{Ledger, Record};
 use crate::model::report::{Acknowledgement, Change, Finding, Kind, Severity, sample_finding};
@@ -73,11 +73,11 @@ impl Book {
 
         let seen =
             open.iter().map(|it| &it.finding).filter(|it| !self.unseen.contains(it.resource_id.as_deref().unwrap()));
-        let sighting =
-            || Sighting { is_azure_unmoved: !self.unmoved.is_empty(), unmoved: self.unmoved.clone(), lasts: false };
-        let sightings: HashMap<_, _> = seen.map(|finding| (finding.id.as_str(), sighting())).collect();
+        let recheck =
+            || Recheck { is_absorbed: !self.unmoved.is_empty(), absorbed: self.unmoved.clone(), lasts: false };
+        let rechecks: HashMap<_, _> = seen.map(|finding| (finding.id.as_str(), recheck())).collect();
         let (policy, excluded) = (&Policy::default(), HashSet::new());
-        let scan = life::Scan { triage: &triage, sightings: &sightings, applies: &applies, policy, excluded };
+        let scan = life::Scan { triage: &triage, rechecks: &rechecks, applies: &applies, policy, excluded };
         self.apply(life::after_scan(&open, &mut findings, &scan))
     }
 

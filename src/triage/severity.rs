@@ -18,7 +18,7 @@ pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
             Info
         }
         Ground::Changed if verdict.changes.iter().all(is_wanted) => Info,
-        Ground::Unapplied | Ground::NeverMade => Info,
+        Ground::Unapplied | Ground::NeverMade | Ground::Unassociated { may_be_backups: true, .. } => Info,
         Ground::Inline { victims, .. } if victims.iter().any(|(_, harm)| *harm == Harm::Deletes) => Critical,
         Ground::Stranger { standing: Standing::Orphan, .. } if is_a_link() => Critical,
         Ground::Stranger { standing: Standing::Orphan, .. } => Warning,

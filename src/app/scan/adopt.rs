@@ -11,6 +11,7 @@ use crate::detect::adoption::{self, AdoptionPlan, Omission};
 use crate::estate::Estate;
 use crate::model::lock::LockStatus;
 use crate::model::resource_id::ResourceId;
+use crate::reads::Evidence;
 use crate::store::Store;
 
 impl Scanner {
@@ -34,7 +35,7 @@ impl Scanner {
             now: Utc::now(),
             open: &collected.open,
             memory: &collected.memory,
-            rota: &Default::default(),
+            rotation: &Default::default(),
         };
         let mut chosen = states.iter().filter(|state| settings.only.chooses(&state.summary.name));
         let sole = chosen.next().filter(|_| chosen.next().is_none());
@@ -49,11 +50,11 @@ impl Scanner {
             if adoptions.wanted.is_empty() && rounds.is_idle() {
                 break adoptions;
             }
-            rounds.start(adoptions.wanted.into_iter().map(|read| (read, Need::Routine)));
+            rounds.start(adoptions.wanted.into_iter().map(|(read, need)| (read, need.max(Need::Routine))));
             rounds.wait(&mut inventory, |id| estate.lend_text(id)).await;
         };
 
-        inventory.excuse(&adoptions.ventured);
+        inventory.count_as_empty(&Evidence::new(&estate, &inventory, circumstances.rotation).optional_lists());
         if let Some(id) = adoptions.absent.first() {
             bail!("Azure has no {id}. `az resource list` and `az group list` show the IDs");
         }

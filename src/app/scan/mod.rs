@@ -28,12 +28,13 @@ use indicatif::ProgressBar;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::time::timeout;
 
+use crate::reads::{self, Evidence, Pace, Rotation};
 use crate::app::config::Exclusions;
 use crate::app::only::Only;
 use crate::azure::activity::{self, Ahead, by_policy};
 use crate::azure::inventory::{Inventory, Rounds};
 use crate::azure::{Arm, Session};
-use crate::detect::{self, Circumstances, Judgement, Pace, Rotation, Sighting};
+use crate::detect::{self, Circumstances, Detection, Recheck};
 use crate::estate::Estate;
 use crate::input::{Env, NamedCredential};
 use crate::model::message::Route;
@@ -153,39 +154,40 @@ impl Scanner {
                 .scanning_whole(&collected.members, settings.breadth.is_whole)
         });
         let pace = if settings.fresh { Pace::Fresh } else { occasion.pace };
-        let rota = compute(|| read_cache.map(|earlier| Rotation::new(&estate, earlier, pace, now)).unwrap_or_default());
-        let circumstances = Circumstances { estate_name: &settings.estate, now, open, memory, rota: &rota };
-        let rounds = Rounds::new(arm.clone(), estate.azapi_ids(), progress);
+        let rotation = compute(|| read_cache.map(|earlier| Rotation::new(&estate, earlier, open, pace, now)).unwrap_or_default());
+        let circumstances = Circumstances { estate_name: &settings.estate, now, open, memory, rotation: &rotation };
+        let rounds = Rounds::new(arm.clone(), reads::azapi::ids(&estate), progress);
         let mut ahead = Ahead::default();
-        let (inventory, mut judgement) =
+        let (inventory, mut detection) =
             judge(&estate, circumstances, rounds, |suspects| ahead.start(arm, suspects, now)).await;
 
-        let share = compute(|| Share::of(&settings.only, &collected.states, &judgement.verdicts));
-        let (triage, applies, mut notes) = self.triage(&collected, &estate, &mut judgement, occasion, now).await;
+        let share = compute(|| Share::of(&settings.only, &collected.states, &detection.verdicts));
+        let (triage, applies, mut notes) = self.triage(&collected, &estate, &mut detection, occasion, now).await;
 
         let mut findings = compute(|| remedy::findings(&triage.rulings, now));
         notes.extend(activity::attribute(arm, ahead, &mut findings, open, now).await);
+        let evidence = compute(|| Evidence::new(&estate, &inventory, &rotation));
         let mut report =
-            compute(|| report::assemble(settings, &collected, &estate, &inventory, &judgement.state_gaps, now, notes));
-        report.scan.oldest_evidence = Some(judgement.vouching.oldest(circumstances));
+            compute(|| report::assemble(settings, &collected, &estate, &evidence, &detection.state_gaps, now, notes));
         (report.findings, report.ignored) = (findings, triage.ignored.len());
         let outcome = |mut report: Report, store_error| {
             share.iter().for_each(|share| share.narrow(&mut report, &triage.ignored));
             Outcome { report, store_error, destroys: collected.destroys.clone() }
         };
         let Some(turn) = turn.filter(|_| store_error.is_none()) else { return Ok(outcome(report, store_error)) };
-        let read_cache = compute(|| detect::read_cache(&estate, &inventory, &judgement.vouching, circumstances));
+        let read_cache = compute(|| evidence.next_cache(&detection.unsettled));
+drop(evidence);
         drop(inventory);
         let names = open.iter().filter_map(|record| record.finding.state.as_deref());
         let scan = life::Scan {
             triage: &triage,
-            sightings: &judgement.sightings,
+            rechecks: &detection.rechecks,
             applies: &applies,
             policy: &settings.policy,
             excluded: names.filter(|name| settings.exclude.matches(name)).collect(),
         };
         let store_error =
-            keep::keep(turn, settings, &mut report, open, &scan, judgement.stale_copies, &read_cache).await.err();
+            keep::keep(turn, settings, &mut report, open, &scan, detection.stale_copies, &read_cache).await.err();
         Ok(outcome(report, store_error))
     }
 
@@ -195,13 +197,13 @@ impl Scanner {
         &self,
         collected: &Collected,
         estate: &'a Estate<'a>,
-        judgement: &mut Judgement<'a>,
+        detection: &mut Detection<'a>,
         occasion: &Occasion,
         now: DateTime<Utc>,
     ) -> (Triage<'a>, Applies<'a>, Vec<String>) {
         let Settings { policy, settle, .. } = &self.settings;
-        judgement.verdicts.retain(|verdict| !life::has_ended(verdict, estate, &collected.memory));
-        let mut triage = compute(|| Triage::rank(std::mem::take(&mut judgement.verdicts)));
+        detection.verdicts.retain(|verdict| !life::has_ended(verdict, estate, &collected.memory));
+        let mut triage = compute(|| Triage::rank(std::mem::take(&mut detection.verdicts)));
         let (policy_actions, notes) =
             by_policy::confirm(&collected.arm, triage.policy_actions_in_question(policy, now), now).await;
         compute(|| triage.apply_rules(policy, &policy_actions, now));
@@ -209,8 +211,8 @@ impl Scanner {
         let neighbours = compute(|| triage.neighbours(estate));
         let reported = triage.rulings.iter().filter_map(|ruling| ruling.verdict.subject.state_name());
         let may_be_absorbed = collected.open.iter().filter_map(|record| {
-            let Sighting { is_azure_unmoved, .. } = judgement.sightings.get(record.finding.id.as_str())?;
-            record.finding.state.as_deref().filter(|_| *is_azure_unmoved)
+            let Recheck { is_absorbed, .. } = detection.rechecks.get(record.finding.id.as_str())?;
+            record.finding.state.as_deref().filter(|_| *is_absorbed)
         });
         let in_question: HashSet<&str> = reported.chain(neighbours.states()).chain(may_be_absorbed).collect();
         let (moved, by_hand) = (collected.sources.moved(in_question).await, occasion.by_hand.clone());
@@ -226,16 +228,16 @@ async fn judge<'a>(
     circumstances: Circumstances<'a>,
     mut rounds: Rounds<'_>,
     mut on_suspects: impl FnMut(Vec<ResourceId>),
-) -> (Inventory, Judgement<'a>) {
+) -> (Inventory, Detection<'a>) {
     let mut inventory = Inventory::default();
     loop {
-        let judgement = compute(|| detect::judge(estate, &inventory, circumstances));
-        if judgement.wanted.is_empty() && rounds.is_idle() {
-            inventory.excuse(&judgement.ventured);
-            return (inventory, judgement);
+        let detection = compute(|| detect::judge(estate, &inventory, circumstances));
+        if detection.wanted.is_empty() && rounds.is_idle() {
+            inventory.count_as_empty(&Evidence::new(estate, &inventory, circumstances.rotation).optional_lists());
+            return (inventory, detection);
         }
-        on_suspects(judgement.suspects);
-        rounds.start(judgement.wanted);
+        on_suspects(detection.suspects);
+        rounds.start(detection.wanted);
         rounds.wait(&mut inventory, |id| estate.lend_text(id)).await;
     }
 }

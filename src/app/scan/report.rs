@@ -4,7 +4,7 @@ use chrono::{DateTime, SubsecRound, Utc};
 
 use super::Settings;
 use super::collect::Collected;
-use crate::azure::inventory::Inventory;
+use crate::reads::{self, Evidence};
 use crate::detect::{self, StateGap};
 use crate::estate::{Estate, ScannedState};
 use crate::model::report::{Gap, Report, SCHEMA, ScanSummary, StateSummary};
@@ -17,7 +17,7 @@ pub(super) fn assemble(
     settings: &Settings,
     collected: &Collected,
     estate: &Estate<'_>,
-    inventory: &Inventory,
+    evidence @ Evidence { inventory, .. }: &Evidence<'_>,
     state_gaps: &[StateGap<'_>],
     started_at: DateTime<Utc>,
     notes: Vec<String>,
@@ -33,7 +33,7 @@ pub(super) fn assemble(
         finished_at: Utc::now().trunc_subsecs(3),
         complete: settings.policy.accept(&mut gaps, started_at),
         arm_requests: collected.arm.requests(),
-        oldest_evidence: None,
+        oldest_evidence: Some(evidence.oldest_cached().unwrap_or(started_at)),
     };
     let closed = inventory.closed_neighbours(&estate.subscriptions).into_iter();
     let closed = closed.map(|id| format!("Links into {id} were not checked for a deleted target: no state has resources there, and it cannot be read."));
@@ -43,7 +43,7 @@ pub(super) fn assemble(
         schema: SCHEMA,
         scan,
         states,
-        coverage: detect::coverage(estate, inventory),
+        coverage: reads::coverage(evidence),
         subscriptions: detect::managed_shares(estate, inventory),
         gaps,
         notes,

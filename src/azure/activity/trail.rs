@@ -61,9 +61,6 @@ fn inline_child(parent: &ResourceId, terraform_type: &str, attribute: &Attribute
 
 /// The sub-resource that holds an attribute, such as an app's `config/web`.
 fn part(parent: &ResourceId, terraform_type: &str, attribute: &AttributePath) -> Option<ResourceId> {
-    let name = attribute.names().join(".");
-    let holds_it = |own: &str| name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-    let mut attributes = catalog().terraform(terraform_type)?.attributes().iter();
-    let path = attributes.find_map(|(own, attribute)| attribute.path.child.filter(|_| holds_it(own)))?;
+    let path = catalog().terraform(terraform_type)?.part_with(&attribute.names())?;
     ResourceId::parse(&format!("{parent}/{path}"))
 }

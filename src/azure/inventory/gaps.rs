@@ -25,19 +25,17 @@ pub fn leaves_gets(error: &ArmError) -> bool {
         )
 }
 
+impl ArmError {
+    /// Azure answers so for a list that the parent's SKU or kind does not have.
+    pub fn may_mean_no_such_list(&self) -> bool {
+        leaves_gets(self) && *self != Self::Spared || matches!(self, Self::Declined { .. })
+    }
+}
+
 /// ARM narrows other lists to what the caller may read, and refuses this one to an identity that has only groups.
 pub fn is_retried_by_group(read: &Read, error: &ArmError) -> bool {
     matches!(read, Read::OfType { scope, arm_type } if arm_type == GRANTS && scope.is_subscription())
         && matches!(error, ArmError::Forbidden { .. })
-}
-
-/// Whether the list is read for the orphans in it, which no GET can find.
-fn is_watched(parent: &ResourceId, collection: &str) -> bool {
-    let habits = catalog().arm_of(parent).map(|arm| &arm.habits);
-    let mut watched = habits
-        .into_iter()
-        .flat_map(|habits| habits.watch.iter().chain(&habits.watch_if_managed).chain(&habits.watch_if_claimed));
-    watched.any(|name| name.eq_ignore_ascii_case(collection))
 }
 
 fn reason(read: &Read, error: &ArmError) -> String {
@@ -63,18 +61,10 @@ impl Inventory {
     }
 
     /// These lists were asked for on the chance that they apply. One that this SKU or kind lacks counts as empty.
-    pub fn excuse<'r>(&mut self, ventured: impl IntoIterator<Item = &'r Read>) {
-        for read in ventured {
-            let is_needed = matches!(read, Read::Children { parent, collection } if is_watched(parent, collection));
-            let is_lacking = |error: &ArmError| {
-                leaves_gets(error) && *error != ArmError::Spared || matches!(error, ArmError::Declined { .. })
-            };
-            if let Some(outcome) = self.outcomes.get_mut(read)
-                && !is_needed
-                && outcome.as_ref().is_err_and(is_lacking)
-            {
-                *outcome = Ok(());
-            }
+    pub fn count_as_empty(&mut self, optional_lists: &[Read]) {
+        for read in optional_lists.iter().filter(|read| !read.is_watched()) {
+            let lacking = self.outcomes.get_mut(read).filter(|it| it.as_ref().is_err_and(ArmError::may_mean_no_such_list));
+            lacking.into_iter().for_each(|outcome| *outcome = Ok(()));
         }
     }
 
@@ -85,14 +75,13 @@ impl Inventory {
     /// What was left unread and is no gap, since no role or retry would change it.
     pub fn notes(&self) -> Vec<String> {
         let (mut databases, mut lists, mut narrowed) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        let (mut spared, mut logs) = (BTreeSet::new(), BTreeSet::new());
+        let mut logs = BTreeSet::new();
         for (read, error) in self.failures().filter(|(read, error)| !self.hides_something(read, error)) {
             match error {
                 _ if matches!(read, Read::Writes { .. }) => logs.extend([format!(
                     "The Activity Log of {} could not be read ({error}), so everything there was read afresh.",
                     read.scope()
                 )]),
-                ArmError::Spared => spared.extend(read.family()),
                 ArmError::WouldWake => databases.extend(serverless::database_woken_by(read)),
                 _ if is_retried_by_group(read, error) => narrowed.extend([read.scope().name()]),
                 ArmError::Rejected { .. } => lists.extend([read.arm_type()]),
@@ -114,14 +103,7 @@ impl Inventory {
         let narrowed = narrowed.iter().map(|subscription| {
             format!("The identity may not list the role assignments of subscription {subscription}, so only those in the states' resource groups were read.")
         });
-        let spared = (!spared.is_empty()).then(|| {
-            format!(
-                "Hand-made containers, shares, queues and tables were not looked for in {}: Azure allows few storage lists, so \
-                 those in the states were read one by one. With a database, later scans take turns. --whole-subscriptions waits for all managed accounts.",
-                count(spared.len(), "storage account")
-            )
-        });
-        databases.into_iter().chain(lists).chain(narrowed).chain(spared).chain(logs).collect()
+        databases.into_iter().chain(lists).chain(narrowed).chain(logs).collect()
     }
 
     /// Subscriptions outside the scan that were asked about a link's target, and refused. Peering across
@@ -150,7 +132,32 @@ impl Inventory {
             let scope = if is_whole(read) { read.scope().to_string() } else { read.path() };
             (!is_covered).then(|| Gap::new(scope, reason(read, error)))
         });
-        gaps.collect::<BTreeSet<_>>().into_iter().collect()
+        gaps.chain(self.spared_accounts()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// One gap for each subscription whose ration of storage lists ran out.
+    fn spared_accounts(&self) -> impl Iterator<Item = Gap> {
+        let mut accounts: HashMap<_, BTreeSet<_>> = HashMap::new();
+        for (list, _) in self.failures().filter(|(_, error)| **error == ArmError::Spared) {
+            accounts.entry(list.scope().subscription()).or_default().extend(list.family());
+        }
+        accounts.into_iter().filter_map(|(subscription, accounts)| {
+            let reason = format!(
+                "hand-made containers, shares, queues and tables were not looked for in {}, such as {}: Azure allows \
+                 few storage lists. With a database, the accounts take turns, but one that allows public blobs needs a \
+                 list in every scan. Disallow those, or have --whole-subscriptions wait for all managed accounts",
+                count(accounts.len(), "storage account"),
+                accounts.first()?.name()
+            );
+            Some(Gap::new(format!("{}/providers/Microsoft.Storage/storageAccounts", subscription?), reason))
+        })
+    }
+
+    /// The resources whose own GET is a gap.
+    pub fn unread(&self) -> impl Iterator<Item = &ResourceId> {
+        let is_a_get = |read: &Read| matches!(read, Read::One(_) | Read::Versioned { .. });
+        let failed = self.failures().filter(move |(read, error)| is_a_get(read) && self.hides_something(read, error));
+        failed.map(|(read, _)| read.scope())
     }
 
     fn failures(&self) -> impl Iterator<Item = (&Read, &ArmError)> {
@@ -173,7 +180,7 @@ impl Inventory {
             }),
             // Each resource is then asked for by itself, and the generic list shows the strangers.
             (Read::OfType { .. }, _) => !leaves_gets(error),
-            (Read::Children { parent, collection }, ArmError::Rejected { .. }) => is_watched(parent, collection),
+            (Read::Children { .. }, ArmError::Rejected { .. }) => read.is_watched(),
             _ => true,
         }
     }

@@ -113,12 +113,20 @@ impl Read {
         matches!(self, Self::Children { parent, .. } if parent.arm_type().starts_with("microsoft.storage/"))
     }
 
+    pub fn is_of_collection(&self, name: &str) -> bool {
+        matches!(self, Self::Children { collection, .. } if collection.eq_ignore_ascii_case(name))
+    }
+
     /// It lists links, which matter whoever has their parent.
     pub fn is_always_made(&self) -> bool {
-        let Self::Children { parent, collection } = self else { return false };
-        catalog()
-            .arm_of(parent)
-            .is_some_and(|arm| arm.habits.watch.iter().any(|it| it.eq_ignore_ascii_case(collection)))
+        catalog().arm_of(self.scope()).is_some_and(|arm| arm.habits.watch.iter().any(|it| self.is_of_collection(it)))
+    }
+
+    /// Whether the list is read for the orphans in it, which no GET can find.
+    pub fn is_watched(&self) -> bool {
+        let habits = catalog().arm_of(self.scope()).map(|arm| &arm.habits).into_iter();
+        let mut watched = habits.flat_map(|it| it.watch.iter().chain(&it.watch_if_managed).chain(&it.watch_if_claimed));
+        watched.any(|name| self.is_of_collection(name))
     }
 
     pub(super) fn path(&self) -> String {
@@ -135,7 +143,7 @@ impl Read {
     }
 
     /// The type whose api-version and page size it takes.
-    pub(super) fn arm_type(&self) -> String {
+    pub fn arm_type(&self) -> String {
         match self {
             Self::Everything(_) | Self::Registrations(_) | Self::Writes { .. } => GROUP_TYPE.to_owned(),
             Self::OfType { arm_type, .. } => arm_type.clone(),

@@ -3,20 +3,19 @@
 mod facets;
 mod homes;
 
-use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::evidence::Presence;
 use super::inline::{self, Listed};
 use super::placement::Orphan;
 use super::standing::{is_azures_own, standing};
-use super::{Adoption, Case, Circumstances, Standing, dangling};
+use super::{Adoption, Case, Circumstances, Standing, health};
 use crate::azure::inventory::{Inventory, Need, Read, Resource};
 use crate::catalog::{TerraformType, catalog};
 use crate::estate::{Estate, ScannedState};
 use crate::model::report::StateSummary;
 use crate::model::resource_id::ResourceId;
+use crate::reads::{Known, Wanted};
 use facets::Form;
 
 /// What can be put on any resource, and is listed across a subscription.
@@ -30,9 +29,7 @@ pub struct AdoptionPlan {
     /// Those of the named IDs that Azure does not have.
     pub absent: Vec<ResourceId>,
     /// Reads that have not been tried. The rest is final only when there are none.
-    pub wanted: HashSet<Read>,
-    /// Lists that failed, and that need not apply: for `Inventory::excuse`.
-    pub ventured: HashSet<Read>,
+    pub wanted: Vec<(Read, Need)>,
 }
 
 /// The imports for one state, parents first.
@@ -86,14 +83,18 @@ pub fn gather<'a>(
     roots: &[ResourceId],
     sole: Option<&'a ScannedState>,
 ) -> AdoptionPlan {
-    let case = Case::new(estate, inventory, circumstances);
-    let mut adoptions = AdoptionPlan::default();
+    Case::with(estate, inventory, circumstances, |case| gather_in(case, roots, sole))
+}
+
+fn gather_in<'a>(case: &Case<'a, '_>, roots: &[ResourceId], sole: Option<&'a ScannedState>) -> AdoptionPlan {
+    let (estate, inventory) = (case.estate, case.azure.inventory);
+    let (mut adoptions, mut wanted) = (AdoptionPlan::default(), Wanted::default());
     for root in roots {
-        match survey(&case, root) {
-            Presence::Present(_) => {}
-            Presence::Gone => adoptions.absent.push(root.clone()),
-            Presence::Unknown if inventory.get(root).is_some() => {}
-            Presence::Unknown => adoptions.left_out.push((root.clone(), Omission::Unread)),
+        survey(case, root, &mut wanted);
+        match wanted.note(case.azure.fetch(root)) {
+            Some(None) => adoptions.absent.push(root.clone()),
+            None if inventory.get(root).is_none() => adoptions.left_out.push((root.clone(), Omission::Unread)),
+            _ => {}
         }
     }
     let is_under_a_root = |resource: &&Resource| resource.id.and_ancestors().any(|id| roots.contains(&id));
@@ -103,17 +104,17 @@ pub fn gather<'a>(
     let (mut candidates, mut links) = (Vec::new(), Vec::new());
     for resource in resources {
         let (id, body) = (spelled(inventory, &resource.id), resource.body.value());
-        let outcome = examine(&case, resource, &body, roots.contains(&id));
+        let outcome = examine(case, resource, &body, roots.contains(&id), &mut wanted);
         if outcome.as_ref().err() != Some(&Omission::AzuresOwn) {
-            look_inside(&case, &id);
+            wanted.note(look_inside(case, &id));
         }
         if outcome.is_ok() || case.estate.owner(&id).is_some_and(|owner| !owner.instance.is_azapi()) {
-            links.extend(facets::associations(&case, &id, &body));
+            links.extend(facets::associations(case, &id, &body));
         }
         match outcome {
             Ok(known) => {
-                links.extend(facets::members(&case, &id, known, &body));
-                let target = dangling::target_of(resource, &body);
+                links.extend(facets::members(case, &id, known, &body));
+                let target = health::target_of(resource, &body);
                 candidates.push(Candidate { id, known, target, form: Form::Own });
             }
             Err(omission) => adoptions.left_out.push((id, omission)),
@@ -122,39 +123,31 @@ pub fn gather<'a>(
     // An association comes after both its ends.
     candidates.extend(links);
     homes::assign(estate, &candidates, sole, &mut adoptions);
-    adoptions.ventured = case.azure.ventured.take();
-    adoptions.wanted = case.azure.wanted.take().into_keys().collect();
-    adoptions
+    AdoptionPlan { wanted: case.azure.in_order(wanted), ..adoptions }
 }
 
-fn survey<'i>(case: &Case<'_, 'i>, root: &ResourceId) -> Presence<'i> {
+fn survey(case: &Case<'_, '_>, root: &ResourceId, wanted: &mut Wanted) {
     if let Some(subscription) = root.subscription() {
-        case.azure.want(Read::Everything(subscription.clone()));
+        wanted.note(case.azure.read(Read::Everything(subscription.clone()), Need::Routine));
         for arm_type in EXTENSIONS {
-            let list = |scope| Read::OfType { scope, arm_type: arm_type.to_owned() };
-            case.azure.want(list(subscription.clone()));
+            let list = |scope| case.azure.read(Read::OfType { scope, arm_type: arm_type.to_owned() }, Need::Routine);
             // An identity that has only groups is refused the subscription's list.
-            if case.azure.inventory.outcome(&list(subscription.clone())).is_some_and(Result::is_err) {
-                root.group().into_iter().for_each(|group| case.azure.want(list(group)));
+            if wanted.note(list(subscription.clone())).is_some_and(Result::is_err) {
+                root.group().into_iter().for_each(|group| _ = wanted.note(list(group)));
             }
         }
     }
-    // Their lists tell how their names are spelled.
+    // The holders' lists tell how their names are spelled.
     for holder in root.ancestors().filter(|holder| !holder.is_subscription() && !catalog().is_settings(holder)) {
-        case.locate(&holder);
+        wanted.note(case.azure.locate(&holder));
     }
-    let presence = case.locate(root);
-    if let Presence::Present(resource) = presence {
-        case.azure.confirms(resource);
-    }
-    presence
 }
 
-fn look_inside(case: &Case<'_, '_>, id: &ResourceId) {
-    case.list_children(id);
-    if !id.is_child() && id.parent().is_some_and(|parent| parent.is_group()) && !EXTENSIONS.contains(&&*id.arm_type()) {
-        case.azure.venture(Read::OfType { scope: id.clone(), arm_type: DIAGNOSTIC_SETTINGS.to_owned() }, Need::Routine);
-    }
+fn look_inside(case: &Case<'_, '_>, id: &ResourceId) -> Known<()> {
+    let is_in_a_group = !id.is_child() && id.parent().is_some_and(|parent| parent.is_group());
+    let settings = (is_in_a_group && !EXTENSIONS.contains(&&*id.arm_type()))
+        .then(|| Read::OfType { scope: id.clone(), arm_type: DIAGNOSTIC_SETTINGS.to_owned() });
+    case.azure.read_unless_skipped(Read::all_children(id).chain(settings))
 }
 
 /// The type to import it as.
@@ -163,9 +156,10 @@ fn examine(
     resource: &Resource,
     body: &Value,
     is_named: bool,
+    wanted: &mut Wanted,
 ) -> Result<&'static TerraformType, Omission> {
     let (estate, id) = (case.estate, &resource.id);
-    let is_unread = catalog().arm_of(id).is_some() && matches!(case.locate(id), Presence::Unknown);
+    let is_unread = catalog().arm_of(id).is_some() && wanted.note(case.azure.locate(id)).is_none();
     if let Some(owner) = estate.owner(id) {
         return Err(Omission::Managed(owner.state.summary.name.clone()));
     }
@@ -175,7 +169,7 @@ fn examine(
         Err(Omission::WasHeld)
     } else if catalog().is_settings(id) {
         Err(Omission::Settings)
-    } else if is_azures_own(case, id, body) && !is_data_disk(case, id, body) {
+    } else if is_azures_own(case, id, body) && !is_data_disk(case, id, body) || wanted.note(case.accounts_for_grant(id, body)) != Some(false) {
         Err(Omission::AzuresOwn)
     } else if is_unread {
         Err(Omission::Unread)

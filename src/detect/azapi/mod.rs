@@ -1,105 +1,58 @@
 //! azapi says what it owns: its body and identity are compared with ARM's answer at its own api-version.
 
-pub(super) mod fight;
 mod identity;
+pub(super) mod overlap;
 pub(super) mod trial;
-
-use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::evidence::Presence;
-use super::{Case, Subject, changed};
-use crate::azure::inventory::{Answer, Read, Resource, Version, View};
-use crate::catalog::catalog;
-use crate::estate::{Estate, Owner};
+use super::{Case, Subject, readings};
+use crate::azure::inventory::{Answer, Need, Resource};
+use crate::estate::Owner;
 use crate::model::body::{BODY, Comparer, Rules};
-use crate::model::projection::is_empty;
 use crate::model::report::{Change, Finding, Kind};
 use crate::model::resource_id::ResourceId;
-use crate::terraform::state::{Status, azapi};
-
-impl Estate<'_> {
-    /// The resources whose whole bodies a scan needs.
-    pub fn azapi_ids(&self) -> HashSet<ResourceId> {
-        self.instances().filter(|it| is_compared(*it)).filter_map(|it| it.instance.id.clone()).collect()
-    }
-}
-
-fn is_compared(owner: Owner<'_>) -> bool {
-    owner.instance.is_azapi() && owner.instance.status != Status::Deposed
-}
-
-/// From `type`, which is such as `Microsoft.Web/sites@2024-04-01`.
-pub(super) fn version(state: &Value) -> Version {
-    Some(state["type"].as_str()?.split_once('@')?.1.into())
-}
-
-fn needs_an_answer(state: &Value) -> bool {
-    version(state).is_some() && (!is_empty(&state[BODY]) || state.get("identity").is_some())
-}
-
-/// The cheapest read that may show the resource's body.
-fn first_read(id: &ResourceId) -> Read {
-    let guess = || match id.parent().filter(|_| catalog().arm_of(id).is_none())? {
-        parent if id.is_child() => Some(Read::children(parent, id.collection())),
-        parent => {
-            let scope = if parent.is_group() { parent.subscription()? } else { parent };
-            Some(Read::OfType { scope, arm_type: id.arm_type() })
-        }
-    };
-    let list = Read::listing(id).or_else(guess).filter(|_| !catalog().is_settings(id));
-    list.unwrap_or_else(|| Read::One(id.clone()))
-}
-
-/// Asks for the bodies in the first round, beside the lists that show what exists.
-pub(super) fn survey(case: &Case<'_, '_>) {
-    for owner in case.estate.instances().filter(|owner| is_compared(*owner)) {
-        let state = owner.instance.attributes.value();
-        if let Some(id) = owner.instance.id.as_ref().filter(|_| needs_an_answer(&state)) {
-            case.want_in_turn(first_read(id).at(&version(&state)));
-        }
-    }
-}
-
-fn fetched<'i>(case: &Case<'_, 'i>, id: &ResourceId, version: &Version) -> Option<&'i Answer> {
-    case.azure.want(Read::One(id.clone()).at(version));
-    case.azure.inventory.answer(id, version).filter(|answer| answer.view == View::Fetched)
-}
+use crate::reads::azapi::{first_read, is_compared, needs_an_answer, version};
+use crate::reads::{Known, Pending, Unknown};
+use crate::terraform::state::azapi;
 
 fn comparer<'s>(owner: Owner<'s>, state: &'s Value) -> Comparer<'s> {
     Comparer { rules: Rules(state), secrets: &owner.instance.secrets, is_between_bodies: false }
 }
 
-/// In the body and the identity. `None` for other providers' instances, and until a GET has shown what differs.
+/// In the body and the identity. `None` for an instance whose body is not compared.
 pub(super) fn changes(
     case: &Case<'_, '_>,
     owner: Owner<'_>,
     state: &Value,
     resource: &Resource,
-) -> Option<Vec<Change>> {
+) -> Known<Option<Vec<Change>>> {
     if !owner.instance.is_azapi() || !needs_an_answer(state) {
-        return None;
+        return Ok(None);
     }
     let (id, version, inventory) = (&resource.id, version(state), case.azure.inventory);
     let differences = |answer: &Answer| {
-        let body = case.trial.applied(id, &answer.body);
+        let body = case.body_of(id, &answer.body);
         let mut found = comparer(owner, state).compare(&state[BODY], &body);
         found.changes.extend(identity::changes(state, &body));
         found
     };
-    // The list comes first.
-    let _ = inventory.outcome(&first_read(id).at(&version))?;
+    let list = first_read(id).at(&version);
+    if case.azure.skips(&list) {
+        return Ok(None);
+    }
+    // A list that has failed hides nothing: the resource is then asked for by itself.
+    let _ = case.azure.read(list, Need::Routine)?;
     // Lists leave out properties, and the provider takes what is left out for unchanged.
     let seen = inventory.answer(id, &version).map(differences);
-    if seen.is_some_and(|seen| seen.changes.is_empty() && (!seen.lacks_a_value || case.rests(id))) {
-        return Some(Vec::new());
+    if seen.is_some_and(|seen| seen.changes.is_empty() && (!seen.lacks_a_value || case.azure.skips_family_of(id))) {
+        return Ok(Some(Vec::new()));
     }
-    // It may have been deleted since it was listed.
+    // The resource may have been deleted since it was listed.
     if inventory.has_no_answer(id, &version) {
-        case.azure.confirms(resource);
+        return if inventory.cannot_check(id) { Ok(None) } else { case.azure.confirm(resource).map(|()| None) };
     }
-    fetched(case, id, &version).map(|answer| differences(answer).changes)
+    Ok(Some(differences(case.azure.fetch_at(id, &version)?).changes))
 }
 
 /// An azurerm rival has no attribute in a body, so its silence on one is no agreement with Azure.
@@ -132,32 +85,30 @@ fn instances_of<'a>(case: &Case<'a, '_>, finding: &Finding, id: &ResourceId) -> 
     named.map(|owner| vec![*owner]).unwrap_or(all)
 }
 
-/// Whether a GET has shown all that an open finding speaks of.
-pub(super) fn is_seen_whole(case: &Case<'_, '_>, finding: &Finding, id: &ResourceId) -> bool {
-    if !rests_on_a_body(finding) {
-        return true;
+/// Asks for a GET of all that an open finding speaks of.
+fn fetch_all(case: &Case<'_, '_>, finding: &Finding, id: &ResourceId) -> Known<()> {
+    let (mut owners, mut pending) = (instances_of(case, finding, id), Pending::default());
+    if owners.is_empty() {
+        // What has left the states names no version.
+        pending.note(case.azure.fetch_at(id, &None));
     }
-    let is_read = |host: &Owner<'_>| {
-        host.instance.id.as_ref().is_some_and(|id| {
-            matches!(case.locate(id), Presence::Present(found) if case.azure.confirms(found))
-                && !case.azure.is_undecided(id)
-                && (!host.instance.is_azapi()
-                    || fetched(case, id, &version(&host.instance.attributes.value())).is_some())
-        })
-    };
-    let owners = instances_of(case, finding, id);
-    // What has left the states names no version.
-    (!owners.is_empty() || fetched(case, id, &None).is_some())
-        && owners.iter().all(is_read)
-        && (finding.kind != Kind::Contested || fight::hosts(case, id).iter().all(is_read))
+    owners.extend(overlap::hosts(case, id).into_iter().filter(|_| finding.kind == Kind::Contested));
+    for (instance, id) in owners.iter().filter_map(|it| Some((it.instance, it.instance.id.as_ref()?))) {
+        pending.note(case.azure.fetch(id).and_then(|found| found.ok_or_else(Unknown::default)));
+        if instance.is_azapi() {
+            pending.note(case.azure.fetch_at(id, &version(&instance.attributes.value())));
+        }
+    }
+    pending.finish()
 }
 
 /// Azure's side of the finding's changes now: in the body, in the identity, and in a resource that it fights.
-pub(super) fn readings(case: &Case<'_, '_>, finding: &Finding, id: &ResourceId) -> Vec<Change> {
+pub(super) fn readings(case: &Case<'_, '_>, finding: &Finding, id: &ResourceId) -> Known<Vec<Change>> {
     let mut found = Vec::new();
     if !rests_on_a_body(finding) {
-        return found;
+        return Ok(found);
     }
+    fetch_all(case, finding, id)?;
     let wanted: Vec<String> = finding.changes.iter().map(|change| change.attribute.to_string()).collect();
     let mut states: Vec<_> = instances_of(case, finding, id).iter().map(|it| it.instance.attributes.value()).collect();
     states.push(Value::Null);
@@ -168,11 +119,11 @@ pub(super) fn readings(case: &Case<'_, '_>, finding: &Finding, id: &ResourceId) 
         found.extend(comparer.readings(&BODY.into(), &body, &wanted));
         found.extend(identity::readings(&body));
     }
-    for host in fight::hosts(case, id).into_iter().filter(|_| finding.kind == Kind::Contested) {
+    for host in overlap::hosts(case, id).into_iter().filter(|_| finding.kind == Kind::Contested) {
         let terraform_type = Some(host.instance.terraform_type().to_owned());
         let theirs = Finding { terraform_type, ..finding.clone() };
         let resource = host.instance.id.as_ref().and_then(|id| case.azure.inventory.get(id));
-        found.extend(resource.into_iter().flat_map(|resource| changed::readings(case, &theirs, resource)));
+        found.extend(resource.into_iter().flat_map(|resource| readings::of_attributes(case, &theirs, resource)));
     }
-    found
+    Ok(found)
 }

@@ -136,6 +136,16 @@ impl Plan {
         !self.is_incomplete && (!is_skipped || self.is_refresh_only && is_drift)
     }
 
+    /// Whether it compared the finding's resource with the configuration after the finding arose, and changes nothing.
+    pub fn agrees_with(&self, finding: &Finding) -> bool {
+        let is_skipped = finding.address.as_ref().is_none_or(|address| self.skipped.contains(address));
+        self.made_at.is_some_and(|made_at| made_at.timestamp() >= finding.first_seen.timestamp())
+            && !(self.is_incomplete || self.is_refresh_only || is_skipped)
+            && finding.resource().is_some_and(|id| {
+                self.resources.contains(&id) && self.judgements.iter().all(|it| it.id.as_ref() != Some(&id))
+            })
+    }
+
     /// It compared every resource with the configuration.
     pub fn is_whole(&self) -> bool {
         !self.is_incomplete && !self.is_refresh_only && !self.besides.is_partial

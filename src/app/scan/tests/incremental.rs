@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::layout::subscription;
 use super::rig::Rig;
-use crate::detect::Pace;
+use crate::reads::{Pace};
 use crate::model::report::{Kind, Report};
 use crate::simulator::Estate;
 use crate::simulator::estate::parts;

@@ -1,13 +1,16 @@
-//! `contested`: an azapi body sets a value that another resource, its host, wants otherwise.
+//! Where an azapi body and another resource, its host, set the same value.
 //!
 //! Which of the host's attributes a path feeds is found by trial, so this needs to know nothing of the mappings.
 
 use serde_json::Value;
 
-use super::{changes, is_compared, subject};
+use super::changes;
+use super::trial::Trial;
 use crate::catalog::catalog;
-use crate::detect::{Case, Ground, Verdict, changed, contested};
+use crate::detect::{Case, differences};
 use crate::estate::Owner;
+use crate::reads::Pending;
+use crate::reads::azapi::is_compared;
 use crate::model::body::{BODY, Rules, has_veil};
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
@@ -15,36 +18,23 @@ use crate::terraform::state::{Status, azapi};
 
 /// How an azapi instance and one host account for each other's changes.
 #[derive(Default)]
-struct Overlap {
+pub(in crate::detect) struct Overlap {
     /// The host's: Azure has what the body sets.
-    won: Vec<Change>,
+    pub won: Vec<Change>,
     /// The body's: Azure has what the host wants.
-    lost: Vec<Change>,
+    pub lost: Vec<Change>,
     /// The body's, which the host reports as its own: Azure has what neither wants.
     shared: Vec<Change>,
 }
 
-pub(in crate::detect) fn judge<'a>(case: &Case<'a, '_>, patch: Owner<'a>) -> Option<Verdict<'a>> {
-    let mut fights = hosts_of(case, patch).into_iter().filter_map(|host| {
-        let Overlap { won, lost, .. } = overlap(case, patch, host)?;
-        let changes = host.conceal([won, lost].concat());
-        // Two whole owners have their contest already.
-        let is_rival = contested::owners(case, patch).iter().any(|rival| rival.is(host));
-        (!changes.is_empty() && !is_rival).then(|| (host, patch.conceal(changes)))
-    });
-    let (host, mut changes) = fights.next()?;
-    changes.extend(fights.flat_map(|(_, changes)| changes));
-    Some(Verdict { changes, ..case.verdict(Ground::Overrides { host }, subject(case, patch)) })
-}
-
 /// Takes out the changes that are a contest, or that the host reports.
-pub(in crate::detect) fn withhold<'a>(case: &Case<'a, '_>, owner: Owner<'a>, changes: &mut Vec<Change>) {
+pub(in crate::detect) fn withhold<'a>(case: &Case<'a, '_>, owner: Owner<'a>, changes: &mut Vec<Change>, pending: &mut Pending) {
     let Some(id) = owner.instance.id.as_ref().filter(|_| !changes.is_empty()) else { return };
-    let as_patch = hosts_of(case, owner).into_iter().filter_map(|host| overlap(case, owner, host));
+    let as_patch = hosts_of(case, owner).into_iter().filter_map(|host| between(case, owner, host, pending));
+let mut taken: Vec<Change> = as_patch.flat_map(|it| [it.lost, it.shared].concat()).collect();
     let near = case.estate.claims(id).iter().chain(case.estate.inside(id));
     let patches = near.filter(|patch| hosts_of(case, **patch).iter().any(|host| host.is(owner)));
-    let won = patches.filter_map(|patch| overlap(case, *patch, owner)).flat_map(|it| it.won);
-    let taken: Vec<Change> = as_patch.flat_map(|it| [it.lost, it.shared].concat()).chain(won).collect();
+    taken.extend(patches.filter_map(|patch| between(case, *patch, owner, pending)).flat_map(|it| it.won));
     changes.retain(|change| !has(&taken, change));
 }
 
@@ -55,7 +45,7 @@ pub(super) fn hosts<'a>(case: &Case<'a, '_>, id: &ResourceId) -> Vec<Owner<'a>> 
     all.filter(|it| it.instance.status != Status::Deposed && it.instance.terraform_type() != azapi::UPDATE).collect()
 }
 
-fn hosts_of<'a>(case: &Case<'a, '_>, patch: Owner<'a>) -> Vec<Owner<'a>> {
+pub(in crate::detect) fn hosts_of<'a>(case: &Case<'a, '_>, patch: Owner<'a>) -> Vec<Owner<'a>> {
     let Some(id) = patch.instance.id.as_ref().filter(|_| is_compared(patch)) else { return Vec::new() };
     let mut hosts = hosts(case, id);
     if !patch.instance.is_facet() {
@@ -67,18 +57,23 @@ fn hosts_of<'a>(case: &Case<'a, '_>, patch: Owner<'a>) -> Vec<Owner<'a>> {
 }
 
 /// `None` until both have been read.
-fn overlap(case: &Case<'_, '_>, patch: Owner<'_>, host: Owner<'_>) -> Option<Overlap> {
-    let [resource, hosting] = [patch, host].map(|it| case.azure.inventory.get(it.instance.id.as_ref()?));
+pub(in crate::detect) fn between(case: &Case<'_, '_>, patch: Owner<'_>, host: Owner<'_>, pending: &mut Pending) -> Option<Overlap> {
+    let [resource, hosting] = [patch, host].map(|it| {
+let id = it.instance.id.as_ref()?;
+case.azure.inventory.get(id).or_else(|| pending.note(case.azure.locate(id))?)
+});
     let (resource, hosting) = resource.zip(hosting)?;
     let (state, host_state) = (patch.instance.attributes.value(), host.instance.attributes.value());
-    let ours = changes(case, patch, &state, resource)?;
-    let of_host = || {
-        let body = case.trial.applied(&hosting.id, &hosting.body);
-        changed::confirmed_changes(case, host, &host_state, hosting, &body).0
+    let ours = pending.note(changes(case, patch, &state, resource))??;
+    let mut of_host = |trial: Option<Trial<'_>>| {
+        let case = Case { trial: trial.as_ref(), ..*case };
+        let found = differences::confirmed(&case, host, &host_state, hosting, &case.body_of(&hosting.id, &hosting.body));
+        pending.note(found.pending.finish());
+        found.changes
     };
-    let (now, mut overlap) = (of_host(), Overlap::default());
+    let (now, mut overlap) = (of_host(None), Overlap::default());
     for (path, value) in leaves(&Rules(&state), &[], &state[BODY]) {
-        let supposing = |value| case.trial.with(&resource.id, &path, value, of_host);
+        let mut supposing = |value| of_host(Some(Trial { id: &resource.id, path: &path, value }));
         let here = ours.iter().filter(|change| change.attribute.names()[1..].starts_with(&path));
         let here: Vec<Change> = here.cloned().collect();
         if here.is_empty() && !now.is_empty() {

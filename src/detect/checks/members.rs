@@ -4,33 +4,21 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::code::inline::Written;
-use super::placement::{self, Orphan};
-use super::standing::is_azures_own;
-use super::{Adoption, Case, Ground, Subject, Verdict, exposure};
-use crate::azure::inventory::{Read, Resource};
+use crate::azure::inventory::Resource;
 use crate::catalog::{Entry, TerraformType, catalog, member_keys};
-use crate::estate::Expected;
-use crate::estate::Owner;
+use crate::detect::answer::About;
+use crate::detect::code::inline::Written;
+use crate::detect::placement::{self, Orphan};
+use crate::detect::standing::is_azures_own;
+use crate::detect::{Adoption, Answers, Case, Ground, Outcome, Subject, Verdict, exposure};
+use crate::estate::{Expected, Owner};
+use crate::reads::{Known, Pending, Unknown};
 use crate::model::projection::text_at;
 use crate::model::report::Kind;
 use crate::model::resource_id::ResourceId;
 use crate::terraform::state::Status;
 
 const VAULT_POLICY: &str = "azurerm_key_vault_access_policy";
-
-/// Lists the children of which the parent's own blocks declare some, such as a cluster's pools.
-pub(super) fn survey(case: &Case<'_, '_>, owner: Owner<'_>) {
-    let Some(parent) = &owner.instance.id else { return };
-    for collection in catalog().arm_of(parent).into_iter().flat_map(|arm| &arm.habits.watch_if_claimed) {
-        // The state of an azapi resource or of an old provider does not say which children are the parent's own.
-        let state = owner.instance.attributes.value();
-        let mut claims = owner.instance.known_type().into_iter().flat_map(|known| &known.claims);
-        if claims.any(|claim| claim.resources(parent, &state).iter().any(|id| id.collection() == collection)) {
-            case.want_in_turn(Read::children(parent.clone(), collection));
-        }
-    }
-}
 
 struct Stray<'a> {
     host: ResourceId,
@@ -39,12 +27,10 @@ struct Stray<'a> {
     expected: Option<Expected<'a>>,
     /// The host's own blocks declare other members.
     is_among_blocks: bool,
+    may_be_backups: bool,
 }
 
-pub(super) fn orphans<'a>(case: &Case<'a, '_>) -> Vec<Verdict<'a>> {
-    if !case.estate.is_whole() {
-        return Vec::new();
-    }
+pub(super) fn check<'a>(case: &Case<'a, '_>, answers: &mut Answers<'a>) {
     let owners = case.estate.instances().filter(|it| !it.instance.is_facet() && it.instance.status != Status::Deposed);
     let managed = owners.filter_map(|owner| Some((owner.instance.id.as_ref()?, owner.instance.known_type()?)));
     let managed = managed.filter(|(_, known)| catalog().members_on(&known.arm_type).next().is_some());
@@ -56,20 +42,22 @@ pub(super) fn orphans<'a>(case: &Case<'a, '_>) -> Vec<Verdict<'a>> {
         if case.estate.claims(&host.id).iter().any(|claim| claim.instance.is_azapi()) {
             continue;
         }
-        // The emptied state may have had some of them.
-        if case.estate.lost_a_part_of(&host.id) {
-            case.azure.leave_undecided(&host.id);
-            continue;
+        let (body, mut pending) = (host.body.value(), Pending::default());
+        let types = catalog().members_on(&host.id.arm_type());
+        let found: Vec<_> = types.flat_map(|known| unowned(case, host, known, &body, &mut pending)).collect();
+        // A state that did not load, or was emptied, may have some of them.
+        if !found.is_empty() && (!case.estate.is_whole() || case.estate.lost_a_part_of(&host.id)) {
+            pending.add(Unknown::default());
+        } else if !found.is_empty() && pending.note(case.azure.confirm(host)).is_some() {
+            strays.extend(found);
         }
-        let body = host.body.value();
-        let found = catalog().members_on(&host.id.arm_type()).flat_map(|known| unowned(case, host, known, &body));
-        strays.extend(found.filter(|_| case.azure.confirms(host)));
+        answers.add(About::Attachments(host.id.clone()), [(Kind::Orphaned, Outcome::of(None, pending))]);
     }
     // One address among several of a host is not inferred: an import at the wrong one replaces the member.
     let orphans: Vec<_> =
         strays.iter().map(|it| Orphan { id: &it.host, known: it.known, target: None, was_lost: false }).collect();
     let placed = strays.iter().zip(placement::place(case.estate, &orphans));
-    placed.filter_map(|(stray, placement)| verdict(case, stray, placement)).collect()
+    answers.verdicts.extend(placed.filter_map(|(stray, placement)| verdict(case, stray, placement)));
 }
 
 fn subject<'a>(host: &ResourceId, known: &'static TerraformType, entry: &Entry) -> Subject<'a> {
@@ -78,7 +66,7 @@ fn subject<'a>(host: &ResourceId, known: &'static TerraformType, entry: &Entry) 
 }
 
 fn verdict<'a>(case: &Case<'a, '_>, stray: &Stray<'a>, placement: placement::Placement<'a>) -> Option<Verdict<'a>> {
-    let &Stray { ref host, known, ref entry, expected, is_among_blocks } = stray;
+    let &Stray { ref host, known, ref entry, expected, is_among_blocks, may_be_backups } = stray;
     let adoption = placement.adoption.and_then(|adoption| {
         let adoption = Adoption { id: known.membership()?.import_id(&adoption.id, entry)?, ..adoption };
         Some(match expected {
@@ -89,17 +77,18 @@ fn verdict<'a>(case: &Case<'a, '_>, stray: &Stray<'a>, placement: placement::Pla
     let state = expected.map(|expected| &expected.state.summary).or(placement.state);
     let target = ResourceId::parse(&entry.key);
     let name = target.as_ref().map_or(entry.key.as_str(), ResourceId::name).to_owned();
-    let ground = Ground::Unassociated { noun: known.member_noun()?, name, is_among_blocks };
+    let ground = Ground::Unassociated { noun: known.member_noun()?, name, is_among_blocks, may_be_backups };
     let mut verdict =
         Verdict { target, ..case.verdict(ground, Subject { state, adoption, ..subject(host, known, entry) }) };
     let body = case.azure.inventory.get(host)?.body.value();
     if let Some(element) = known.mapping.member.as_ref().and_then(|member| member.find(&entry.attributes, &body)) {
         exposure::describe(&mut verdict, known.name, element);
+        verdict.exposures.retain(|_| !may_be_backups);
     }
     Some(verdict)
 }
 
-fn unowned<'a>(case: &Case<'a, '_>, host: &Resource, known: &'static TerraformType, body: &Value) -> Vec<Stray<'a>> {
+fn unowned<'a>(case: &Case<'a, '_>, host: &Resource, known: &'static TerraformType, body: &Value, pending: &mut Pending) -> Vec<Stray<'a>> {
     let (id, entries) = (&host.id, known.entries(body));
     let Some(membership) = known.membership().filter(|_| !entries.is_empty()) else { return Vec::new() };
     let states_of = |name: &str| -> Vec<Value> {
@@ -136,9 +125,10 @@ fn unowned<'a>(case: &Case<'a, '_>, host: &Resource, known: &'static TerraformTy
             let may_declare = own.has_unknown_blocks || own.is_unread && standalone.is_empty();
             is_listed && may_declare && !is_copied && expected.is_none()
         };
-        let is_wanted = expected.is_some() || owner.is_some() && !is_azures(case, id, known, &entry, body);
+        let is_wanted = expected.is_some() || owner.is_some() && pending.note(is_azures(case, id, known, &entry)) == Some(false);
+let may_be_backups = expected.is_none() && known.name == VAULT_POLICY && is_like_backups(case, id, &entry, body);
         let is_among_blocks = own.has_blocks || own.is_unread && standalone.is_empty() && !own.listed.is_empty();
-        (is_wanted && !is_the_hosts).then(|| Stray { host: id.clone(), known, entry, expected, is_among_blocks })
+        (is_wanted && !is_the_hosts).then(|| Stray { host: id.clone(), known, entry, expected, is_among_blocks, may_be_backups })
     });
     strays.collect()
 }
@@ -169,7 +159,7 @@ impl OwnList {
         });
         let list = Self { listed: member_keys(&state, path), is_compared, ..Self::default() };
         match Written::of(host, block) {
-            Written::Unknown => Self { is_unread: true, ..list },
+            Written::Unread | Written::Unknown => Self { is_unread: true, ..list },
             Written::None => list,
             Written::Blocks(blocks) => {
                 let has_unknown_blocks = blocks.iter().any(|block| text_at(block, key).is_none());
@@ -181,13 +171,13 @@ impl OwnList {
     }
 }
 
-fn is_azures(case: &Case<'_, '_>, host: &ResourceId, known: &TerraformType, entry: &Entry, body: &Value) -> bool {
-    if known.name == VAULT_POLICY {
-        return case.is_self_granted(host, &entry.key, host) || is_backups(case, host, entry, body);
+fn is_azures(case: &Case<'_, '_>, host: &ResourceId, known: &TerraformType, entry: &Entry) -> Known<bool> {
+    match ResourceId::parse(&entry.key) {
+        _ if known.name == VAULT_POLICY => case.is_self_granted(host, &entry.key),
+        Some(target) if case.estate.was_held(&target) => Err(Unknown::default()),
+        Some(target) => Ok(is_azures_own(case, &target, &Value::Null) || is_made_by_a_rule(case, &target)),
+        None => Ok(false),
     }
-    ResourceId::parse(&entry.key).is_some_and(|target| {
-        is_azures_own(case, &target, &Value::Null) || case.estate.was_held(&target) || is_made_by_a_rule(case, &target)
-    })
 }
 
 /// A NAT rule for a whole pool makes `RULE.N` for each interface in it.
@@ -197,8 +187,8 @@ fn is_made_by_a_rule(case: &Case<'_, '_>, target: &ResourceId) -> bool {
         && rule.and_then(|(rule, _)| ResourceId::parse(rule)).is_some_and(|rule| case.estate.owner(&rule).is_some())
 }
 
-/// Backup's principal differs in each tenant. It is told by the rights that it takes to back up encrypted disks.
-fn is_backups(case: &Case<'_, '_>, vault: &ResourceId, entry: &Entry, body: &Value) -> bool {
+/// Azure Backup's principal differs in each tenant, so only its rights hint at it: those for encrypted disks.
+fn is_like_backups(case: &Case<'_, '_>, vault: &ResourceId, entry: &Entry, body: &Value) -> bool {
     let member = catalog().terraform(VAULT_POLICY).and_then(|known| known.mapping.member.as_ref());
     let Some(policy) = member.and_then(|member| member.find(&entry.attributes, body)) else { return false };
     let rights = |kind: &str| member_keys(policy, &format!("permissions.{kind}"));

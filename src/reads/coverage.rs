@@ -1,14 +1,17 @@
 //! How closely each instance is checked.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use super::azapi;
-use crate::azure::inventory::Inventory;
+use super::{Evidence, azapi};
 use crate::catalog::{TerraformType, Tier};
-use crate::estate::Estate;
 use crate::model::report::{Coverage, UncheckedType};
+use crate::model::resource_id::ResourceId;
 
-pub fn coverage(estate: &Estate<'_>, inventory: &Inventory) -> Coverage {
+pub fn coverage(azure @ Evidence { estate, inventory, .. }: &Evidence<'_>) -> Coverage {
+    // A sub-resource that could not be read leaves the instance above it unread.
+    let instance_of = |id: &ResourceId| id.and_ancestors().find(|it| !estate.claims(it).is_empty() && !it.is_group());
+    let failed: HashSet<_> = inventory.unread().flat_map(|id| [Some(id.clone()), instance_of(id)]).flatten().collect();
+    let is_unread = |id: &ResourceId| failed.contains(id) || azure.locate(id).is_err() && !matches!(azure.is_cached(id), Ok(true));
     let mut coverage = Coverage::default();
     let mut unchecked: BTreeMap<(&str, &str), usize> = BTreeMap::new();
     for instance in estate.states.iter().flat_map(|scanned| scanned.state.counted()) {
@@ -26,6 +29,7 @@ pub fn coverage(estate: &Estate<'_>, inventory: &Inventory) -> Coverage {
                 skip("ARM does not offer it at its api-version")
             }
             Some(id) if inventory.cannot_check(id) => skip("ARM offers no way to read it"),
+            Some(id) if is_unread(id) => coverage.unread += 1,
             Some(_) if version.is_some() => coverage.compared += 1,
             Some(_) if instance.known_type().is_some_and(|known| known.tier() == Tier::Compared) => {
                 coverage.compared += 1

@@ -1,0 +1,112 @@
+//! The three answers that a check can give, and the record of them.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Ground, Verdict};
+use crate::catalog::catalog;
+use crate::model::record::Record;
+use crate::model::report::{Change, Kind};
+use crate::model::resource_id::ResourceId;
+use crate::reads::{Known, Pending, Unknown, Wanted, takes_its_own_read};
+
+/// Unknown is the error, so that `?` passes it on and no check has to remember to.
+pub(super) type Answer<'a> = Known<Outcome<'a>>;
+
+pub(super) enum Outcome<'a> {
+    /// More of the same kind may hold, in what is pending.
+    Holds(Box<Verdict<'a>>, Pending),
+    Clear,
+}
+
+impl<'a> Verdict<'a> {
+    pub(super) fn holds(self) -> Answer<'a> {
+        Ok(Outcome::Holds(Box::new(self), Pending::default()))
+    }
+}
+
+impl<'a> Outcome<'a> {
+    /// Of a check that went on past what it could not tell.
+    pub fn of(verdict: Option<Verdict<'a>>, pending: Pending) -> Answer<'a> {
+        match verdict {
+            Some(verdict) => Ok(Self::Holds(Box::new(verdict), pending)),
+            None => pending.finish().map(|()| Self::Clear),
+        }
+    }
+}
+
+/// What an answer is about.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum About<'a> {
+    Resource(ResourceId),
+    /// The associations and list members inside a resource.
+    Attachments(ResourceId),
+    State(&'a str),
+}
+
+pub(super) struct Answers<'a> {
+    pub verdicts: Vec<Verdict<'a>>,
+    pub wanted: Wanted,
+    pub suspects: Vec<ResourceId>,
+    /// The resources with an unknown answer that no read will settle.
+    undecided: HashSet<ResourceId>,
+    /// Only for the subjects of open findings: the kind of each answer, and what it left unknown.
+    given: HashMap<About<'a>, Vec<(Kind, Known<()>)>>,
+}
+
+impl<'a> Answers<'a> {
+    pub fn new(wanted: Wanted, open: &'a [Record]) -> Self {
+        let subjects = open.iter().flat_map(|Record { finding, .. }| match finding.resource() {
+            Some(id) if finding.kind == Kind::Orphaned => vec![About::Resource(id.clone()), About::Attachments(id)],
+            Some(id) => vec![About::Resource(id)],
+            None => Vec::from_iter(finding.state.as_deref().map(About::State)),
+        });
+        let given = subjects.map(|about| (about, Vec::new())).collect();
+        Self { verdicts: Vec::new(), wanted, suspects: Vec::new(), undecided: HashSet::new(), given }
+    }
+
+    pub fn add(&mut self, about: About<'a>, answers: impl IntoIterator<Item = (Kind, Answer<'a>)>) {
+        let mut given = self.given.get_mut(&about);
+        for (kind, answer) in answers {
+            let rest = answer.and_then(|outcome| match outcome {
+                Outcome::Holds(verdict, pending) => {
+                    self.verdicts.push(*verdict);
+                    pending.finish()
+                }
+                Outcome::Clear => Ok(()),
+            });
+            if let (Err(unknown), About::Resource(id) | About::Attachments(id)) = (&rest, &about) {
+                self.undecided.extend((unknown.is_final() && !unknown.lacks_code).then(|| id.clone()));
+                let is_new = given.is_none() && matches!(kind, Kind::Changed | Kind::Orphaned | Kind::Unmanaged);
+                self.suspects.extend((is_new && unknown.confirms(id)).then(|| id.clone()));
+            }
+            given.iter_mut().for_each(|given| given.push((kind, rest.clone())));
+            self.wanted.note(rest);
+        }
+    }
+
+    /// Whether some check has answered for that kind, and none has left anything unknown. No answer is unknown.
+    pub fn decided(&self, about: &About<'a>, kind: Kind) -> Known<()> {
+        let given = self.given.get(about).into_iter().flatten().filter(|(answered, _)| *answered == kind);
+        given.map(|(_, rest)| rest.clone()).reduce(Result::and).unwrap_or(Err(Unknown::default()))
+    }
+
+    /// The families on whose own reads a verdict or an unknown answer hangs.
+    pub fn unsettled(&self) -> HashSet<ResourceId> {
+        let hanging = self.verdicts.iter().filter(|verdict| !verdict.is_from_plan()).filter_map(|verdict| {
+            let is_in_a_part = |change: &Change| is_read_apart(verdict.subject.terraform_type, change);
+            // Rivals withhold each other's differences, wherever those were read.
+            let may_differ = matches!(verdict.ground, Ground::Rivals { .. }) || verdict.changes.iter().any(is_in_a_part);
+            verdict.subject.id.as_ref().filter(|id| may_differ || takes_its_own_read(id))
+        });
+        hanging.chain(&self.undecided).filter_map(ResourceId::family).collect()
+    }
+}
+
+/// Whether the attribute lies in a sub-resource or an azapi body, which no list of the subscription shows.
+fn is_read_apart(terraform_type: Option<&str>, Change { attribute, .. }: &Change) -> bool {
+    match terraform_type.and_then(|name| catalog().terraform(name)) {
+        _ if attribute.tag().is_some() => false,
+        Some(known) => known.part_with(&attribute.names()).is_some(),
+        None => true,
+    }
+}

@@ -1,0 +1,34 @@
+//! `stuck_lock` and `registration_stuck`: what makes every plan wait.
+
+use chrono::TimeDelta;
+
+use crate::azure::inventory::{Need, Read};
+use crate::detect::{Answer, Case, Ground, Outcome, Subject};
+use crate::estate::ScannedState;
+use crate::model::lock::LockStatus;
+use crate::model::resource_id::ResourceId;
+use crate::reads::Unknown;
+
+/// No healthy apply holds a lock, or leaves a resource in transition, for longer.
+pub const PATIENCE: TimeDelta = TimeDelta::hours(1);
+
+pub(super) fn lock<'a>(case: &Case<'a, '_>, state: &'a ScannedState) -> Answer<'a> {
+    match &state.lock {
+        LockStatus::Held(lock) if lock.since.is_none_or(|since| case.circumstances.now - since >= PATIENCE) => {
+            case.verdict(Ground::Locked(lock), Subject::whole(&state.summary)).holds()
+        }
+        LockStatus::Unknown if !state.has_vanished => Err(Unknown::default()),
+        _ => Ok(Outcome::Clear),
+    }
+}
+
+pub(super) fn registrations<'a>(case: &Case<'a, '_>, subscription: &ResourceId) -> Answer<'a> {
+    let outcome = case.azure.read(Read::Registrations(subscription.clone()), Need::Routine)?;
+    outcome.as_ref().map_err(|_| Unknown::default())?;
+    let stuck = case.azure.inventory.registrations(subscription).iter().filter(|one| one.is_stuck());
+    let namespaces: Vec<String> = stuck.map(|one| one.namespace.clone()).collect();
+    if namespaces.is_empty() {
+        return Ok(Outcome::Clear);
+    }
+    case.verdict(Ground::Registering(namespaces), Subject::resource(subscription)).holds()
+}

@@ -1,0 +1,146 @@
+//! An instance beside its resource in Azure: what the checks of a managed resource are given.
+
+use serde_json::Value;
+
+use super::differences::{self, Differences};
+use super::{Answer, Case, Ground, Outcome, Subject, Verdict, azapi, code, exposure, readings};
+use crate::azure::inventory::Resource;
+use crate::catalog::Link;
+use crate::detect::code::ignores;
+use crate::estate::Owner;
+use crate::model::attribute::AttributePath;
+use crate::model::projection::select;
+use crate::model::report::{Change, Kind};
+use crate::reads::{Known, Pending, Unknown};
+use crate::terraform::configuration::Fate;
+
+pub(super) struct Managed<'a, 'i> {
+    pub owner: Owner<'a>,
+    pub resource: &'i Resource,
+    pub state: Value,
+    pub body: Value,
+    /// The state as the code would have it, where that is another.
+    pub wanted: Option<Value>,
+    /// Whether an association or another facet is no longer in its host.
+    pub is_detached: Known<bool>,
+    /// Between the state and Azure, with the drift that a refresh hid.
+    pub drift: Differences,
+    /// What the code wants, and neither the state nor Azure has.
+    pub unapplied: Vec<Change>,
+}
+
+impl<'a, 'i> Managed<'a, 'i> {
+    pub fn new(case: &Case<'a, 'i>, owner: Owner<'a>, resource: &'i Resource) -> Self {
+        let (state, body, (drift, unapplied)) = (owner.instance.attributes.value(), resource.body.value(), Default::default());
+        let (wanted, is_detached) = (code::wanted(owner, &state), Ok(false));
+        let mut it = Self { owner, resource, state, body, wanted, is_detached, drift, unapplied };
+        it.is_detached = it.find_detached(case);
+        if matches!(owner.fate(), Fate::Unreadable) {
+            // The file that could not be read may ignore the differences.
+            it.drift.pending.add(Unknown::default());
+        } else if !matches!(it.is_detached, Ok(true)) {
+            it.drift = it.against(case, &it.state);
+            if let Some(Differences { changes, pending, .. }) = it.wanted.as_ref().map(|wanted| it.against(case, wanted)) {
+                let earlier = case.earlier(Kind::Changed, &azapi::subject(case, owner));
+                it.unapplied = code::unapplied::sort_out(owner, earlier, &mut it.drift.changes, changes);
+                it.drift.pending.note(pending.finish());
+            }
+        }
+        it
+    }
+
+    /// Of several instances that stand for one resource, one answers for its health.
+    pub fn as_main(&self, case: &Case<'a, '_>) -> Option<Subject<'a>> {
+        case.estate.owner(&self.resource.id).filter(|main| main.is(self.owner)).map(Subject::owned)
+    }
+
+    fn against(&self, case: &Case<'_, '_>, state: &Value) -> Differences {
+        differences::confirmed(case, self.owner, state, self.resource, &self.body)
+    }
+
+    fn find_detached(&self, case: &Case<'_, 'i>) -> Known<bool> {
+        let Some(known) = self.owner.instance.known_type() else { return Ok(false) };
+        let (state, body) = (&self.state, &self.body);
+        Ok(match (&known.mapping.member, known.link()) {
+            (Some(member), _) => {
+                member.by.keys().all(|path| select(state, path).is_some()) && member.find(state, body).is_none()
+            }
+            (None, Some(link)) if link.on_parent => link.is_undone(state, &self.holder(case, link)?.body.value()),
+            (None, Some(link)) => link.is_undone(state, body),
+            (None, None) => false,
+        })
+    }
+
+    /// The resource whose body has the link.
+    pub fn holder(&self, case: &Case<'_, 'i>, link: &Link) -> Known<&'i Resource> {
+        match self.resource.id.parent().filter(|_| link.on_parent) {
+            Some(parent) => case.azure.fetch(&parent)?.ok_or_else(Unknown::default),
+            None => Ok(self.resource),
+        }
+    }
+
+    /// The answer for `changes`, which are of that ground.
+    pub fn answer(&self, case: &Case<'a, '_>, ground: Ground<'a>, mut changes: Vec<Change>) -> Answer<'a> {
+        let (owner, mut pending) = (self.owner, self.drift.pending.clone());
+        if changes.is_empty() && case.known.open.is_empty() {
+            return Outcome::of(None, pending);
+        }
+        let subject = azapi::subject(case, owner);
+        // An apply that is under way writes Azure first and its state afterwards, which is no refresh.
+        let earlier = case.earlier_record(ground.kind(), &subject).filter(|it| !it.doubt.is_under_apply);
+        if let Some(earlier) = earlier.filter(|it| it.may_expose() && pending.is_empty()) {
+            let mut refreshed = pending.note(readings::refreshed(case, self, &earlier.seen())).unwrap_or_default();
+            refreshed.retain(|old| self.drift.changes.iter().chain(&changes).all(|it| it.attribute != old.attribute));
+            changes.extend(refreshed);
+        }
+        let mut exposures = exposure::of_changes(case, owner, &self.resource.id, &self.body, &changes);
+        exposure::note_agreeing_plan(owner, earlier, &changes, &mut exposures);
+        let exposing: Vec<&AttributePath> = exposures.iter().filter_map(|it| it.attribute.as_ref()).collect();
+        changes.retain(|change| !change.refreshed || exposing.contains(&&change.attribute));
+        let changes = self.uncontested(case, changes, &exposing, &mut pending);
+        if changes.is_empty() {
+            return Outcome::of(None, pending);
+        }
+        let heeded = [Some(&self.state), self.wanted.as_ref()].map(|side| {
+            let rest = self.against(case, &ignores::without_members(owner, side?)?);
+            pending.note(rest.pending.finish());
+            Some(rest.changes)
+        });
+        let is_heeded = |change: &&Change| {
+            heeded[0].is_none()
+                || change.refreshed
+                || heeded.iter().flatten().flatten().any(|it| it.attribute == change.attribute)
+        };
+        let ignored = changes.iter().filter(|it| !is_heeded(it)).map(|it| it.attribute.clone()).collect();
+        let verdict = case.verdict(ground, subject);
+        let changed_at = verdict.changed_at.max(self.drift.changed_at);
+        Outcome::of(Some(Verdict { changes, ignored, changed_at, exposures, ..verdict }), pending)
+    }
+
+    /// Where a rival owner agrees with Azure, the difference is their contest, unless it exposes: a refresh may be why
+    /// the rival agrees. What is left is fit to be shown.
+    fn uncontested(
+        &self,
+        case: &Case<'a, '_>,
+        mut changes: Vec<Change>,
+        exposing: &[&AttributePath],
+        pending: &mut Pending,
+    ) -> Vec<Change> {
+        let owner = self.owner;
+        azapi::overlap::withhold(case, owner, &mut changes, pending);
+        let mut changes = owner.conceal(changes);
+        let is_comparable =
+            |rival: &Owner<'_>| !rival.is(owner) && (owner.instance.is_azapi() || !rival.instance.is_azapi());
+        for rival in case.estate.with_rivals(owner).into_iter().filter(is_comparable) {
+            let theirs = differences::confirmed(case, rival, &rival.instance.attributes.value(), self.resource, &self.body);
+            pending.note(theirs.pending.finish());
+            changes.retain(|change| {
+                exposing.contains(&&change.attribute)
+                    || azapi::is_beyond(owner, rival, change)
+                    || theirs.changes.iter().any(|other| other.attribute == change.attribute)
+            });
+            changes = rival.conceal(changes);
+        }
+        changes
+    }
+}

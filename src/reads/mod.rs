@@ -1,0 +1,21 @@
+//! Which reads a scan makes and which it skips, and what the reads that it has made prove. Nothing here does I/O.
+//!
+//! A family is a resource that lies directly in a group, with all that is in it or on it. With a database, the reads
+//! that cost a request for each family are skipped while the read cache answers for that family.
+
+pub mod azapi;
+mod cache;
+mod coverage;
+mod digest;
+mod evidence;
+mod exposing;
+mod rotation;
+mod skipping;
+mod survey;
+mod unknown;
+
+pub use coverage::coverage;
+pub use evidence::Evidence;
+pub use rotation::{Pace, Rotation};
+pub use skipping::takes_its_own_read;
+pub use unknown::{Known, Pending, Unknown, Wanted};

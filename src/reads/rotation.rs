@@ -1,0 +1,89 @@
+//! Whose turn it is to be read again: the families that may be skipped, if nothing shows that they have changed.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use chrono::{DateTime, TimeDelta, Utc};
+
+use super::{digest, takes_its_own_read};
+use crate::azure::activity::writes::OVERLAP;
+use crate::estate::Estate;
+use crate::model::read_cache::{CacheEntry, ReadCache};
+use crate::model::record::Record;
+use crate::model::resource_id::ResourceId;
+
+/// Under a day, so that a daily scan that starts a little early still reads everything.
+const LONGEST_SKIP: TimeDelta = TimeDelta::hours(23);
+/// In each subscription. So many requests are over in a moment, and a small estate is then always read whole.
+const LEAST_ROTATED: usize = 40;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Pace {
+    /// Nothing is skipped.
+    Fresh,
+    /// The oldest families are read again, in step with the time since they last were.
+    #[default]
+    Rotating,
+    /// Only what was written, or has grown too old.
+    Prompted,
+}
+
+/// By default, that of a scan with no database.
+#[derive(Default)]
+pub struct Rotation {
+    pub(super) earlier: ReadCache,
+    pub(super) pace: Pace,
+    /// The families whose turn it is not.
+    pub(super) candidates: HashMap<ResourceId, CacheEntry>,
+    /// The families whose own reads an open finding may hang on.
+    pub(super) held: HashSet<ResourceId>,
+    pub(super) now: DateTime<Utc>,
+    /// Of the states' side of each family.
+    pub(super) digests: HashMap<ResourceId, digest::Managed>,
+}
+
+impl Rotation {
+    pub fn new(estate: &Estate<'_>, earlier: ReadCache, open: &[Record], pace: Pace, now: DateTime<Utc>) -> Self {
+let held = open.iter().filter_map(|Record { finding, .. }| {
+let id = finding.resource().filter(|_| !finding.from_plan)?;
+id.family().filter(|_| !finding.changes.is_empty() || takes_its_own_read(&id))
+});
+let held: HashSet<ResourceId> = held.collect();
+        let mut by_subscription: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (head, entry) in earlier.families.iter().filter(|_| pace != Pace::Fresh) {
+            let Some(head) = ResourceId::parse(head) else { continue };
+            let scanned = head.subscription().filter(|id| estate.subscriptions.contains(id));
+            scanned.into_iter().for_each(|id| by_subscription.entry(id).or_default().push((head.clone(), entry)));
+        }
+        let share = (now - earlier.rotated_at).as_seconds_f64() / LONGEST_SKIP.as_seconds_f64();
+        let mut candidates = HashMap::new();
+        for mut families in by_subscription.into_values() {
+            families.sort_by_key(|(_, entry)| entry.read_at);
+            let total: usize = families.iter().map(|(_, entry)| entry.requests).sum();
+            let mut quota = match pace {
+                Pace::Rotating => LEAST_ROTATED.max((total as f64 * share).ceil() as usize),
+                Pace::Fresh | Pace::Prompted => 0,
+            };
+            for (head, entry) in families {
+                if quota == 0 && is_recent(entry.read_at, now) && !held.contains(&head) {
+                    candidates.insert(head, entry.clone());
+                }
+                quota = quota.saturating_sub(entry.requests);
+            }
+        }
+        Self { earlier, pace, candidates, held, now, digests: digest::of_states(estate) }
+    }
+
+    /// From when the Activity Log is read.
+    pub(super) fn since(&self) -> DateTime<Utc> {
+        self.earlier.checked_at - OVERLAP
+    }
+
+    pub(super) fn searched_at(&self, head: &ResourceId) -> Option<DateTime<Utc>> {
+        self.earlier.searched_at.get(&head.lowercase()).copied()
+    }
+}
+
+/// A time in the future, from a clock that was ahead, proves nothing.
+pub(super) fn is_recent(time: DateTime<Utc>, now: DateTime<Utc>) -> bool {
+    (TimeDelta::zero()..LONGEST_SKIP).contains(&(now - time))
+}
