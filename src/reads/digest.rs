@@ -36,7 +36,7 @@ fn of_instance(owner: Owner<'_>) -> Managed {
     if let Fate::Kept(declaration, declared) = owner.fate() {
         declaration.ignores.hash(&mut shape);
         declaration.arguments.iter().for_each(|argument| argument.path.hash(&mut shape));
-        declared.inspect(|declared| declared.unknown.hash(&mut shape));
+        declared.inspect(|declared| (&declared.unknown, &declared.defaulted).hash(&mut shape));
         declared.inspect(|declared| declared.values.hash_lasting(&mut values));
     }
     Managed { shape: shape.finish(), values: values.finish() as u16 }

@@ -198,19 +198,21 @@ fn what_is_missing_stays_so_after_a_refresh_while_the_code_has_it() {
 
 #[test]
 fn only_a_known_value_is_unapplied_and_a_sensitive_one_is_never_shown() {
-    let run = |variable: &str| {
+    let run = |variable: &str, set: &str| {
         let scene = scene();
+        scene.write("repo/shop/terraform.tfvars", set);
         scene.rewrite("shop", "\"ZRS\"", "upper(var.replication)");
         scene.add_code("shop", &format!("variable \"replication\" {{\n  {variable}\n}}"));
         scene.scan_repo(&[])
     };
-    let finding = run("default = \"lrs\"").exits(0).only("unapplied", &shop().storage_account());
+    let finding = run("", "replication = \"lrs\"").exits(0).only("unapplied", &shop().storage_account());
     let change =
         json!({"attribute": "account_replication_type", "state": "ZRS", "azure": "ZRS", "configuration": "LRS"});
     assert_eq!(finding["changes"], json!([change]));
-    run("default = \"zrs\"").is_clean();
-    run("").is_clean();
-    run("default = \"lrs\"\n  sensitive = true").is_clean();
+    run("", "replication = \"zrs\"").is_clean();
+    run("", "").is_clean();
+    run("default = \"lrs\"", "").is_clean();
+    run("sensitive = true", "replication = \"lrs\"").is_clean();
 }
 
 #[test]
@@ -222,6 +224,20 @@ fn resources_that_no_apply_has_made_are_one_finding() {
         changed_attributes(&finding),
         [keyed("azurerm_network_security_group", "jobs"), keyed("azurerm_subnet", "jobs")]
     );
+}
+
+#[test]
+fn an_instance_that_only_a_default_wants_is_not_unapplied_and_still_gives_an_orphan_its_address() {
+    let scene = scene();
+    let account = "resource \"azurerm_storage_account\" \"files\" {";
+    scene.rewrite("shop", account, &format!("{account}\n  count = var.accounts"));
+    scene.add_code("shop", "variable \"accounts\" { default = 2 }");
+    scene.scan_repo(&[]).is_clean();
+
+    scene.rewrite("shop", "default = 2", "default = 1");
+    scene.edit(|estate| estate.forget(SPOKE, ACCOUNT));
+    let import = scene.scan_repo(&[]).only("orphaned", &shop().storage_account())["remedy"]["import"].take();
+    assert_eq!([&import["address"], &import["confidence"]], [&format!("{ACCOUNT}[0]"), "configuration"]);
 }
 
 #[test]

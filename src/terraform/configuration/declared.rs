@@ -12,8 +12,7 @@ use crate::terraform::plan::Create;
 
 #[derive(Default)]
 pub struct Configuration {
-    /// The instances of managed azurerm and azapi blocks that certainly should exist, by their address in the
-    /// configuration.
+    /// The instances of managed azurerm and azapi blocks that should exist, by their address in the configuration.
     pub instances: HashMap<Address, Declared>,
     /// Those of them that the state lacks, `moved` blocks considered, in the order of their addresses.
     pub creates: Vec<Create>,
@@ -96,6 +95,11 @@ pub struct Declared {
     pub values: Projection,
     /// The paths, by names alone, of what is written and is unknown or sensitive.
     pub unknown: Vec<Vec<String>>,
-    /// Those of them that something sensitive goes into. A state lacks these marks after an import.
+    /// The unknown paths that something sensitive goes into. A state lacks these marks after an import.
     pub secrets: Secrets,
+    /// The paths, as in `unknown`, whose known value rests on the default of a root variable. A pipeline may override
+    /// a default, so a value that the instance in the state does not confirm is in `unknown` instead.
+    pub defaulted: Vec<Vec<String>>,
+    /// The instance's `count` or `for_each`, or that of a module around it, rests on such a default.
+    pub exists_by_default: bool,
 }

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use serde_json::{Map, Value as Json, json};
+use serde_json::{Value as Json, json};
 
+use super::defaults::{forget, is_confirmed};
 use super::evaluate::{Arguments, Evaluator, ResourceInstance};
-use super::layout::{Layout, is_azure};
+use super::layout::{Expansions, Layout, is_azure};
 use super::limit::Limit;
 use super::syntax::Block;
 use super::tree::Node;
@@ -14,7 +15,7 @@ use super::value::Value;
 use super::variables::Settings;
 use super::{Configuration, Declared, Fate, moves};
 use crate::catalog::{Class, catalog};
-use crate::model::address::{Address, Key, Step};
+use crate::model::address::{Address, Key, Module, Step};
 use crate::model::projection::Projection;
 use crate::model::report::Gap;
 use crate::terraform::plan::Create;
@@ -31,8 +32,21 @@ pub struct Held<'a> {
 /// One evaluation of a root.
 pub struct Expanded {
     pub configuration: Configuration,
-    /// The addresses whose name or resource group is not the one in the state.
-    renamed: HashSet<Address>,
+    /// The instances of the state that this evaluation, with its defaults, would replace or destroy.
+    pub contradicted: HashSet<Address>,
+}
+
+/// Evaluates a root with and without the defaults of its variables. What only the first knows rests on a default.
+struct Expansion<'a> {
+    evaluator: Evaluator<'a>,
+    without_defaults: Evaluator<'a>,
+    /// For each module instance, its number in `without_defaults`, and whether it exists only by a default.
+    twins: HashMap<Module, (usize, bool)>,
+    /// The keys that `evaluator` knows. The configuration gets only those that need no default.
+    with_defaults: Expansions,
+    has_hidden_inputs: bool,
+    held: &'a Held<'a>,
+    expanded: Expanded,
 }
 
 impl<'a> Held<'a> {
@@ -64,16 +78,30 @@ fn is_hosted(lookup: &Instance) -> bool {
 
 impl Expanded {
     pub fn of(root: &Node, layout: Arc<Layout>, settings: &Settings, workspace: Option<&str>, held: &Held) -> Self {
-        let mut evaluator = Evaluator::new(root, settings, workspace, &held.ids);
-        let mut expanded =
-            Self { configuration: Configuration { layout, ..Default::default() }, renamed: HashSet::new() };
+        let evaluator = || Evaluator::new(root, settings, workspace, &held.ids);
+        let configuration = Configuration { layout, ..Default::default() };
+        let mut expansion = Expansion {
+            evaluator: evaluator(),
+            without_defaults: evaluator(),
+            twins: HashMap::from([(Module::default(), (0, false))]),
+            with_defaults: Expansions::default(),
+            has_hidden_inputs: settings.are_incomplete(&root.module),
+            held,
+            expanded: Self { configuration, contradicted: HashSet::new() },
+        };
+        expansion.without_defaults.trusts_defaults = false;
         // Expanding a module adds those that it calls.
         let mut at = 0;
-        while at < evaluator.modules.len() && !evaluator.is_spent() {
-            expanded.module(&mut evaluator, at, held);
+        while at < expansion.evaluator.modules.len() && !expansion.evaluator.is_spent() {
+            expansion.module(at);
             at += 1;
         }
+        let Expansion { mut evaluator, with_defaults, mut expanded, .. } = expansion;
         let configuration = &mut expanded.configuration;
+        let destroyed = held.instances.iter().filter(|(_, it)| {
+            matches!(configuration.layout.fate(&it.address, &with_defaults, &configuration.instances), Fate::Destroyed)
+        });
+        expanded.contradicted.extend(destroyed.map(|(address, _)| address.clone()));
         for block in root.module.refactorings.iter().filter(|block| &*block.kind == "import") {
             let imports = imports(&mut evaluator, block).into_iter();
             let wanted = imports.filter(|(address, _)| !held.instances.contains_key(address));
@@ -88,67 +116,106 @@ impl Expanded {
         configuration.gaps.extend(evaluator.gaps);
         expanded
     }
+}
 
-    fn module(&mut self, evaluator: &mut Evaluator, at: usize, held: &Held) {
-        let module = &*evaluator.modules[at].node.module;
-        if module.is_in_doubt {
-            return;
-        }
+impl<'a> Expansion<'a> {
+    fn module(&mut self, at: usize) {
+        let (module, address) = (&*self.evaluator.modules[at].node.module, self.evaluator.modules[at].address.clone());
+        let Some(&(twin, is_by_default)) = self.twins.get(&address).filter(|_| !module.is_in_doubt) else { return };
         for (name, call) in &module.calls {
-            let instances = evaluator.instances(call, at);
-            let keys = match &instances {
+            let keys: HashSet<_> = match self.evaluator.instances(call, at) {
                 Value::Unknown => continue,
                 Value::List(items) => (0..items.members.len() as u64).map(|index| Some(Key::Index(index))).collect(),
                 Value::Map(fields) => fields.members.keys().map(|key| Some(Key::Name(key.to_string()))).collect(),
                 _ => HashSet::from([None]),
             };
-            let path = [&evaluator.modules[at].address.0[..], &[Step { name: name.to_string(), key: None }]].concat();
-            self.configuration.expansions.calls.insert(path, keys);
+            let path = |key| [&address.0[..], &[Step { name: name.to_string(), key }]].concat();
+            let needs_default = self.keys_need_a_default(call, twin);
+            for key in &keys {
+                if let Some(Value::Module(inner)) = self.without_defaults.assume(call, twin, key.as_ref()) {
+                    self.twins.insert(Module(path(key.clone()).into()), (inner, is_by_default || needs_default));
+                }
+            }
+            if !needs_default {
+                self.expanded.configuration.expansions.calls.insert(path(None), keys.clone());
+            }
+            self.with_defaults.calls.insert(path(None), keys);
         }
         for resource in module.resources.iter().filter(|(it, _)| is_azure(it)).flat_map(|(_, named)| named.values()) {
-            let before = evaluator.secrets;
-            let instances = match evaluator.instances(&resource.block, at) {
+            let before = self.evaluator.secrets;
+            let instances = match self.evaluator.instances(&resource.block, at) {
                 Value::Unknown => continue,
                 only @ Value::Resource(_) => vec![only],
                 several => several.entries().into_iter().flatten().map(|(_, instance)| instance).collect(),
             };
-            let is_each_secret = evaluator.secrets > before;
+            let is_each_secret = self.evaluator.secrets > before;
+            let needs_default = self.keys_need_a_default(&resource.block, twin);
             for instance in instances {
                 let Value::Resource(instance) = instance else { continue };
-                let ResourceInstance { address, block, scope } = evaluator.resources[instance].clone();
-                if evaluator.is_spent() {
+                let ResourceInstance { address, block, scope } = self.evaluator.resources[instance].clone();
+                if self.evaluator.is_spent() {
                     return;
                 }
-                let mut arguments = evaluator.arguments(&block.body, &scope);
+                let mut arguments = self.evaluator.arguments(&block.body, &scope);
                 arguments.unknown.values_mut().for_each(|is_secret| *is_secret |= is_each_secret);
-                self.add(address, arguments, held);
+                let mut defaulted = self.unknown_without_defaults(block, twin, address.key.as_ref());
+                defaulted.retain(|path| !(1..=path.len()).any(|end| arguments.unknown.contains_key(&path[..end])));
+                self.add(address, arguments, defaulted, is_by_default || needs_default);
             }
-            self.configuration.expansions.resources.insert(evaluator.address_of(&resource.block, at));
+            let block = self.evaluator.address_of(&resource.block, at);
+            if !needs_default {
+                self.expanded.configuration.expansions.resources.insert(block.clone());
+            }
+            self.with_defaults.resources.insert(block);
         }
     }
 
-    fn add(&mut self, address: Address, Arguments { values, unknown }: Arguments, held: &Held) {
-        let Some(declaration) = self.configuration.layout.declaration(&address.block).cloned() else { return };
-        match held.instances.get(&address) {
-            None => self.configuration.creates.extend(Create::declared(&address, &values)),
+    fn keys_need_a_default(&mut self, block: &'a Block, twin: usize) -> bool {
+        self.evaluator.has_used_a_default && matches!(self.without_defaults.instances(block, twin), Value::Unknown)
+    }
+
+    fn unknown_without_defaults(&mut self, block: &'a Block, twin: usize, key: Option<&Key>) -> Vec<Vec<String>> {
+        let twin = self.evaluator.has_used_a_default.then(|| self.without_defaults.assume(block, twin, key));
+        let Some(Some(Value::Resource(twin))) = twin else { return Vec::new() };
+        let scope = self.without_defaults.resources[twin].scope.clone();
+        self.without_defaults.arguments(&block.body, &scope).unknown.into_keys().collect()
+    }
+
+    fn add(
+        &mut self,
+        address: Address,
+        arguments: Arguments,
+        mut defaulted: Vec<Vec<String>>,
+        exists_by_default: bool,
+    ) {
+        let Arguments { values, mut unknown } = arguments;
+        let Expanded { configuration, contradicted } = &mut self.expanded;
+        let Some(declaration) = configuration.layout.declaration(&address.block).cloned() else { return };
+        let (instance, terraform_type) = (self.held.instances.get(&address), &address.block.terraform_type);
+        match instance {
+            None => configuration.creates.extend(Create::declared(&address, &values)),
             Some(instance) => {
                 let written = |name| values.get(name)?.as_str().filter(|_| !declaration.ignores.touches(name));
                 if is_renamed(instance, written("name"), written("resource_group_name")) {
-                    self.renamed.insert(address.clone());
+                    contradicted.insert(address.clone());
                 }
             }
         }
-        let values = reduce(&address.block.terraform_type, values);
+        let mut values = Json::from(values);
+        if let Some(instance) = instance.filter(|_| !defaulted.is_empty()) {
+            // Both sides are reduced, since the state keeps only digests of free text.
+            let (written, state) = (reduce(terraform_type, values.clone()).value(), instance.attributes.value());
+            let is_doubtful = |path: &mut Vec<_>| self.has_hidden_inputs || !is_confirmed(&written, &state, path);
+            for path in defaulted.extract_if(.., is_doubtful) {
+                forget(&mut values, &path);
+                unknown.insert(path, false);
+            }
+        }
+        let values = reduce(terraform_type, values);
         let secrets = unknown.iter().filter(|(_, is_secret)| **is_secret).map(|(path, _)| path.clone()).collect();
-        let declared = Declared { declaration, values, secrets, unknown: unknown.into_keys().collect() };
-        self.configuration.instances.insert(address, declared);
-    }
-
-    /// The instances of the state that this evaluation would replace or destroy.
-    pub fn contradicted<'a>(&self, held: &'a Held) -> HashSet<&'a Address> {
-        let is_destroyed = |instance: &Instance| matches!(self.configuration.fate(&instance.address), Fate::Destroyed);
-        let found = held.instances.iter().filter(|(address, it)| self.renamed.contains(*address) || is_destroyed(it));
-        found.map(|(address, _)| address).collect()
+        let unknown = unknown.into_keys().collect();
+        let declared = Declared { declaration, values, secrets, unknown, defaulted, exists_by_default };
+        configuration.instances.insert(address, declared);
     }
 }
 
@@ -161,13 +228,13 @@ fn is_renamed(instance: &Instance, name: Option<&str>, group: Option<&str>) -> b
         || group.zip(id.group()).is_some_and(|(written, held)| differs(written, held.name()))
 }
 
-fn reduce(terraform_type: &str, mut values: Map<String, Json>) -> Projection {
+fn reduce(terraform_type: &str, values: Json) -> Projection {
     if terraform_type.starts_with("azapi_") {
-        values.retain(|name, _| matches!(name.as_str(), "tags" | "location"));
-        return Projection::of(&values.into());
+        let kept = ["tags", "location"].into_iter().filter_map(|name| Some((name, values.get(name)?.clone())));
+        return Projection::of(&kept.collect());
     }
     let policies = values.get("access_policy").filter(|_| terraform_type == "azurerm_key_vault").cloned();
-    let kept = catalog().state_keep(terraform_type).project(values.into());
+    let kept = catalog().state_keep(terraform_type).project(values);
     let Some(Json::Array(policies)) = policies else { return kept };
     let mut kept = kept.value();
     if kept["access_policy"].as_array().is_none_or(|all| all.len() != policies.len()) {

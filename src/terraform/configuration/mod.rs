@@ -3,6 +3,7 @@
 mod cast;
 mod declaration;
 mod declared;
+mod defaults;
 mod evaluate;
 mod expand;
 mod files;
@@ -105,10 +106,9 @@ impl Reader {
         let held = Held::of(state, &layout);
         let expand = |settings| Expanded::of(&node, layout.clone(), &settings, root.workspace.as_deref(), &held);
         let mut expanded = expand(Settings::read(root, &node.module, &mut gaps));
-        let contradicted = expanded.contradicted(&held);
-        if root.inputs.files.is_none() && !node.module.variables.is_empty() && !contradicted.is_empty() {
+        if root.inputs.files.is_none() && !node.module.variables.is_empty() && !expanded.contradicted.is_empty() {
             let blind = expand(Settings::all_unknown(&node.module));
-            if !contradicted.is_subset(&blind.contradicted(&held)) {
+            if !expanded.contradicted.is_subset(&blind.contradicted) {
                 gaps.append(&mut expanded.configuration.gaps);
                 expanded = blind;
                 notes.push(format!(

@@ -62,6 +62,11 @@ impl Settings {
         settings
     }
 
+    /// A required variable that nothing here sets proves that the pipeline passes values which azdrift cannot see.
+    pub fn are_incomplete(&self, module: &Module) -> bool {
+        module.variables.iter().any(|(name, it)| it.body.attribute("default").is_none() && !self.0.contains_key(name))
+    }
+
     fn forget(&mut self, module: &Module, is_unknown: impl Fn(&str) -> bool) {
         for (name, variable) in module.variables.iter().filter(|(name, _)| is_unknown(name)) {
             self.set(name, variable, Expr::Value(Value::Unknown));

@@ -3,10 +3,10 @@
 use super::super::syntax::Expr;
 use super::super::types::unify;
 use super::super::value::{Fields, Outcome, Stop, Value};
-use super::{Evaluator, Scope};
+use super::Evaluator;
 
 impl<'a> Evaluator<'a> {
-    pub(super) fn convert(&mut self, value: Value, kind: &'a Expr) -> Outcome {
+    pub(super) fn convert(&mut self, value: Value, kind: &'a Expr, at: usize) -> Outcome {
         if matches!(value, Value::Null | Value::Unknown) {
             return Ok(value);
         }
@@ -20,26 +20,26 @@ impl<'a> Evaluator<'a> {
             ("string", None) => value.as_text().map(Value::Text),
             ("number", None) => value.as_number().map(Value::number),
             ("bool", None) => value.as_bool().map(Value::Bool),
-            ("list", _) => value.items().and_then(|items| Value::list(self.elements(items.to_vec(), inner)?)),
-            ("set", _) => value.items().and_then(|items| Value::set(self.elements(items.to_vec(), inner)?)),
+            ("list", _) => value.items().and_then(|items| Value::list(self.elements(items.to_vec(), inner, at)?)),
+            ("set", _) => value.items().and_then(|items| Value::set(self.elements(items.to_vec(), inner, at)?)),
             ("map", _) => value.fields().and_then(|fields| {
-                Value::map(fields.keys().cloned().zip(self.elements(fields.values().cloned().collect(), inner)?))
+                Value::map(fields.keys().cloned().zip(self.elements(fields.values().cloned().collect(), inner, at)?))
             }),
             ("tuple", Some(Expr::List(kinds))) if value.items()?.len() == kinds.len() => {
-                let items = value.items()?.iter().zip(kinds).map(|(item, kind)| self.convert(item.clone(), kind));
+                let items = value.items()?.iter().zip(kinds).map(|(item, kind)| self.convert(item.clone(), kind, at));
                 Value::list(items.collect::<Outcome<Vec<_>>>()?)
             }
-            ("object", Some(Expr::Object(kinds))) => self.object(&value, kinds),
+            ("object", Some(Expr::Object(kinds))) => self.object(&value, kinds, at),
             _ => Err(Stop::Unknown),
         };
         let is_of_text = inner.and_then(Expr::as_word) == Some("string");
         self.settle(converted.map(|value| if matches!(name, "list" | "map") { value.typed(is_of_text) } else { value }))
     }
 
-    fn elements(&mut self, mut values: Vec<Value>, kind: Option<&'a Expr>) -> Outcome<Vec<Value>> {
+    fn elements(&mut self, mut values: Vec<Value>, kind: Option<&'a Expr>, at: usize) -> Outcome<Vec<Value>> {
         self.spend(values.len())?;
         if let Some(kind) = kind {
-            values = values.into_iter().map(|value| self.convert(value, kind)).collect::<Outcome<_>>()?;
+            values = values.into_iter().map(|value| self.convert(value, kind, at)).collect::<Outcome<_>>()?;
         }
         if kind.is_none_or(has_any) {
             self.spend(values.iter().map(Value::weight).sum())?;
@@ -48,7 +48,7 @@ impl<'a> Evaluator<'a> {
         Ok(values)
     }
 
-    fn object(&mut self, value: &Value, kinds: &'a [(Expr, Expr)]) -> Outcome {
+    fn object(&mut self, value: &Value, kinds: &'a [(Expr, Expr)], at: usize) -> Outcome {
         if !value.is_opaque() {
             value.fields()?;
         }
@@ -61,12 +61,12 @@ impl<'a> Evaluator<'a> {
             let field = match kind {
                 Expr::Call { name, arguments, .. } if &**name == "optional" => {
                     let field = match (given.unwrap_or(Value::Null), arguments.get(1)) {
-                        (Value::Null, Some(default)) => self.evaluate(default, &Scope::default())?,
+                        (Value::Null, Some(default)) => self.default(default, at)?,
                         (given, _) => given,
                     };
-                    self.convert(field, arguments.first().ok_or(Stop::Unknown)?)?
+                    self.convert(field, arguments.first().ok_or(Stop::Unknown)?, at)?
                 }
-                _ => self.convert(given?, kind)?,
+                _ => self.convert(given?, kind, at)?,
             };
             fields.insert(key.clone(), field);
         }

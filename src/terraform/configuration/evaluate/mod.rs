@@ -33,6 +33,10 @@ pub struct Evaluator<'a> {
     memory: HashMap<(usize, usize), Option<(Value, bool)>>,
     /// How often something sensitive was met.
     pub secrets: usize,
+    /// If this is false, the defaults of the root's variables are unknown.
+    pub trusts_defaults: bool,
+    /// A default of a root variable has gone into some value.
+    pub has_used_a_default: bool,
     /// How often something unknown was met, which may hide an error from `try`.
     doubts: usize,
     steps: usize,
@@ -74,6 +78,10 @@ impl<'a> Scope<'a> {
         self.with(name, Value::map([("key".into(), key), ("value".into(), value)]).unwrap_or(Value::Unknown))
     }
 
+    fn with_count(&self, index: u64) -> Self {
+        self.with("count", Value::map([("index".into(), Value::number(index as f64))]).unwrap_or(Value::Unknown))
+    }
+
     fn get(&self, name: &str) -> Option<&Value> {
         let (own, value, outer) = self.bound.as_deref()?;
         if *own == name { Some(value) } else { outer.get(name) }
@@ -96,6 +104,8 @@ impl<'a> Evaluator<'a> {
             resources: Vec::new(),
             memory: HashMap::new(),
             secrets: 0,
+            trusts_defaults: true,
+            has_used_a_default: false,
             doubts: 0,
             steps: 0,
             depth: 0,

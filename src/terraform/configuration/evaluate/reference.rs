@@ -3,7 +3,7 @@
 use super::super::Ignores;
 use super::super::declaration::is_meta;
 use super::super::module::{Named, Resource};
-use super::super::syntax::{Access, Block};
+use super::super::syntax::{Access, Block, Expr};
 use super::super::value::{Fields, Outcome, Stop, Value};
 use super::{Evaluator, ResourceInstance, Scope};
 use crate::model::secrets::Secrets;
@@ -64,10 +64,17 @@ impl<'a> Evaluator<'a> {
             };
             let value = match given.filter(|value| !value.is_null() || !body.departs("nullable", true)) {
                 Some(value) => value,
-                None => this.attribute(body.attribute("default").ok_or(Stop::Unknown)?, &Scope::of(at)),
+                None => this.default(body.value("default").ok_or(Stop::Unknown)?, at)?,
             };
-            body.value("type").map_or(Ok(value.clone()), |kind| this.convert(value, kind))
+            body.value("type").map_or(Ok(value.clone()), |kind| this.convert(value, kind, at))
         })
+    }
+
+    /// The default of a variable of the module instance `at`, or of one of the variable's `optional` attributes.
+    pub(super) fn default(&mut self, default: &'a Expr, at: usize) -> Outcome {
+        let is_root = self.modules[at].call.is_none();
+        self.has_used_a_default |= is_root;
+        if is_root && !self.trusts_defaults { Ok(Value::Unknown) } else { self.evaluate(default, &Scope::of(at)) }
     }
 
     fn output(&mut self, at: usize, name: &str) -> Outcome {

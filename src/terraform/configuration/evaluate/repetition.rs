@@ -25,10 +25,7 @@ impl<'a> Evaluator<'a> {
                 return Err(Stop::Limit(Limit::RootInstances));
             }
             let keys: Vec<_> = repeats.iter().map(|(key, _)| key.clone()).collect();
-            let mut instances = match &*block.kind {
-                "module" => this.add_modules(block, at, repeats),
-                _ => this.add_resources(block, at, repeats),
-            };
+            let mut instances = this.add(block, at, repeats);
             if block.body.attribute("count").is_some() {
                 return Value::list(instances);
             }
@@ -40,6 +37,21 @@ impl<'a> Evaluator<'a> {
                 _ => None,
             }))
         })
+    }
+
+    /// The instance with this key. Where the block's keys are unknown, it is assumed to exist, with an unknown
+    /// `each.value`.
+    pub fn assume(&mut self, block: &'a Block, at: usize, key: Option<&Key>) -> Option<Value> {
+        let scope = Scope::of(at);
+        let scope = match (self.instances(block, at), key) {
+            (Value::Unknown, None) => scope,
+            (Value::Unknown, Some(Key::Index(index))) => scope.with_count(*index),
+            (Value::Unknown, Some(Key::Name(name))) => scope.with_entry("each", Value::text(name), Value::Unknown),
+            (only, None) => return Some(only),
+            (all, Some(Key::Index(index))) => return all.items().ok()?.get(*index as usize).cloned(),
+            (all, Some(Key::Name(name))) => return all.fields().ok()?.get(name.as_str()).cloned(),
+        };
+        self.add(block, at, vec![(key.cloned(), scope)]).pop()
     }
 
     /// The scope of each instance of a block, if its keys are known.
@@ -61,11 +73,7 @@ impl<'a> Evaluator<'a> {
         if let Some(count) = block.body.value("count") {
             let count = usize::try_from(self.evaluate(count, scope)?.as_whole()?).map_err(|_| Stop::Error)?;
             check_instances(count)?;
-            let repeat = |index| {
-                let count = Value::map([("index".into(), Value::number(index as f64))])?;
-                Ok((Some(Key::Index(index as u64)), scope.with("count", count)))
-            };
-            return (0..count).map(repeat).collect();
+            return Ok((0..count as u64).map(|index| (Some(Key::Index(index)), scope.with_count(index))).collect());
         }
         let Some(each) = block.body.value("for_each") else {
             // OpenTofu's `enabled` may leave the block without an instance.
@@ -81,6 +89,13 @@ impl<'a> Evaluator<'a> {
         };
         self.spend(entries.iter().map(|(key, _)| key.weight()).sum())?;
         entries.into_iter().map(repeat).collect()
+    }
+
+    fn add(&mut self, block: &'a Block, at: usize, repeats: Repeats<'a>) -> Vec<Value> {
+        match &*block.kind {
+            "module" => self.add_modules(block, at, repeats),
+            _ => self.add_resources(block, at, repeats),
+        }
     }
 
     fn add_modules(&mut self, call: &'a Block, at: usize, repeats: Repeats<'a>) -> Vec<Value> {

@@ -1,3 +1,4 @@
+mod defaults;
 mod files;
 mod language;
 mod limits;

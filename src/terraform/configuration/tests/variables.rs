@@ -40,10 +40,10 @@ fn a_broken_file_of_variables_leaves_only_later_ones_known() {
 
 #[test]
 fn a_state_that_contradicts_the_variables_shows_that_they_are_set_elsewhere() {
-    let mut repository = repository(&[]);
+    let mut repository = repository(&[("terraform.tfvars", "b = \"own\"")]);
     let is_trusted = |repository: &Repository, state: &[(&str, &str)]| {
         let configuration = repository.read_with(state);
-        let is_trusted = configuration.tags("g")["b"] == "default";
+        let is_trusted = configuration.tags("g")["b"] == "own";
         assert_eq!(configuration.notes.iter().any(|note| note.contains("`var_files`")), !is_trusted);
         is_trusted
     };
