@@ -93,12 +93,20 @@ impl Habits {
     }
 
     pub fn is_private(&self, body: &Value) -> bool {
-        self.private_when.iter().any(|(path, value)| text_at(body, path).is_some_and(|it| it.eq_ignore_ascii_case(value)))
+        self.private_when
+            .iter()
+            .any(|(path, value)| text_at(body, path).is_some_and(|it| it.eq_ignore_ascii_case(value)))
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
         let pointer = self.pointer.iter().map(|pointer| &pointer.azure);
-        self.tags.iter().chain(&self.also_keep).chain(pointer).chain(self.broken_when.keys()).chain(self.private_when.keys()).map(String::as_str)
+        self.tags
+            .iter()
+            .chain(&self.also_keep)
+            .chain(pointer)
+            .chain(self.broken_when.keys())
+            .chain(self.private_when.keys())
+            .map(String::as_str)
     }
 }
 

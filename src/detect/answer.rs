@@ -95,7 +95,8 @@ impl<'a> Answers<'a> {
         let hanging = self.verdicts.iter().filter(|verdict| !verdict.is_from_plan()).filter_map(|verdict| {
             let is_in_a_part = |change: &Change| is_read_apart(verdict.subject.terraform_type, change);
             // Rivals withhold each other's differences, wherever those were read.
-            let may_differ = matches!(verdict.ground, Ground::Rivals { .. }) || verdict.changes.iter().any(is_in_a_part);
+            let may_differ =
+                matches!(verdict.ground, Ground::Rivals { .. }) || verdict.changes.iter().any(is_in_a_part);
             verdict.subject.id.as_ref().filter(|id| may_differ || takes_its_own_read(id))
         });
         hanging.chain(&self.undecided).filter_map(ResourceId::family).collect()

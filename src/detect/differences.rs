@@ -61,7 +61,14 @@ impl Case<'_, '_> {
     }
 }
 
-fn own_changes(case: &Case<'_, '_>, owner: Owner<'_>, resource: &Resource, state: &Value, body: &Value, pending: &mut Pending) -> Vec<Change> {
+fn own_changes(
+    case: &Case<'_, '_>,
+    owner: Owner<'_>,
+    resource: &Resource,
+    state: &Value,
+    body: &Value,
+    pending: &mut Pending,
+) -> Vec<Change> {
     let mut changes = Vec::new();
     if let Some(known) = mapped_type(owner, &resource.id) {
         let element = known.mapping.member.as_ref().and_then(|member| member.find(state, body));
@@ -95,7 +102,13 @@ fn mapped_type(owner: Owner<'_>, id: &ResourceId) -> Option<&'static TerraformTy
 }
 
 /// In the attributes that live in sub-resources, such as an app's `config/web`.
-fn changes_in_parts(case: &Case<'_, '_>, owner: Owner<'_>, id: &ResourceId, state: &Value, pending: &mut Pending) -> Vec<Change> {
+fn changes_in_parts(
+    case: &Case<'_, '_>,
+    owner: Owner<'_>,
+    id: &ResourceId,
+    state: &Value,
+    pending: &mut Pending,
+) -> Vec<Change> {
     let all = mapped_type(owner, id).into_iter().flat_map(TerraformType::attributes);
     let attributes = || all.clone().filter(|(_, attribute)| attribute.path.child.is_some());
     let compared = attributes().filter(|(name, attribute)| compare::is_worth_a_request(name, attribute, state));

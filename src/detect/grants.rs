@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::Case;
-use crate::reads::Known;
 use crate::azure::inventory::GRANTS;
 use crate::catalog::catalog;
 use crate::estate::Expected;
 use crate::model::projection::text_at;
 use crate::model::resource_id::ResourceId;
+use crate::reads::Known;
 
 /// Both show as ordinary assignments while they are active, under names that Azure picks.
 const PRIVILEGED: [&str; 2] = ["azurerm_pim_active_role_assignment", "azurerm_pim_eligible_role_assignment"];
@@ -104,8 +104,11 @@ impl<'a> Case<'a, '_> {
             let is_near = id.group() == scope.group();
             match body {
                 Err(unknown) if is_near => answer = Err(unknown.clone()),
-                Ok(body) if text_at(body, "identity.principalId").is_some_and(|it| it.eq_ignore_ascii_case(principal)) => {
-                    let mut named = body["properties"].as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
+                Ok(body)
+                    if text_at(body, "identity.principalId").is_some_and(|it| it.eq_ignore_ascii_case(principal)) =>
+                {
+                    let mut named =
+                        body["properties"].as_object().into_iter().flatten().filter_map(|(_, it)| it.as_str());
                     if is_near || named.any(|other| ResourceId::parse(other).as_ref() == Some(scope)) {
                         return Ok(true);
                     }

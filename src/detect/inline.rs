@@ -28,7 +28,12 @@ pub(super) struct Member<'a> {
 }
 
 /// The children that this instance answers for, in the order of their names.
-pub(super) fn members<'a>(case: &Case<'_, '_>, owner: Owner<'_>, state: &'a Value, pending: &mut Pending) -> Vec<Member<'a>> {
+pub(super) fn members<'a>(
+    case: &Case<'_, '_>,
+    owner: Owner<'_>,
+    state: &'a Value,
+    pending: &mut Pending,
+) -> Vec<Member<'a>> {
     let mut members = Vec::new();
     let Some((parent, known)) = owner.instance.id.as_ref().zip(owner.instance.known_type()) else { return members };
     for (block, inline) in &known.mapping.inline {
@@ -83,7 +88,10 @@ pub(super) fn listed(case: &Case<'_, '_>, parent: Owner<'_>, child: &ResourceId)
     let written = inline_block(parent, child).map_or(Written::Unread, |block| Written::of(parent, block));
     match written.names(child.name()) {
         Some(true) => return Listed::Written,
-        None if has_it && (!matches!(written, Written::Unread) || was_contested(case, parent)) && !case.known.strays.0.contains(child) => {
+        None if has_it
+            && (!matches!(written, Written::Unread) || was_contested(case, parent))
+            && !case.known.strays.0.contains(child) =>
+        {
             return Listed::Declared;
         }
         _ => {}

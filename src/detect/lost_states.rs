@@ -1,5 +1,7 @@
 //! The ways in which a state leaves resources unaccounted for.
 
+use std::collections::BTreeSet;
+
 use super::Case;
 use crate::azure::inventory::{Resource, View};
 use crate::estate::{OlderCopy, ScannedState};
@@ -13,9 +15,20 @@ const WITNESSES: usize = 10;
 /// Why a scan cannot speak for all of a state's resources. `left` counts those that may still exist.
 pub enum StateGap<'a> {
     Unread(&'a ScannedState),
-    Vanished { state: &'a ScannedState, left: usize },
-    EmptyTwin { state: &'a ScannedState, twin: &'a str, left: usize },
-    OlderCopy { state: &'a ScannedState, copy: &'a OlderCopy, left: usize },
+    Vanished {
+        state: &'a ScannedState,
+        left: usize,
+    },
+    EmptyTwin {
+        state: &'a ScannedState,
+        twin: &'a str,
+        left: usize,
+    },
+    OlderCopy {
+        state: &'a ScannedState,
+        copy: &'a OlderCopy,
+        left: usize,
+    },
     /// The open finding came from code that this scan does not know.
     UnknownCode(&'a Finding),
 }
@@ -54,6 +67,15 @@ pub(super) fn is_destroyed(case: &Case<'_, '_>, state: &ScannedState) -> bool {
 /// It did not load, or it has vanished or been emptied while its resources may still exist.
 pub(super) fn is_out_of_sight(case: &Case<'_, '_>, state: &ScannedState) -> bool {
     state.summary.error.is_some() || unclaimed(case, &state.once_held).any(|id| may_exist(case, id))
+}
+
+/// The states that have resources, and have lost others that may still exist.
+pub(super) fn overwritten(case: &Case<'_, '_>) -> BTreeSet<String> {
+    let is_overwritten = |state: &&ScannedState| match state.summary.error {
+        Some(_) => case.circumstances.memory.overwritten.contains(&state.summary.name),
+        None => !state.state.instances.is_empty() && is_out_of_sight(case, state),
+    };
+    case.estate.states.iter().filter(is_overwritten).map(|state| state.summary.name.clone()).collect()
 }
 
 pub(super) fn is_only_in_a_copy(case: &Case<'_, '_>, id: &ResourceId) -> bool {

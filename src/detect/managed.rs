@@ -31,7 +31,8 @@ pub(super) struct Managed<'a, 'i> {
 
 impl<'a, 'i> Managed<'a, 'i> {
     pub fn new(case: &Case<'a, 'i>, owner: Owner<'a>, resource: &'i Resource) -> Self {
-        let (state, body, (drift, unapplied)) = (owner.instance.attributes.value(), resource.body.value(), Default::default());
+        let (state, body, (drift, unapplied)) =
+            (owner.instance.attributes.value(), resource.body.value(), Default::default());
         let (wanted, is_detached) = (code::wanted(owner, &state), Ok(false));
         let mut it = Self { owner, resource, state, body, wanted, is_detached, drift, unapplied };
         it.is_detached = it.find_detached(case);
@@ -40,7 +41,9 @@ impl<'a, 'i> Managed<'a, 'i> {
             it.drift.pending.add(Unknown::default());
         } else if !matches!(it.is_detached, Ok(true)) {
             it.drift = it.against(case, &it.state);
-            if let Some(Differences { changes, pending, .. }) = it.wanted.as_ref().map(|wanted| it.against(case, wanted)) {
+            if let Some(Differences { changes, pending, .. }) =
+                it.wanted.as_ref().map(|wanted| it.against(case, wanted))
+            {
                 let earlier = case.earlier(Kind::Changed, &azapi::subject(case, owner));
                 it.unapplied = code::unapplied::sort_out(owner, earlier, &mut it.drift.changes, changes);
                 it.drift.pending.note(pending.finish());
@@ -96,8 +99,9 @@ impl<'a, 'i> Managed<'a, 'i> {
         let mut exposures = exposure::of_changes(case, owner, &self.resource.id, &self.body, &changes);
         exposure::note_agreeing_plan(owner, earlier, &changes, &mut exposures);
         let exposing: Vec<&AttributePath> = exposures.iter().filter_map(|it| it.attribute.as_ref()).collect();
-        changes.retain(|change| !change.refreshed || exposing.contains(&&change.attribute));
-        let changes = self.uncontested(case, changes, &exposing, &mut pending);
+        changes.iter_mut().for_each(|change| change.exposes = exposing.contains(&&change.attribute));
+        changes.retain(|change| change.exposes || !change.refreshed);
+        let changes = self.uncontested(case, changes, &mut pending);
         if changes.is_empty() {
             return Outcome::of(None, pending);
         }
@@ -119,23 +123,18 @@ impl<'a, 'i> Managed<'a, 'i> {
 
     /// Where a rival owner agrees with Azure, the difference is their contest, unless it exposes: a refresh may be why
     /// the rival agrees. What is left is fit to be shown.
-    fn uncontested(
-        &self,
-        case: &Case<'a, '_>,
-        mut changes: Vec<Change>,
-        exposing: &[&AttributePath],
-        pending: &mut Pending,
-    ) -> Vec<Change> {
+    fn uncontested(&self, case: &Case<'a, '_>, mut changes: Vec<Change>, pending: &mut Pending) -> Vec<Change> {
         let owner = self.owner;
         azapi::overlap::withhold(case, owner, &mut changes, pending);
         let mut changes = owner.conceal(changes);
         let is_comparable =
             |rival: &Owner<'_>| !rival.is(owner) && (owner.instance.is_azapi() || !rival.instance.is_azapi());
         for rival in case.estate.with_rivals(owner).into_iter().filter(is_comparable) {
-            let theirs = differences::confirmed(case, rival, &rival.instance.attributes.value(), self.resource, &self.body);
+            let theirs =
+                differences::confirmed(case, rival, &rival.instance.attributes.value(), self.resource, &self.body);
             pending.note(theirs.pending.finish());
             changes.retain(|change| {
-                exposing.contains(&&change.attribute)
+                change.exposes
                     || azapi::is_beyond(owner, rival, change)
                     || theirs.changes.iter().any(|other| other.attribute == change.attribute)
             });

@@ -26,7 +26,7 @@ mod verdict;
 mod whole;
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 
@@ -70,8 +70,8 @@ pub struct Detection<'a> {
     /// By their IDs, the open findings of earlier scans for which every check has an answer.
     pub rechecks: HashMap<&'a str, Recheck>,
     pub state_gaps: Vec<StateGap<'a>>,
-    /// For the next scan's `Memory`.
-    pub stale_copies: BTreeMap<String, Option<u64>>,
+    /// For the next scan: its stale copies and overwritten states.
+    pub memory: Memory,
     /// The families that the next scan may not skip.
     pub unsettled: HashSet<ResourceId>,
 }
@@ -104,8 +104,10 @@ pub fn judge<'a>(estate: &'a Estate<'a>, inventory: &Inventory, circumstances: C
         let rechecks = recheck::of_open_findings(case, &mut answers, &mut state_gaps);
 
         let (unsettled, suspects) = (answers.unsettled(), std::mem::take(&mut answers.suspects));
-        let (wanted, stale_copies) = (case.azure.in_order(answers.wanted), inline::stale_copies(case));
-        Detection { verdicts: answers.verdicts, wanted, suspects, rechecks, state_gaps, stale_copies, unsettled }
+        let (stale_copies, overwritten) = (inline::stale_copies(case), lost_states::overwritten(case));
+        let (wanted, memory) =
+            (case.azure.in_order(answers.wanted), Memory { stale_copies, overwritten, ..Memory::default() });
+        Detection { verdicts: answers.verdicts, wanted, suspects, rechecks, state_gaps, memory, unsettled }
     })
 }
 

@@ -46,7 +46,9 @@ pub(super) fn trace<'a>(case: &Case<'a, '_>, verdicts: &mut [Verdict<'a>], wante
     for (key, mut verdicts) in lost {
         let ([verdict], Some(candidates)) = (&mut verdicts[..], found.get(&key)) else { continue };
         let Some(owner) = verdict.subject.id.as_ref().and_then(|id| case.estate.owner(id)) else { continue };
-        let mut fitting = candidates.iter().filter(|candidate| is_it(case, owner, candidate) && wanted.note(case.azure.fetch(&candidate.id)).flatten().is_some());
+        let mut fitting = candidates.iter().filter(|candidate| {
+            is_it(case, owner, candidate) && wanted.note(case.azure.fetch(&candidate.id)).flatten().is_some()
+        });
         let Some(to) = fitting.next().filter(|_| fitting.next().is_none()).map(|resource| &resource.id) else {
             continue;
         };

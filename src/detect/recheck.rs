@@ -47,7 +47,12 @@ pub(super) fn of_open_findings<'a>(
     rechecks
 }
 
-fn recheck(case: &Case<'_, '_>, answers: &Answers<'_>, finding: &Finding, verdict: Option<&Verdict<'_>>) -> Known<Recheck> {
+fn recheck(
+    case: &Case<'_, '_>,
+    answers: &Answers<'_>,
+    finding: &Finding,
+    verdict: Option<&Verdict<'_>>,
+) -> Known<Recheck> {
     // A state that is neither here nor vanished has a new name, so its finding is judged by the resource alone.
     let state = finding.state.as_deref().and_then(|name| case.estate.state(name));
     let (id, inventory) = (finding.resource(), case.azure.inventory);
@@ -57,7 +62,9 @@ fn recheck(case: &Case<'_, '_>, answers: &Answers<'_>, finding: &Finding, verdic
     let rests_on_code = matches!(finding.kind, Kind::Unapplied | Kind::Contested | Kind::Missing)
         || finding.changes.iter().any(|change| change.configuration.is_some());
     let has_gaps = state.and_then(|state| state.configuration.as_ref()).is_some_and(|code| !code.gaps.is_empty());
-    if state.is_some_and(|state| lost_states::is_out_of_sight(case, state)) || rests_on_code && has_gaps && verdict.is_none() {
+    if state.is_some_and(|state| lost_states::is_out_of_sight(case, state))
+        || rests_on_code && has_gaps && verdict.is_none()
+    {
         return Err(Unknown::default());
     }
     let Some(id) = id else {
@@ -73,7 +80,12 @@ fn recheck(case: &Case<'_, '_>, answers: &Answers<'_>, finding: &Finding, verdic
     inventory.get(&id).map_or(Ok(Recheck::default()), |resource| of_resource(case, finding, resource, verdict))
 }
 
-fn of_resource(case: &Case<'_, '_>, finding: &Finding, resource: &Resource, verdict: Option<&Verdict<'_>>) -> Known<Recheck> {
+fn of_resource(
+    case: &Case<'_, '_>,
+    finding: &Finding,
+    resource: &Resource,
+    verdict: Option<&Verdict<'_>>,
+) -> Known<Recheck> {
     let (estate, id) = (case.estate, &resource.id);
     let is_still_outside = finding.outside && estate.owner(id).is_none();
     let was_not_sought = is_still_outside && !estate.is_scanned_whole(id) && estate.owner_above(id).is_none();
@@ -95,7 +107,9 @@ fn of_resource(case: &Case<'_, '_>, finding: &Finding, resource: &Resource, verd
             is_facet(case, finding, id) && owner_of(case, finding, id).is_none() && !is_made_anew(case, finding)
         }
         Kind::Failed => health::is_broken(resource, &body),
-        Kind::Dangling => health::target_of(resource, &body).is_some_and(|target| case.azure.inventory.is_gone(&target)),
+        Kind::Dangling => {
+            health::target_of(resource, &body).is_some_and(|target| case.azure.inventory.is_gone(&target))
+        }
         Kind::Unmanaged if is_still_outside => false,
         // The parent's list has taken the resource in, or what tied it to the estate has left the states.
         Kind::Orphaned | Kind::Unmanaged if estate.owner(id).is_none() && !estate.is_claimed(id) => {
@@ -168,4 +182,3 @@ fn is_made_anew(case: &Case<'_, '_>, finding: &Finding) -> bool {
 fn is_facet(case: &Case<'_, '_>, finding: &Finding, id: &ResourceId) -> bool {
     !is_about(case, finding, &Subject::resource(id))
 }
-

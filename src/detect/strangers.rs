@@ -88,7 +88,9 @@ fn examine<'a, 'i>(case: &Case<'a, 'i>, resource: &'i Resource) -> Known<Unowned
         }
     }
     let is_copied = listed == Listed::Copied;
-    Ok(Unowned::Stranger(Stranger { resource, body, standing, known, is_copied, is_inside_another: false, subject }.into()))
+    Ok(Unowned::Stranger(
+        Stranger { resource, body, standing, known, is_copied, is_inside_another: false, subject }.into(),
+    ))
 }
 
 /// Gives each stranger its state and its import. No two get the same address.
@@ -132,7 +134,8 @@ impl Stranger<'_, '_> {
 
 /// While a state is out of sight, whose a stranger is cannot be told anew.
 pub(super) fn keep_in_its_state<'a>(case: &Case<'a, '_>, verdict: &mut Verdict<'a>) {
-    let earlier = case.known.open.get(verdict.id.as_str()).and_then(|it| case.estate.state(it.finding.state.as_deref()?));
+    let earlier =
+        case.known.open.get(verdict.id.as_str()).and_then(|it| case.estate.state(it.finding.state.as_deref()?));
     if let Some(state) = earlier.filter(|state| !case.estate.is_whole() || lost_states::is_out_of_sight(case, state)) {
         verdict.subject.state = Some(&state.summary);
         verdict.is_placed_from_memory = true;

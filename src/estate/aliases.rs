@@ -60,4 +60,3 @@ pub(super) fn is_an_apps_content(estate: &Estate<'_>, id: &ResourceId) -> bool {
     (suffix == "content" || suffix.len() == 4 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit()))
         && estate.instances().filter_map(|owner| owner.instance.id.as_ref()).any(is_the_app)
 }
-

@@ -46,7 +46,8 @@ impl<'a> Owner<'a> {
         self.declared().is_some_and(|declared| {
             let values = declared.values.value();
             let is_set = || select(&values, &attribute.names().join(".")).is_some_and(|found| !found.is_empty());
-            !is_under(&declared.unknown, attribute) && (attribute.tag().is_some() && values["tags"].is_object() || is_set())
+            !is_under(&declared.unknown, attribute)
+                && (attribute.tag().is_some() && values["tags"].is_object() || is_set())
         })
     }
 }

@@ -30,7 +30,7 @@ pub struct ScannedState {
     pub plans: Vec<Plan>,
     /// Its root module in its workspace, where that was read.
     pub configuration: Option<Configuration>,
-    /// For a state that holds nothing: what it held in an earlier scan.
+    /// For a state that was emptied or overwritten: what it held in an earlier scan, and has lost.
     pub once_held: Vec<ResourceId>,
     /// The last scan had it, and this one was not given it or did not find it.
     pub has_vanished: bool,

@@ -4,11 +4,11 @@ use super::{Estate, Owner};
 use crate::terraform::state::{Instance, Status};
 
 impl<'a> Estate<'a> {
-/// The instance and its rivals, in the estate's order.
-pub fn with_rivals(&self, owner: Owner<'a>) -> Vec<Owner<'a>> {
-    let claims = owner.instance.id.iter().flat_map(|id| self.claims(id));
-    claims.filter(|other| other.is(owner) || are_rivals(owner.instance, other.instance)).copied().collect()
-}
+    /// The instance and its rivals, in the estate's order.
+    pub fn with_rivals(&self, owner: Owner<'a>) -> Vec<Owner<'a>> {
+        let claims = owner.instance.id.iter().flat_map(|id| self.claims(id));
+        claims.filter(|other| other.is(owner) || are_rivals(owner.instance, other.instance)).copied().collect()
+    }
 }
 
 /// Many facets share a host by design, and so may types that the catalog does not know.

@@ -47,7 +47,7 @@ impl Seal {
 impl Change {
     pub fn new(attribute: impl Into<AttributePath>, state: impl Into<Value>, azure: impl Into<Value>) -> Self {
         let (attribute, state, azure) = (attribute.into(), state.into(), azure.into());
-Self { attribute, state, azure, configuration: None, exposes: false, refreshed: false, seal: None }
+        Self { attribute, state, azure, configuration: None, exposes: false, refreshed: false, seal: None }
     }
 
     pub fn within(self, outer: &AttributePath) -> Self {

@@ -1,7 +1,7 @@
 //! What is kept from scan to scan, and what one scan or plan does to it.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -73,6 +73,8 @@ pub struct Memory {
     /// Deleted orphans that a refresh had copied into their parent's list, by their ID in lower case, each with the
     /// serial of the state that still lists it.
     pub stale_copies: BTreeMap<String, Option<u64>>,
+    /// The states that another lineage or a lower serial has replaced, while what they lost may still exist.
+    pub overwritten: BTreeSet<String>,
     /// Those of the last scan, for the daemon to watch.
     pub subscriptions: Vec<String>,
     /// In seconds, from a write to its confirmed finding: the longest, in the last scan that had any.

@@ -44,7 +44,6 @@ pub fn first_read(id: &ResourceId) -> Read {
     list.unwrap_or_else(|| Read::One(id.clone()))
 }
 
-
 pub(super) fn first_read_of(owner: Owner<'_>) -> Option<Read> {
     let state = is_compared(owner).then(|| owner.instance.attributes.value()).filter(needs_an_answer)?;
     Some(first_read(owner.instance.id.as_ref()?).at(&version(&state)))

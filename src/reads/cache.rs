@@ -20,60 +20,65 @@ struct Tally {
 }
 
 impl Evidence<'_> {
-/// When the oldest read that the scan relies on was made, if that was in an earlier scan.
-pub fn oldest_cached(&self) -> Option<DateTime<Utc>> {
-self.skipped.iter().map(|head| self.rotation.candidates[head].read_at).min()
-}
+    /// When the oldest read that the scan relies on was made, if that was in an earlier scan.
+    pub fn oldest_cached(&self) -> Option<DateTime<Utc>> {
+        self.skipped.iter().map(|head| self.rotation.candidates[head].read_at).min()
+    }
 
-/// `unsettled` are the families on whose own reads a verdict or an unknown answer hangs.
-pub fn next_cache(&self, unsettled: &HashSet<ResourceId>) -> ReadCache {
-let Self { estate, inventory, rotation, skipped, .. } = self;
-let now = rotation.now;
-    let mut tallies: HashMap<_, Tally> = skipped.iter().map(|head| (head.clone(), Tally::default())).collect();
-    for (read, outcome) in inventory.outcomes() {
-        let Some(head) = read.family() else { continue };
-        let tally = tallies.entry(head).or_default();
-        match (read, outcome) {
-            (_, Err(ArmError::Spared)) => tally.was_spared = true,
-            (_, Ok(())) | (Read::One(_), Err(ArmError::NotFound { .. })) => {
-                tally.requests += usize::from(!read.is_always_made());
-                tally.has_searched |= read.is_scarce();
+    /// `unsettled` are the families on whose own reads a verdict or an unknown answer hangs.
+    pub fn next_cache(&self, unsettled: &HashSet<ResourceId>) -> ReadCache {
+        let Self { estate, inventory, rotation, skipped, .. } = self;
+        let now = rotation.now;
+        let mut tallies: HashMap<_, Tally> = skipped.iter().map(|head| (head.clone(), Tally::default())).collect();
+        for (read, outcome) in inventory.outcomes() {
+            let Some(head) = read.family() else { continue };
+            let tally = tallies.entry(head).or_default();
+            match (read, outcome) {
+                (_, Err(ArmError::Spared)) => tally.was_spared = true,
+                (_, Ok(())) | (Read::One(_), Err(ArmError::NotFound { .. })) => {
+                    tally.requests += usize::from(!read.is_always_made());
+                    tally.has_searched |= read.is_scarce();
+                }
+                _ => tally.has_failed = true,
             }
-            _ => tally.has_failed = true,
+        }
+        let unowned = inventory.resources().map(|resource| &resource.id).filter(|id| estate.owner(id).is_none());
+        for id in unowned.filter(|id| takes_its_own_read(id) && estate.accounts_for(id)) {
+            let tally = id.family().and_then(|head| tallies.get_mut(&head));
+            tally.into_iter().for_each(|tally| tally.accounted.push(id.lowercase()));
+        }
+        let searched_at = tallies.iter().filter_map(|(head, tally)| {
+            let time = match tally {
+                // Whatever had it read again may have made a stranger too.
+                Tally { was_spared: true, .. } if !skipped.contains(head) => return None,
+                Tally { has_searched: true, was_spared: false, has_failed: false, .. } => now,
+                _ => rotation.searched_at(head)?,
+            };
+            Some((head.lowercase(), time))
+        });
+        let searched_at = searched_at.collect();
+        let entry = |(head, Tally { requests, has_failed, mut accounted, .. }): (ResourceId, _)| {
+            if has_failed || unsettled.contains(&head) || rotation.held.contains(&head) {
+                return None;
+            }
+            let entry = if skipped.contains(&head) {
+                let earlier = rotation.candidates[&head].clone();
+                accounted.extend(earlier.accounted);
+                accounted.sort();
+                accounted.dedup();
+                CacheEntry { accounted, ..earlier }
+            } else {
+                let digest = rotation.digest(estate, inventory, &head).filter(|_| requests > 0)?;
+                CacheEntry { read_at: now, digest, requests, accounted }
+            };
+            Some((head.lowercase(), entry))
+        };
+        let rotated_at = if rotation.pace == Pace::Prompted { rotation.earlier.rotated_at } else { now };
+        ReadCache {
+            checked_at: now,
+            rotated_at,
+            searched_at,
+            families: tallies.into_iter().filter_map(entry).collect(),
         }
     }
-    let unowned = inventory.resources().map(|resource| &resource.id).filter(|id| estate.owner(id).is_none());
-for id in unowned.filter(|id| takes_its_own_read(id) && estate.accounts_for(id)) {
-        let tally = id.family().and_then(|head| tallies.get_mut(&head));
-        tally.into_iter().for_each(|tally| tally.accounted.push(id.lowercase()));
-    }
-    let searched_at = tallies.iter().filter_map(|(head, tally)| {
-        let time = match tally {
-            // Whatever had it read again may have made a stranger too.
-            Tally { was_spared: true, .. } if !skipped.contains(head) => return None,
-            Tally { has_searched: true, was_spared: false, has_failed: false, .. } => now,
-            _ => rotation.searched_at(head)?,
-        };
-        Some((head.lowercase(), time))
-    });
-    let searched_at = searched_at.collect();
-    let entry = |(head, Tally { requests, has_failed, mut accounted, .. }): (ResourceId, _)| {
-        if has_failed || unsettled.contains(&head) || rotation.held.contains(&head) {
-            return None;
-        }
-        let entry = if skipped.contains(&head) {
-            let earlier = rotation.candidates[&head].clone();
-            accounted.extend(earlier.accounted);
-            accounted.sort();
-            accounted.dedup();
-            CacheEntry { accounted, ..earlier }
-        } else {
-            let digest = rotation.digest(estate, inventory, &head).filter(|_| requests > 0)?;
-            CacheEntry { read_at: now, digest, requests, accounted }
-        };
-        Some((head.lowercase(), entry))
-    };
-    let rotated_at = if rotation.pace == Pace::Prompted { rotation.earlier.rotated_at } else { now };
-    ReadCache { checked_at: now, rotated_at, searched_at, families: tallies.into_iter().filter_map(entry).collect() }
-}
 }

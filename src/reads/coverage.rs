@@ -11,7 +11,8 @@ pub fn coverage(azure @ Evidence { estate, inventory, .. }: &Evidence<'_>) -> Co
     // A sub-resource that could not be read leaves the instance above it unread.
     let instance_of = |id: &ResourceId| id.and_ancestors().find(|it| !estate.claims(it).is_empty() && !it.is_group());
     let failed: HashSet<_> = inventory.unread().flat_map(|id| [Some(id.clone()), instance_of(id)]).flatten().collect();
-    let is_unread = |id: &ResourceId| failed.contains(id) || azure.locate(id).is_err() && !matches!(azure.is_cached(id), Ok(true));
+    let is_unread =
+        |id: &ResourceId| failed.contains(id) || azure.locate(id).is_err() && !matches!(azure.is_cached(id), Ok(true));
     let mut coverage = Coverage::default();
     let mut unchecked: BTreeMap<(&str, &str), usize> = BTreeMap::new();
     for instance in estate.states.iter().flat_map(|scanned| scanned.state.counted()) {

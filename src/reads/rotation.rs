@@ -43,11 +43,11 @@ pub struct Rotation {
 
 impl Rotation {
     pub fn new(estate: &Estate<'_>, earlier: ReadCache, open: &[Record], pace: Pace, now: DateTime<Utc>) -> Self {
-let held = open.iter().filter_map(|Record { finding, .. }| {
-let id = finding.resource().filter(|_| !finding.from_plan)?;
-id.family().filter(|_| !finding.changes.is_empty() || takes_its_own_read(&id))
-});
-let held: HashSet<ResourceId> = held.collect();
+        let held = open.iter().filter_map(|Record { finding, .. }| {
+            let id = finding.resource().filter(|_| !finding.from_plan)?;
+            id.family().filter(|_| !finding.changes.is_empty() || takes_its_own_read(&id))
+        });
+        let held: HashSet<ResourceId> = held.collect();
         let mut by_subscription: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (head, entry) in earlier.families.iter().filter(|_| pace != Pace::Fresh) {
             let Some(head) = ResourceId::parse(head) else { continue };

@@ -47,7 +47,8 @@ impl Evidence<'_> {
 
     pub(super) fn deciding_reads(&self, head: &ResourceId) -> impl Iterator<Item = Read> + use<> {
         let since = self.rotation.since();
-        let wide = head.subscription().map(|id| [Read::Everything(id.clone()), Read::Writes { subscription: id, since }]);
+        let wide =
+            head.subscription().map(|id| [Read::Everything(id.clone()), Read::Writes { subscription: id, since }]);
         Read::listing(head).filter(|_| self.estate.owner(head).is_some()).into_iter().chain(wide.into_iter().flatten())
     }
 

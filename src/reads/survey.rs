@@ -63,8 +63,7 @@ impl Evidence<'_> {
     fn role_assignment_lists(&self) -> Vec<Read> {
         let list = |scope: &ResourceId| Read::OfType { scope: scope.clone(), arm_type: GRANTS.to_owned() };
         let mut lists: Vec<Read> = self.estate.subscriptions.iter().map(list).collect();
-        let is_refused =
-            |whole: &&Read| matches!(self.inventory.outcome(whole), Some(Err(error)) if is_retried_by_group(whole, error));
+        let is_refused = |whole: &&Read| matches!(self.inventory.outcome(whole), Some(Err(error)) if is_retried_by_group(whole, error));
         let refused: Vec<ResourceId> = lists.iter().filter(is_refused).map(|whole| whole.scope().clone()).collect();
         let groups = self.estate.groups().filter(|group| group.subscription().is_some_and(|id| refused.contains(&id)));
         lists.extend(groups.filter(|group| self.inventory.get(group).is_some()).map(list));

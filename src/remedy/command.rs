@@ -37,6 +37,11 @@ impl<'a> Terraform<'a> {
         format!("`{}`", self.line(arguments))
     }
 
+    /// A refresh of the whole state would also take in, and so hide, every other change in it.
+    pub(super) fn refresh(self, address: &str) -> String {
+        self.run(&["apply", "-refresh-only", &format!("-target={address}")])
+    }
+
     pub(super) fn knows_directory(self) -> bool {
         self.directory.is_some()
     }

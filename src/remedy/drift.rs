@@ -82,7 +82,7 @@ pub(super) fn dropped(subject: &Subject<'_>) -> Words {
 
 pub(super) fn changed(subject: &Subject<'_>, changes: &[Change], code: Option<Code<'_>>) -> Words {
     let (terraform, name) = (terraform(subject), name(subject));
-    let refresh = terraform.run(&["apply", "-refresh-only"]);
+    let refresh = terraform.refresh(&address(subject));
     let unwanted: Vec<_> = changes.iter().filter(|it| it.configuration.as_ref() != Some(&it.azure)).cloned().collect();
     if unwanted.is_empty() {
         let summary = format!("{name} is as its configuration wants it, and only the state is behind.");
@@ -94,7 +94,13 @@ pub(super) fn changed(subject: &Subject<'_>, changes: &[Change], code: Option<Co
         format!("To undo the change, check with {} that it is put back, then apply.", terraform.run(&["plan"])),
         format!("To keep it, {edits}, then run {refresh}."),
     ];
-    if code.is_some_and(|code| unwanted.iter().any(|change| code.leaves_out(&change.attribute))) {
+    let is_refreshed = changes.iter().any(|change| change.refreshed);
+    if is_refreshed {
+        steps[1] = format!(
+            "To keep it, {edits}. Then give azdrift that code or a plan that agrees, or add a rule with exposes = true."
+        );
+    }
+    if is_refreshed || code.is_some_and(|code| unwanted.iter().any(|change| code.leaves_out(&change.attribute))) {
         steps[0] += " If the plan does not, the configuration leaves it to Azure: write the old value there first.";
     }
     steps.extend(code.map(|code| {
@@ -103,6 +109,9 @@ pub(super) fn changed(subject: &Subject<'_>, changes: &[Change], code: Option<Co
     }));
     let summary = match changes.iter().all(|change| change.configuration.is_some() && change.state == change.azure) {
         true => format!("{name} differs in Azure from its configuration. A refresh has copied that into the state."),
+        false if changes.iter().all(|change| change.refreshed) => {
+            format!("{name} was changed in Azure. A refresh has copied that into the state, and mended nothing.")
+        }
         false => format!("{name} differs in Azure from its state."),
     };
     (summary, steps)
@@ -110,6 +119,12 @@ pub(super) fn changed(subject: &Subject<'_>, changes: &[Change], code: Option<Co
 
 pub(super) fn unapplied(subject: &Subject<'_>, changes: &[Change], code: Option<Code<'_>>) -> Words {
     let mut steps = applying(subject);
+    if changes.iter().any(|change| change.exposes) {
+        steps[0] = format!(
+            "To end the exposure, check with {} that the configuration's value is set, then apply.",
+            terraform(subject).run(&["plan"])
+        );
+    }
     let edits = code.map(|code| format!("To keep what Azure has, {}.", code.edits(changes).join("; ")));
     steps.splice(1..1, edits);
     (format!("The configuration of {} sets a value that neither its state nor Azure has.", name(subject)), steps)
@@ -151,7 +166,9 @@ pub fn absorbed(finding: &mut Finding, state: Option<&StateSummary>) {
     let name = name(&Subject { id: finding.resource(), ..Subject::default() });
     finding.summary = match finding.kind {
         Kind::Changed | Kind::Phantom | Kind::Contested => {
-            format!("Nothing was mended in {name}: Azure is as it was, and the state has moved to match it.")
+            format!(
+                "Nothing was mended in {name}: the old value is not back in Azure, and the state has moved to match it."
+            )
         }
         Kind::Missing => format!("What was missing of {name} is still gone from Azure, and has left the state."),
         _ => {

@@ -5,6 +5,7 @@ mod broken;
 mod code;
 mod command;
 mod drift;
+mod exposure;
 mod gaps;
 mod imports;
 mod loss;
@@ -60,7 +61,7 @@ fn finding(Ruling { verdict, severity, settling }: &Ruling<'_>, now: DateTime<Ut
         exposes: verdict.exposes(),
         facts: verdict.facts.clone(),
         remedy: Remedy {
-            steps: loss::spelled_out(verdict, steps),
+            steps: loss::spelled_out(verdict, exposure::undone_first(verdict, steps)),
             import: import(subject),
             moved: drift::moved_along(verdict),
         },
@@ -88,7 +89,7 @@ fn words(verdict: &Verdict<'_>, now: DateTime<Utc>) -> Words {
         }
         Ground::Stranger { standing, is_copied, .. } => strangers::stranger(subject, *standing, *is_copied),
         Ground::Unassociated { may_be_backups: true, name, .. } => strangers::like_backups(subject, name),
-Ground::Unassociated { noun, name, is_among_blocks, .. } => {
+        Ground::Unassociated { noun, name, is_among_blocks, .. } => {
             strangers::unassociated(subject, noun, name, *is_among_blocks)
         }
         Ground::Failed { trouble, is_owner_unread, .. } => broken::failed(subject, trouble, *is_owner_unread),

@@ -28,7 +28,7 @@ pub(super) fn overrides(subject: &Subject<'_>, host: Owner<'_>) -> Words {
         name(subject),
         host.state.summary.name
     );
-    let refresh = Terraform::of(Some(&host.state.summary)).run(&["apply", "-refresh-only"]);
+    let refresh = Terraform::of(Some(&host.state.summary)).refresh(&host.instance.address.to_string());
     let steps = vec![
         format!("If {other} can set the value, set it there, and take it out of the body of {patch}."),
         format!("If not, add the attribute to `ignore_changes` in {other}."),
@@ -55,12 +55,18 @@ pub(super) fn deposed(subject: &Subject<'_>) -> Words {
 
 pub(super) fn emptied(subject: &Subject<'_>, remaining: usize, held: usize) -> Words {
     let steps = vec![
-        "Do not apply: Terraform would try to create everything again.".to_owned(),
+        "Do not apply: Terraform would try to create again what the state has lost.".to_owned(),
         "Check that the backend's key and workspace are the right ones.".to_owned(),
         format!(
             "Fetch the last good version from the backend's history or from the .backup file, then restore it with {}.",
             terraform(subject).run(&["state", "push", "-force", "good.tfstate"])
         ),
     ];
-    (format!("The state is empty, but {remaining} of the {held} resources that it held still exist."), steps)
+    let summary = match subject.state.is_none_or(|state| state.resources == 0) {
+        true => format!("The state is empty, but {remaining} of the {held} resources that it held still exist."),
+        false => format!(
+            "Another state, or an older version, was written over this one. {remaining} of the {held} resources that it lost still exist."
+        ),
+    };
+    (summary, steps)
 }

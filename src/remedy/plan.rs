@@ -159,7 +159,7 @@ pub(super) fn steps(judgement: &Judgement, terraform: Terraform<'_>, code: Optio
         }
         Outcome::Drifted => vec![format!(
             "If the change is meant, record it in the state with {}. If not, undo it in Azure.",
-            terraform.run(&["apply", "-refresh-only"])
+            terraform.refresh(&judgement.address.to_string())
         )],
         Outcome::Missing => vec![format!(
             "To create it again, run {}. If it is meant to be gone, remove it from the configuration first.",

@@ -5,11 +5,11 @@ use std::collections::{HashMap, HashSet};
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
-use super::{Applies, Policy, Triage};
-use crate::detect::{Recheck, Verdict};
+use super::{Applies, Policy, Quieter, Traits, Triage, may_quiet};
+use crate::detect::{Recheck, Verdict, WantedBy};
 use crate::estate::Estate;
 use crate::model::record::{Doubt, Ledger, Memory, Record};
-use crate::model::report::{Change, EXPOSED, Facts, Finding, Severity, Status};
+use crate::model::report::{Change, EXPOSED, Finding, Severity, Status};
 use crate::terraform::plan::Plan;
 
 /// What a scan knows, besides the findings that it reports.
@@ -92,12 +92,17 @@ impl Scan<'_> {
                 // A difference that could not be read this time is not mended.
                 None => {
                     finding.changes.extend(old.changes.iter().filter(is_left_out).cloned());
-                    if old.exposes && !new.exposes && finding.changes.len() > new.changes.len() {
-                        (finding.exposes, finding.severity, finding.summary) =
-                            (true, old.severity, old.summary.clone());
+                    if old.exposes
+                        && !new.exposes
+                        && (finding.changes.len() > new.changes.len() || new.changes.is_empty())
+                    {
+                        (finding.exposes, finding.severity, finding.summary, finding.facts) =
+                            (true, old.severity, old.summary.clone(), old.facts.clone());
                     }
                 }
-                Some(Recheck { absorbed: unmoved, .. }) if self.is_being_applied(old) => finding.changes.extend(unmoved.clone()),
+                Some(Recheck { absorbed: unmoved, .. }) if self.is_being_applied(old) => {
+                    finding.changes.extend(unmoved.clone())
+                }
                 Some(Recheck { absorbed: unmoved, .. }) if !unmoved.is_empty() => {
                     ledger.closed.push(absorbed(record, unmoved));
                     // Receivers hear of the absorbed part, and so of what is left too.
@@ -144,7 +149,7 @@ impl Scan<'_> {
             gained.retain(|known| new.changes.iter().all(|change| change.attribute != known.attribute));
             gained.extend(new.changes.iter().filter(|it| !old.changes.iter().any(|known| it.repeats(known))).cloned());
         }
-        let is_growing = has_grown(old, new.into());
+        let is_growing = has_grown(old, new.into(), new.severity, new.from_plan);
         let growing_since = is_growing.then(|| doubt.growing_since.unwrap_or(self.applies.now));
         Doubt { is_under_apply: false, growing_since, gained }
     }
@@ -183,8 +188,8 @@ pub struct Posted<'a> {
     pub now: DateTime<Utc>,
 }
 
-/// A posted plan's findings take the place of those of its state's earlier plans. What a scan saw in Azure stands: a
-/// plan neither rewrites nor closes it.
+/// A posted plan's findings take the place of those of its state's earlier plans. What a scan saw in Azure stands,
+/// unless a refresh has taken it in and the plan agrees.
 pub fn after_plan(open: &[Record], findings: &mut [Finding], posted: &Posted<'_>, memory: &mut Memory) -> Ledger {
     let &Posted { plan, state, ignored, .. } = posted;
     if is_superseded(plan, memory.plans.get(state)) {
@@ -209,11 +214,19 @@ pub fn after_plan(open: &[Record], findings: &mut [Finding], posted: &Posted<'_>
     let is_over = |account: &Finding| {
         is_ours(account) && plan.covers(account) && !plan.predates(account) && !posted.verdicts.contains(&account.id)
     };
+    // All that is left of such a finding is an exposure that a refresh took in.
+    let is_adopted = |old: &Finding| {
+        !old.changes.is_empty()
+            && old.changes.iter().all(|change| change.refreshed)
+            && old.state.as_deref() == Some(state)
+            && plan.agrees_with(old)
+            && may_quiet(Quieter::Wanted(WantedBy::Plan), old.into(), None)
+    };
     for record in open.iter().filter(|record| !reported.contains(&record.finding.id)) {
         let old = &record.finding;
         if is_ours(old) && ignored.contains(&old.id) {
             ledger.closed.push((Status::Ignored, old.clone()));
-        } else if is_over(old) {
+        } else if is_over(old) || is_adopted(old) {
             ledger.closed.push((Status::Resolved, old.clone()));
         } else if record.planned.as_deref().is_some_and(is_over) {
             ledger.open.push(Record { planned: None, ..record.clone() });
@@ -258,28 +271,13 @@ fn merged(Record { finding, planned, .. }: &Record) -> Finding {
 
 /// An acknowledgement and an announcement cover the differences, the facts and the severity that the finding had then.
 fn succeed(old: &Finding, new: &mut Finding, ledger: &mut Ledger) {
-    let has_grown = has_grown(old, Extent::from(&*new));
+    let has_grown = has_grown(old, (&*new).into(), new.severity, new.from_plan);
     new.first_seen = old.first_seen;
     new.acknowledged = old.acknowledged.clone().filter(|_| !has_grown);
     ledger.grown.extend(has_grown.then(|| new.id.clone()));
 }
 
-/// What of a finding can grow.
-pub(super) struct Extent<'a> {
-    pub severity: Severity,
-    pub exposes: bool,
-    pub changes: &'a [Change],
-    pub facts: &'a Facts,
-    pub from_plan: bool,
-}
-
-impl<'a> From<&'a Finding> for Extent<'a> {
-    fn from(Finding { severity, exposes, changes, facts, from_plan, .. }: &'a Finding) -> Self {
-        Self { severity: *severity, exposes: *exposes, changes, facts, from_plan: *from_plan }
-    }
-}
-
-pub(super) fn has_grown(old: &Finding, Extent { severity, exposes, changes, facts, from_plan }: Extent<'_>) -> bool {
+pub(super) fn has_grown(old: &Finding, new: Traits<'_>, severity: Severity, from_plan: bool) -> bool {
     // A plan's two sides are not a scan's, so between the two only attributes compare.
     let is_known = |new: &Change| {
         old.changes
@@ -294,9 +292,10 @@ pub(super) fn has_grown(old: &Finding, Extent { severity, exposes, changes, fact
         }
         (name, known) => name != "count" && known.is_some_and(|known| known != value),
     };
-    // An upgrade has learned that the same values expose. Nothing has happened in Azure.
-    let is_reread = exposes && !old.exposes && (!changes.is_empty() || old.facts.is_empty() && !facts.is_empty());
-    severity > old.severity && !is_reread || facts.iter().any(is_edited) || !changes.iter().all(is_known)
+    severity > old.severity
+        || new.facts.iter().any(is_edited)
+        || !new.changes.iter().all(is_known)
+        || !may_quiet(Quieter::Acknowledgement(old.into()), new, None)
 }
 
 pub(super) fn by_id(open: &[Record]) -> HashMap<&str, &Record> {

@@ -46,25 +46,24 @@ impl Book {
         let states = ["spoke.tfstate", "hub"].map(|name| ScannedState::of_resources(name, &[]));
         let estate = Estate::new(&states, BTreeSet::new());
         let moved = self.is_busy.then(|| "spoke.tfstate".to_owned()).into_iter().collect();
-        let applies =
-            Applies { estate: &estate, moved, by_hand: Default::default(), now: self.now, settle: Duration::ZERO };
-        let verdict = |finding: &Finding| Verdict {
-            id: finding.id.clone(),
-            ground: Ground::Changed,
-            subject: Subject { state: Some(&states[0].summary), ..Subject::default() },
-            changes: finding.changes.clone(),
-            target: None,
-            changed_at: None,
-            is_placed_from_memory: false,
-            fate: crate::terraform::configuration::Fate::Unseen,
-            source: None,
-            ignored: Vec::new(),
-            is_intended: false,
-            holds: Default::default(),
-            exposures: Vec::new(),
-            facts: Default::default(),
+        let applies = Applies {
+            estate: &estate,
+            moved,
+            by_hand: Default::default(),
+            begun: Default::default(),
+            has_history: true,
+            now: self.now,
+            settle: Duration::ZERO,
         };
-        let mut triage = Triage::rank(findings.iter().map(verdict).collect());
+        let verdict = |finding: &Finding| Verdict {
+            changes: finding.changes.clone(),
+            ..Verdict::new(
+                finding.id.clone(),
+                Ground::Changed,
+                Subject { state: Some(&states[0].summary), ..Subject::default() },
+            )
+        };
+        let mut triage = Triage::rank(findings.iter().map(verdict).collect(), &Policy::default(), self.now);
         triage.settle(&applies, &triage.neighbours(&estate), &open);
         let settled = findings.iter().zip(&triage.rulings);
         let mut findings: Vec<_> = settled

@@ -2,7 +2,7 @@
 //!
 //! In order: `rank` keeps one verdict for each incident, `apply_rules` what the config does not ignore, and `settle`
 //! marks what an apply may explain. Once those are worded, `life` gives each stored finding its next status, and
-//! `news` says who hears of it.
+//! `news` says who hears of it. Each of them asks `quiet` before it quiets anything.
 
 pub mod life;
 #[cfg(test)]
@@ -11,6 +11,7 @@ mod news;
 mod policy;
 mod precedence;
 mod precedence_of_plans;
+mod quiet;
 mod rules;
 mod settling;
 mod severity;
@@ -21,12 +22,14 @@ use chrono::{DateTime, Utc};
 
 pub use news::{Outcome, may_be_news, news};
 pub use policy::Policy;
+use quiet::{Quieter, may_quiet};
 pub use rules::{AcceptedGap, IgnoreRule, SeverityRule, Traits};
 pub use settling::Applies;
 
 use crate::azure::activity::by_policy::PolicyAction;
-use crate::detect::Verdict;
-use crate::model::report::{Kind, Severity};
+use crate::detect::{Ground, Verdict};
+use crate::model::report::{Change, Kind, Severity};
+use crate::terraform::configuration::Fate;
 
 /// A verdict that is to be reported.
 pub struct Ruling<'a> {
@@ -45,14 +48,13 @@ pub struct Triage<'a> {
 
 impl<'a> Triage<'a> {
     /// One incident, one finding.
-    pub fn rank(mut verdicts: Vec<Verdict<'a>>) -> Self {
-        // What the configuration accepts goes first, so that it outranks nothing.
-        let accepted = verdicts.extract_if(.., |Verdict { changes, ignored, is_intended, .. }| {
-            changes.retain(|change| !ignored.contains(&change.attribute));
-            *is_intended || changes.is_empty() && !ignored.is_empty()
-        });
-        let ignored = accepted.map(|verdict| verdict.id).collect();
+    pub fn rank(mut verdicts: Vec<Verdict<'a>>, policy: &Policy, now: DateTime<Utc>) -> Self {
+        verdicts.retain_mut(accept_wanted_exposures);
+        // What the configuration or a rule accepts goes first, so that it outranks nothing.
+        let accepted = verdicts.extract_if(.., |it| is_ignored_by_code(it) || is_ignored_as_a_fault(it, policy, now));
+        let mut ignored: HashSet<String> = accepted.map(|verdict| verdict.id).collect();
         let (standing, outranked) = precedence::rank(verdicts);
+        standing.iter().for_each(|verdict| _ = ignored.remove(&verdict.id));
         Self { outranked, ignored, ..Self::of_one_plan(standing) }
     }
 
@@ -91,6 +93,42 @@ impl<'a> Triage<'a> {
         });
         self.outranked.extend(precedence::phantoms_beside_a_change(&mut self.rulings));
     }
+}
+
+/// Takes out the exposures that are known to be wanted. False if nothing is left of the verdict.
+fn accept_wanted_exposures(verdict: &mut Verdict<'_>) -> bool {
+    let (finding, had_changes) = (Traits::from(&*verdict), !verdict.changes.is_empty());
+    let wanted = verdict
+        .exposures
+        .iter()
+        .filter(|it| it.wanted_by.is_some_and(|by| may_quiet(Quieter::Wanted(by), finding, None)));
+    let wanted: Vec<_> = wanted.map(|exposure| exposure.attribute.clone()).collect();
+    verdict.exposures.retain(|it| it.wanted_by.is_none() || !wanted.contains(&it.attribute));
+    verdict.changes.retain_mut(|change| {
+        change.exposes &= !wanted.iter().flatten().any(|attribute| *attribute == change.attribute);
+        change.exposes || !change.refreshed
+    });
+    !had_changes || !verdict.changes.is_empty()
+}
+
+/// Takes out the changes that no plan will show. True if that is all of the verdict.
+fn is_ignored_by_code(verdict: &mut Verdict<'_>) -> bool {
+    if verdict.ignored.is_empty() {
+        return verdict.is_intended;
+    }
+    let by = if matches!(verdict.fate, Fate::Forgotten) { Quieter::RemovedBlock } else { Quieter::IgnoreChanges };
+    let is_ignored =
+        |it: &&Change| verdict.ignored.contains(&it.attribute) && may_quiet(by, (&*verdict).into(), Some(it));
+    verdict.changes = verdict.changes.iter().filter(|change| !is_ignored(change)).cloned().collect();
+    verdict.changes.is_empty()
+}
+
+/// A rule for one kind of fault says nothing of another fault in the same resource. But what went with a lost resource
+/// or lies in a stranger is the same fault, and a rule that names a finding covers its whole incident.
+fn is_ignored_as_a_fault(verdict: &Verdict<'_>, policy: &Policy, now: DateTime<Utc>) -> bool {
+    verdict.kind() != Kind::Missing
+        && !matches!(verdict.ground, Ground::Stranger { .. } | Ground::Failed { is_echo: true, .. })
+        && policy.ignores(Traits { id: "", ..verdict.into() }, now)
 }
 
 fn policy_action(verdict: &Verdict<'_>) -> Option<PolicyAction> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, Utc};
 
+use super::quiet::may_quiet;
 use super::rules::{AcceptedGap, IgnoreRule, SeverityRule, Traits};
 use crate::model::report::{Change, Gap, Severity};
 
@@ -26,16 +27,20 @@ impl Policy {
 
     /// The last rule that selects it wins.
     pub fn severity(&self, finding: Traits<'_>) -> Option<Severity> {
-        self.severities.iter().rfind(|rule| rule.selects(finding)).map(|rule| rule.severity)
+        let applies = |rule: &&SeverityRule| rule.selects(finding) && may_quiet(rule.quieter(), finding, None);
+        self.severities.iter().rfind(applies).map(|rule| rule.severity)
     }
 
     /// `None` if the rules hide the whole of it.
     pub fn shown_changes(&self, finding: Traits<'_>, now: DateTime<Utc>) -> Option<Vec<Change>> {
         let rules: Vec<_> = self.live_rules(finding, now).filter(|rule| rule.selects(finding)).collect();
-        let shown: Vec<_> =
-            finding.changes.iter().filter(|it| !rules.iter().any(|rule| rule.hides(it))).cloned().collect();
-        let is_hidden =
-            rules.iter().any(|rule| rule.hides_all_of(finding)) || shown.is_empty() && !finding.changes.is_empty();
+        let hides = |change: Option<&Change>| {
+            let mut covering =
+                rules.iter().filter(|it| it.hides_all_of(finding) || change.is_some_and(|one| it.hides(one)));
+            covering.any(|rule| may_quiet(rule.quieter(), finding, change))
+        };
+        let shown: Vec<_> = finding.changes.iter().filter(|change| !hides(Some(change))).cloned().collect();
+        let is_hidden = shown.is_empty() && (!finding.changes.is_empty() || hides(None));
         (!is_hidden).then_some(shown)
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Ruling, precedence_of_plans};
+use super::{Quieter, Ruling, may_quiet, precedence_of_plans};
 use crate::catalog::catalog;
 use crate::detect::{Ground, Standing, Verdict};
 use crate::model::report::Kind;
@@ -38,10 +38,10 @@ pub(super) fn rank(verdicts: Vec<Verdict<'_>>) -> (Vec<Verdict<'_>>, Vec<Verdict
         let taken = ranking.subjects(|verdict| verdict.kind() == winner);
         ranking.demote(|verdict| losers.contains(&verdict.kind()) && taken.contains(&subject(verdict)));
     }
-    ranking.describe_broken_strangers();
     ranking.join_members_and_what_they_attach();
     ranking.drop_repeats();
     precedence_of_plans::merge(&mut ranking, planned);
+    ranking.pass_on_exposures();
     ranking.drop_repeats();
     (ranking.standing, ranking.outranked)
 }
@@ -97,13 +97,38 @@ impl<'a> Ranking<'a> {
         });
     }
 
-    /// A broken stranger is one finding, which must still say what it is and what it opens.
-    fn describe_broken_strangers(&mut self) {
-        let strangers = self.outranked.iter().filter(|it| matches!(it.ground, Ground::Stranger { .. }));
-        let strangers: HashMap<_, _> = strangers.map(|it| (subject(it), it)).collect();
-        for verdict in self.standing.iter_mut().filter(|it| matches!(it.kind(), Kind::Failed | Kind::Dangling)) {
-            if let Some(stranger) = strangers.get(&subject(verdict)) {
-                (verdict.facts, verdict.exposures) = (stranger.facts.clone(), stranger.exposures.clone());
+    /// The finding that speaks for a stranger says what that is and what it opens. An exposure that no finding takes
+    /// over is a finding after all.
+    fn pass_on_exposures(&mut self) {
+        let place = |verdict: &Verdict<'_>| match &verdict.ground {
+            Ground::Stranger { .. } | Ground::Failed { .. } | Ground::Dangling => verdict.subject.id.clone(),
+            Ground::Missing { moved, .. } => Some(moved.as_ref()?.to.clone()),
+            Ground::Unassociated { .. } => verdict.target.clone(),
+            _ => None,
+        };
+        let mut heirs: HashMap<_, _> =
+            self.standing.iter().zip(0..).filter_map(|(it, at)| Some((place(it)?, at))).collect();
+        let mut losers = std::mem::take(&mut self.outranked);
+        losers.sort_by(|one, other| one.subject.id.cmp(&other.subject.id));
+        for loser in losers {
+            let heir = match (&loser.ground, &loser.subject.id) {
+                (Ground::Stranger { is_inside_another: true, .. }, Some(id)) => {
+                    id.ancestors().filter_map(|above| heirs.get(&above)).find(|at| self.standing[**at].exposes())
+                }
+                (Ground::Stranger { .. }, Some(id)) => heirs.get(id).inspect(|at| {
+                    let heir: &mut Verdict<'_> = &mut self.standing[**at];
+                    heir.exposures.extend(loser.exposures.clone());
+                    if loser.exposes() || heir.subject.id == loser.subject.id {
+                        heir.facts.extend(loser.facts.clone());
+                    }
+                }),
+                _ => None,
+            };
+            if may_quiet(Quieter::Finding { takes_it_over: heir.is_some() }, (&loser).into(), None) {
+                self.outranked.push(loser);
+            } else {
+                heirs.extend(place(&loser).map(|id| (id, self.standing.len())));
+                self.standing.push(loser);
             }
         }
     }
@@ -158,6 +183,8 @@ impl<'a> Ranking<'a> {
     /// Two addresses may stand for one resource.
     fn drop_repeats(&mut self) {
         let mut seen = HashSet::new();
-        self.standing.retain(|verdict| seen.insert(verdict.id.clone()));
+        let exposing: HashSet<String> =
+            self.standing.iter().filter(|it| it.exposes()).map(|it| it.id.clone()).collect();
+        self.standing.retain(|it| (it.exposes() || !exposing.contains(&it.id)) && seen.insert(it.id.clone()));
     }
 }

@@ -8,9 +8,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::precedence::Ranking;
 use super::severity::by_default;
-use crate::detect::{Ground, Verdict};
-use crate::model::report::Kind;
-use crate::model::resource_id::ResourceId;
+use super::{Quieter, may_quiet};
+use crate::detect::{Ground, Verdict, WantedBy};
+use crate::model::report::{Change, Kind};
 use crate::terraform::plan::Action;
 
 pub(super) fn merge<'a>(ranking: &mut Ranking<'a>, planned: Vec<Verdict<'a>>) {
@@ -30,11 +30,14 @@ pub(super) fn merge<'a>(ranking: &mut Ranking<'a>, planned: Vec<Verdict<'a>>) {
             None => ranking.standing.push(verdict),
         }
     }
-    let mut declaring = HashSet::new();
+    let (mut declaring, mut removed) = (HashSet::new(), HashSet::new());
     for verdict in planned {
         let Some(address) = verdict.subject.address else { continue };
         if verdict.kind() == Kind::Contested {
             declaring.extend(verdict.subject.id.clone());
+        }
+        if let Ground::Planned(judgement) = verdict.ground {
+            removed.extend(judgement.removed.iter().map(|(_, child)| child));
         }
         add(by_address.entry((verdict.subject.state_name(), address)).or_default(), verdict);
     }
@@ -46,9 +49,14 @@ pub(super) fn merge<'a>(ranking: &mut Ranking<'a>, planned: Vec<Verdict<'a>>) {
     }
     // The plan shows that inline blocks declare these, so the parent's list was right about them.
     ranking.demote(|verdict| {
-        let parent = verdict.subject.id.as_ref().and_then(ResourceId::parent);
-        matches!(verdict.ground, Ground::Stranger { is_copied: true, .. })
-            && parent.is_some_and(|parent| declaring.contains(&parent))
+        let Some(id) = &verdict.subject.id else { return false };
+        let is_declared = matches!(verdict.ground, Ground::Stranger { is_copied: true, .. })
+            && id.parent().is_some_and(|parent| declaring.contains(&parent));
+        if is_declared && !removed.contains(id) && may_quiet(Quieter::Wanted(WantedBy::Plan), (&*verdict).into(), None)
+        {
+            verdict.exposures.clear();
+        }
+        is_declared
     });
 }
 
@@ -59,14 +67,17 @@ fn add<'a>(ranking: &mut Ranking<'a>, new: Verdict<'a>) {
         Ground::Planned(judgement) => judgement.inline().map(|inline| inline.block.as_str()),
         _ => None,
     };
+    let by_plan = Quieter::Finding { takes_it_over: false };
     ranking.demote(|other| match (new.kind(), other.kind()) {
         (Kind::Contested, Kind::Contested) => by_default(other) < by_default(&new),
         (Kind::Contested, Kind::Changed) => {
-            other.changes.retain(|change| Some(change.attribute.top()) != block);
+            let is_taken =
+                |it: &&Change| Some(it.attribute.top()) == block && may_quiet(by_plan, (&*other).into(), Some(it));
+            other.changes = other.changes.iter().filter(|change| !is_taken(change)).cloned().collect();
             other.changes.is_empty() || other.is_from_plan()
         }
         // The plan says the same, and more.
-        (Kind::Changed | Kind::Contested, Kind::Unapplied) => true,
+        (Kind::Changed | Kind::Contested, Kind::Unapplied) => may_quiet(by_plan, (&*other).into(), None),
         (Kind::Phantom, Kind::Phantom) => !other.is_from_plan(),
         (_, other) => other == Kind::Phantom,
     });

@@ -4,9 +4,10 @@ use chrono::{DateTime, NaiveDate, Utc};
 use serde::Deserialize;
 use toml::Value;
 
+use super::quiet::Quieter;
 use crate::detect::Verdict;
 use crate::model::pattern::Patterns;
-use crate::model::report::{Change, Finding, Kind, Severity};
+use crate::model::report::{Change, Facts, Finding, Kind, Severity};
 use crate::model::resource_id::ResourceId;
 
 #[derive(Clone, Debug, Deserialize)]
@@ -20,6 +21,8 @@ pub struct IgnoreRule {
     attribute: Option<Patterns>,
     tag: Option<Patterns>,
     exposes: Option<bool>,
+    /// The only exposures that it hides, as `baseline` writes them.
+    seen: Option<Vec<String>>,
     #[serde(default)]
     pub by_policy: bool,
     pub reason: String,
@@ -81,22 +84,23 @@ pub struct Traits<'a> {
     pub resource_id: Option<&'a str>,
     pub state: Option<&'a str>,
     pub changes: &'a [Change],
+    pub facts: &'a Facts,
     pub exposes: bool,
     /// Azure Policy deployed the resource or, if it is `changed`, set its tags.
     pub by_policy: bool,
 }
 
 impl<'a> From<&'a Verdict<'_>> for Traits<'a> {
-    fn from(verdict @ Verdict { id, subject, changes, .. }: &'a Verdict<'_>) -> Self {
+    fn from(verdict @ Verdict { id, subject, changes, facts, .. }: &'a Verdict<'_>) -> Self {
         let (terraform_type, state) = (subject.terraform_type, subject.state_name());
         let resource_id = subject.id.as_ref().map(ResourceId::as_str);
         let (kind, exposes) = (verdict.kind(), verdict.exposes());
-        Self { id, kind, terraform_type, resource_id, state, changes, exposes, by_policy: false }
+        Self { id, kind, terraform_type, resource_id, state, changes, facts, exposes, by_policy: false }
     }
 }
 
 impl<'a> From<&'a Finding> for Traits<'a> {
-    fn from(finding @ Finding { id, changes, .. }: &'a Finding) -> Self {
+    fn from(finding @ Finding { id, changes, facts, .. }: &'a Finding) -> Self {
         let [terraform_type, resource_id, state] =
             [&finding.terraform_type, &finding.resource_id, &finding.state].map(Option::as_deref);
         Self {
@@ -106,6 +110,7 @@ impl<'a> From<&'a Finding> for Traits<'a> {
             resource_id,
             state,
             changes,
+            facts,
             exposes: finding.exposes,
             by_policy: false,
         }
@@ -120,7 +125,13 @@ impl IgnoreRule {
 
     /// As `selects`, before it is known what Azure Policy did.
     pub fn covers(&self, finding: Traits<'_>) -> bool {
-        selects(finding, self.kind, self.exposes, [&self.r#type, &self.resource_id, &self.state])
+        // A baseline goes on hiding its finding once the exposure is mended.
+        let exposes = self.exposes.filter(|_| self.seen.is_none());
+        selects(finding, self.kind, exposes, [&self.r#type, &self.resource_id, &self.state])
+    }
+
+    pub(super) fn quieter(&self) -> Quieter<'_> {
+        Quieter::Rule { exposes: self.exposes, seen: self.seen.as_deref() }
     }
 
     pub fn hides_all_of(&self, finding: Traits<'_>) -> bool {
@@ -140,6 +151,10 @@ impl IgnoreRule {
 }
 
 impl SeverityRule {
+    pub(super) fn quieter(&self) -> Quieter<'_> {
+        Quieter::Rule { exposes: self.exposes, seen: None }
+    }
+
     pub fn selects(&self, finding: Traits<'_>) -> bool {
         selects(finding, self.kind, self.exposes, [&self.r#type, &self.resource_id, &self.state])
     }
@@ -172,6 +187,9 @@ impl IgnoreRule {
                 "this [[ignore]] rule would hide every finding: \
                  give it a kind, type, resource_id, state, attribute, tag, exposes, finding or by_policy",
             );
+        }
+        if self.seen.is_some() && (self.finding.is_none() || self.exposes != Some(true)) {
+            return Some("`seen` goes with `finding` and `exposes = true`, as `azdrift baseline` writes them");
         }
         blank_reason(&self.reason)
     }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use chrono::{DateTime, TimeDelta, Utc};
 
-use super::{Ruling, Triage, life};
+use super::{Quieter, Ruling, Traits, Triage, life, may_quiet};
+use crate::azure::activity::unfinished::Unfinished;
 use crate::detect::{Ground, PATIENCE, Trouble, Verdict};
 use crate::estate::{Estate, ScannedState};
 use crate::model::lock::LockStatus;
@@ -23,6 +24,10 @@ pub struct Applies<'a> {
     pub moved: HashSet<String>,
     /// The families, and the resources outside any, that were last written in the portal, and when.
     pub by_hand: HashMap<ResourceId, DateTime<Utc>>,
+    /// When the writes and registrations that Azure does not date began, by the Activity Log.
+    pub begun: HashMap<ResourceId, DateTime<Utc>>,
+    /// Stored scans tell how long a finding has lasted.
+    pub has_history: bool,
     pub now: DateTime<Utc>,
     /// A resource that was written this recently may be part of one.
     pub settle: Duration,
@@ -54,6 +59,17 @@ impl<'a> Triage<'a> {
         Neighbours(estate.states_in(&self.rulings.iter().flat_map(|ruling| places(&ruling.verdict)).collect()))
     }
 
+    /// The writes and registrations that are under way, and of which nothing but the Activity Log says since when.
+    pub fn undated(&self) -> Vec<Unfinished<'_>> {
+        let verdicts = self.rulings.iter().map(|ruling| &ruling.verdict).filter(|it| it.changed_at.is_none());
+        let each = verdicts.filter_map(|verdict| match (&verdict.ground, verdict.subject.id.as_ref()?) {
+            (Ground::Failed { trouble, .. }, id) if trouble.is_transitional => Some(Unfinished::Write(id)),
+            (Ground::Registering(namespaces), id) => Some(Unfinished::Registration(id, namespaces)),
+            _ => None,
+        });
+        each.collect()
+    }
+
     pub fn settle(&mut self, applies: &Applies<'_>, neighbours: &Neighbours<'_>, open: &[Record]) {
         let open = life::by_id(open);
         let first_seen =
@@ -65,7 +81,12 @@ impl<'a> Triage<'a> {
             .collect();
         for Ruling { verdict, severity, settling } in &mut self.rulings {
             let state = verdict.subject.state_name();
-            let has_lasted = applies.is_long_ago(first_seen(verdict));
+            let has_lasted = applies.has_lasted(verdict, first_seen(verdict));
+            let is_applied = |name: &str| {
+                let has_an_end =
+                    applies.has_history || applies.moved.contains(name) || applies.locked_since(name).is_some();
+                applies.is_running_on(name) && may_quiet(Quieter::Apply { has_an_end }, (&*verdict).into(), None)
+            };
             let may_pass = match verdict.ground {
                 Ground::Locked(lock) => {
                     lock.since.is_none() && !has_lasted || state.is_some_and(|name| applies.moved.contains(name))
@@ -74,7 +95,7 @@ impl<'a> Triage<'a> {
                 // A recent write does not settle it: the plan does the same harm whenever it is applied.
                 _ if verdict.is_from_plan() => state.is_some_and(|name| applies.is_running_on(name)),
                 _ => {
-                    state.into_iter().chain(neighbours.of(verdict)).any(|name| applies.is_running_on(name))
+                    state.into_iter().chain(neighbours.of(verdict)).any(is_applied)
                         || applies.is_recent(verdict.changed_at) && !applies.was_by_hand(verdict)
                         || verdict.subject.id.as_ref().is_some_and(|id| in_transition.contains(id))
                 }
@@ -82,10 +103,8 @@ impl<'a> Triage<'a> {
             // What a confirmed finding gains is new, and has its own two hours.
             let since = open.get(verdict.id.as_str()).map_or(applies.now, |record| {
                 let old = &record.finding;
-                let Verdict { changes, facts, .. } = &*verdict;
-                let (exposes, from_plan) = (verdict.exposes(), verdict.is_from_plan());
-                let extent = life::Extent { severity: *severity, exposes, changes, facts, from_plan };
-                match !old.settling && life::has_grown(old, extent) {
+                match !old.settling && life::has_grown(old, Traits::from(&*verdict), *severity, verdict.is_from_plan())
+                {
                     true => record.doubt.growing_since.unwrap_or(applies.now),
                     false => old.first_seen,
                 }
@@ -102,12 +121,21 @@ impl Applies<'_> {
         self.moved.contains(name) || self.estate.state(name).is_some_and(is_locked)
     }
 
-    /// Until an hour has passed by its own change time, by stored scans, or by its state's lock.
+    /// Until an hour has passed by its own change time, the Activity Log, stored scans, or its state's lock.
     fn is_in_transition(&self, verdict: &Verdict<'_>, first_seen: DateTime<Utc>) -> bool {
         let state = || self.estate.state(verdict.subject.state_name()?);
         matches!(verdict.ground, Ground::Failed { trouble: Trouble { is_transitional: true, .. }, .. })
-            && !verdict.changed_at.into_iter().chain([first_seen]).any(|time| self.is_long_ago(time))
+            && !self.has_lasted(verdict, first_seen)
             && !state().is_some_and(|state| self.is_stuck(state))
+    }
+
+    fn has_lasted(&self, verdict: &Verdict<'_>, first_seen: DateTime<Utc>) -> bool {
+        let begun = verdict.subject.id.as_ref().and_then(|id| self.begun.get(id).copied());
+        [verdict.changed_at.or(begun), Some(first_seen)].into_iter().flatten().any(|time| self.is_long_ago(time))
+    }
+
+    fn locked_since(&self, name: &str) -> Option<DateTime<Utc>> {
+        if let LockStatus::Held(lock) = &self.estate.state(name)?.lock { lock.since } else { None }
     }
 
     /// Whether a state with resources in the subscription has a stuck lock, as a plan that waits there leaves it.
@@ -132,6 +160,6 @@ impl Applies<'_> {
     }
 
     fn is_stuck(&self, state: &ScannedState) -> bool {
-        matches!(&state.lock, LockStatus::Held(lock) if lock.since.is_some_and(|since| self.is_long_ago(since)))
+        self.locked_since(&state.summary.name).is_some_and(|since| self.is_long_ago(since))
     }
 }

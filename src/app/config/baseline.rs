@@ -5,6 +5,7 @@ use toml::Value;
 
 use crate::model::pattern::escape;
 use crate::model::report::{Finding, Kind};
+use crate::triage::Traits;
 
 /// `[[ignore]]` tables to append to a config.
 pub fn baseline(findings: &[Finding], reason: &str, expires: Option<NaiveDate>) -> String {
@@ -22,6 +23,9 @@ fn table(finding: &Finding, reason: &str, expires: Option<NaiveDate>) -> String 
     if finding.kind == Kind::Changed && !finding.changes.is_empty() {
         let attributes: Vec<_> = finding.changes.iter().map(|change| escape(&change.attribute.to_string())).collect();
         keys.push(("attribute", attributes.into()));
+    }
+    if finding.exposes {
+        keys.extend([("exposes", true.into()), ("seen", Traits::from(finding).seen().into())]);
     }
     keys.push(("reason", reason.into()));
 

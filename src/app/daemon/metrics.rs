@@ -67,6 +67,7 @@ fn encode(app: &App, estates: &[Scanned]) -> prometheus::Result<String> {
             ("compared", coverage.compared),
             ("existence_only", coverage.existence_only),
             ("unchecked", coverage.unchecked),
+            ("unread", coverage.unread),
         ] {
             resources.with_label_values(&[estate, tier]).set(count as f64);
         }

@@ -8,8 +8,8 @@ use chrono::{DateTime, SubsecRound, Utc};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
-use crate::reads::{Pace};
 use crate::app::scan::Occasion;
+use crate::reads::Pace;
 
 /// On-demand scans spend the same ARM budget as the user's applies.
 const MOST_ON_DEMAND: usize = 10;

@@ -11,12 +11,12 @@ use tokio::time::MissedTickBehavior;
 use tracing::warn;
 
 use super::Scans;
-use crate::reads::{Pace};
 use crate::app::scan::{Occasion, Scanner};
 use crate::azure::Arm;
 use crate::azure::activity::writes::{self, OVERLAP, Write};
 use crate::model::resource_id::ResourceId;
 use crate::model::text::plain;
+use crate::reads::Pace;
 use crate::store::Store;
 
 pub(super) struct Watcher {

@@ -26,6 +26,7 @@ pub(super) struct Collected {
     pub memory: Memory,
     /// `None` without a database.
     pub read_cache: Option<ReadCache>,
+    pub has_history: bool,
     pub destroys: Option<Vec<Destroy>>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
@@ -62,7 +63,11 @@ impl Scanner {
         // Before any plan is passed over: a gate answers for the plans that it was given.
         let destroys = share::destroys(&settings.only, &states);
         notes.extend(plans::drop_superseded(&mut states, &memory));
-        Ok((Collected { states, sources, arm, members, open, memory, read_cache, destroys, gaps, notes }, store_error))
+        let has_history = read_cache.is_some();
+        Ok((
+            Collected { states, sources, arm, members, open, memory, read_cache, has_history, destroys, gaps, notes },
+            store_error,
+        ))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What earlier scans add to this one.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,8 +14,8 @@ use crate::model::report::StateSummary;
 use crate::model::resource_id::ResourceId;
 use crate::store::Store;
 
-/// Adds the states that have vanished since the last scan, and tells them and the
-/// empty ones what they once held.
+/// Adds the states that have vanished since the last scan. Those, the empty ones and the ones that were overwritten are
+/// told what they once held.
 pub(super) async fn recall(
     store: &Store,
     settings: &Settings,
@@ -24,21 +25,29 @@ pub(super) async fn recall(
     let estate = &settings.estate;
     let mut earlier = store.latest_scan(estate).await?.map(|report| report.states).unwrap_or_default();
     earlier.retain(|state| !settings.exclude.matches(&state.name));
+    let memory = store.memory(estate).await?;
+    let before: HashMap<_, _> = earlier.iter().map(|it| (it.name.clone(), (it.lineage.clone(), it.serial))).collect();
     let vanished = copies::follow(earlier, states, notes);
-    let empty = states.iter().filter(|state| state.summary.error.is_none() && state.state.instances.is_empty());
+    let is_overwritten = |now: &StateSummary| {
+        memory.overwritten.contains(&now.name)
+            || before.get(&now.name).is_some_and(|(lineage, serial)| *lineage != now.lineage || now.serial < *serial)
+    };
+    let read = states.iter().filter(|state| state.summary.error.is_none());
+    let losing = read.filter(|state| state.state.instances.is_empty() || is_overwritten(&state.summary));
     let asked: Vec<String> =
-        empty.map(|state| &state.summary).chain(&vanished).map(|state| state.name.clone()).collect();
+        losing.map(|state| &state.summary).chain(&vanished).map(|state| state.name.clone()).collect();
     let mut remembered = store.remembered(estate, &asked).await?;
-    let recalled =
-        (store.open_records(estate).await?, store.memory(estate).await?, Some(store.read_cache(estate).await?));
-
+    let recalled = (store.open_records(estate).await?, memory, Some(store.read_cache(estate).await?));
     states.extend(vanished.into_iter().filter(|state| remembered.contains_key(&state.name)).map(|summary| {
         let summary = StateSummary { resources: 0, error: None, ..summary };
         ScannedState { has_vanished: true, ..ScannedState::new(summary, Arc::default(), LockStatus::Unknown) }
     }));
     for state in states {
         let held = remembered.remove(&state.summary.name).into_iter().flatten();
-        state.once_held = held.filter_map(|id| ResourceId::parse(&id)).collect();
+        let mut held: Vec<_> = held.filter_map(|id| ResourceId::parse(&id)).collect();
+        let kept: HashSet<_> = state.ids().take_while(|_| !held.is_empty()).collect();
+        held.retain(|id| !kept.contains(id));
+        state.once_held = held;
     }
     Ok(recalled)
 }

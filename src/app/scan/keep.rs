@@ -1,6 +1,6 @@
 //! Stores a scan whole or not at all: its findings' next status, and the messages that tell of it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::future::ready;
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +11,7 @@ use super::{Settings, compute};
 use crate::estate::{Estate, ScannedState};
 use crate::model::message::Route;
 use crate::model::read_cache::ReadCache;
-use crate::model::record::Record;
+use crate::model::record::{Memory, Record};
 use crate::model::report::{Finding, Report, Status, sort_findings};
 use crate::remedy;
 use crate::store::{Turn, Writer};
@@ -26,7 +26,7 @@ pub(super) async fn keep(
     report: &mut Report,
     known: &[Record],
     scan: &life::Scan<'_>,
-    stale_copies: BTreeMap<String, Option<u64>>,
+    learned: Memory,
     read_cache: &ReadCache,
 ) -> Result<()> {
     let (estate, started_at) = (&settings.estate, report.scan.started_at);
@@ -51,7 +51,7 @@ pub(super) async fn keep(
         let closed = std::mem::take(&mut ledger.closed);
         drop(ledger);
         writer.add_scan(report, read_cache).await?;
-        remember(&mut writer, scan.applies.estate, stale_copies, delay).await?;
+        remember(&mut writer, scan.applies.estate, learned, delay).await?;
         announce(&mut writer, &settings.routes, report, closed).await?;
         writer.commit().await
     };
@@ -74,14 +74,14 @@ fn detection_delay(open: &[Record], report: &Report) -> Option<i64> {
 async fn remember(
     writer: &mut Writer,
     Estate { states, subscriptions, .. }: &Estate<'_>,
-    stale_copies: BTreeMap<String, Option<u64>>,
+    learned: Memory,
     delay: Option<i64>,
 ) -> Result<()> {
     let mut memory = writer.memory().await?;
     // What a first scan finds was there before anyone looked.
     memory.detection_delay = delay.filter(|_| !memory.subscriptions.is_empty()).or(memory.detection_delay);
     memory.subscriptions = subscriptions.iter().map(ToString::to_string).collect();
-    memory.stale_copies = stale_copies;
+    (memory.stale_copies, memory.overwritten) = (learned.stale_copies, learned.overwritten);
     for state in *states {
         // The oldest, so that plans which are given together can be given again.
         if let Some(made_at) = state.plans.iter().filter(|plan| plan.is_whole()).filter_map(|plan| plan.made_at).min() {
@@ -89,7 +89,8 @@ async fn remember(
         }
     }
     writer.remember(&memory).await?;
-    writer.keep_holdings(states.iter().map(holdings)).await
+    // What an overwritten state held is remembered until it is back.
+    writer.keep_holdings(states.iter().filter(|it| !memory.overwritten.contains(&it.summary.name)).map(holdings)).await
 }
 
 fn holdings(state: &ScannedState) -> (String, Vec<String>) {

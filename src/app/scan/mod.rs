@@ -28,10 +28,9 @@ use indicatif::ProgressBar;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::time::timeout;
 
-use crate::reads::{self, Evidence, Pace, Rotation};
 use crate::app::config::Exclusions;
 use crate::app::only::Only;
-use crate::azure::activity::{self, Ahead, by_policy};
+use crate::azure::activity::{self, Ahead, by_policy, unfinished};
 use crate::azure::inventory::{Inventory, Rounds};
 use crate::azure::{Arm, Session};
 use crate::detect::{self, Circumstances, Detection, Recheck};
@@ -40,6 +39,7 @@ use crate::input::{Env, NamedCredential};
 use crate::model::message::Route;
 use crate::model::report::{Destroy, Report};
 use crate::model::resource_id::ResourceId;
+use crate::reads::{self, Evidence, Pace, Rotation};
 use crate::remedy;
 use crate::store::{Store, Turn};
 use crate::terraform::backend::{Backends, StateSpec};
@@ -48,6 +48,7 @@ use crate::triage::{Applies, Policy, Triage, life};
 pub use breadth::Breadth;
 use collect::Collected;
 pub use deadline::within;
+use report::Remarks;
 use share::Share;
 
 /// Everything that decides what a scan reads and reports.
@@ -154,7 +155,8 @@ impl Scanner {
                 .scanning_whole(&collected.members, settings.breadth.is_whole)
         });
         let pace = if settings.fresh { Pace::Fresh } else { occasion.pace };
-        let rotation = compute(|| read_cache.map(|earlier| Rotation::new(&estate, earlier, open, pace, now)).unwrap_or_default());
+        let rotation =
+            compute(|| read_cache.map(|earlier| Rotation::new(&estate, earlier, open, pace, now)).unwrap_or_default());
         let circumstances = Circumstances { estate_name: &settings.estate, now, open, memory, rotation: &rotation };
         let rounds = Rounds::new(arm.clone(), reads::azapi::ids(&estate), progress);
         let mut ahead = Ahead::default();
@@ -162,13 +164,13 @@ impl Scanner {
             judge(&estate, circumstances, rounds, |suspects| ahead.start(arm, suspects, now)).await;
 
         let share = compute(|| Share::of(&settings.only, &collected.states, &detection.verdicts));
-        let (triage, applies, mut notes) = self.triage(&collected, &estate, &mut detection, occasion, now).await;
+        let (triage, applies, mut remarks) = self.triage(&collected, &estate, &mut detection, occasion, now).await;
 
         let mut findings = compute(|| remedy::findings(&triage.rulings, now));
-        notes.extend(activity::attribute(arm, ahead, &mut findings, open, now).await);
+        remarks.notes.extend(activity::attribute(arm, ahead, &mut findings, open, now).await);
         let evidence = compute(|| Evidence::new(&estate, &inventory, &rotation));
         let mut report =
-            compute(|| report::assemble(settings, &collected, &estate, &evidence, &detection.state_gaps, now, notes));
+            compute(|| report::assemble(settings, &collected, &estate, &evidence, &detection.state_gaps, now, remarks));
         (report.findings, report.ignored) = (findings, triage.ignored.len());
         let outcome = |mut report: Report, store_error| {
             share.iter().for_each(|share| share.narrow(&mut report, &triage.ignored));
@@ -176,7 +178,7 @@ impl Scanner {
         };
         let Some(turn) = turn.filter(|_| store_error.is_none()) else { return Ok(outcome(report, store_error)) };
         let read_cache = compute(|| evidence.next_cache(&detection.unsettled));
-drop(evidence);
+        drop(evidence);
         drop(inventory);
         let names = open.iter().filter_map(|record| record.finding.state.as_deref());
         let scan = life::Scan {
@@ -187,12 +189,12 @@ drop(evidence);
             excluded: names.filter(|name| settings.exclude.matches(name)).collect(),
         };
         let store_error =
-            keep::keep(turn, settings, &mut report, open, &scan, detection.stale_copies, &read_cache).await.err();
+            keep::keep(turn, settings, &mut report, open, &scan, detection.memory, &read_cache).await.err();
         Ok(outcome(report, store_error))
     }
 
-    /// Makes the two reads that triage needs between its steps: what Azure Policy did, and which states have moved.
-    /// Returns notes on what could not be looked up.
+    /// Makes the reads that triage needs between its steps: what Azure Policy did, which states have moved, and when
+    /// unfinished writes began.
     async fn triage<'a>(
         &self,
         collected: &Collected,
@@ -200,10 +202,10 @@ drop(evidence);
         detection: &mut Detection<'a>,
         occasion: &Occasion,
         now: DateTime<Utc>,
-    ) -> (Triage<'a>, Applies<'a>, Vec<String>) {
+    ) -> (Triage<'a>, Applies<'a>, Remarks) {
         let Settings { policy, settle, .. } = &self.settings;
         detection.verdicts.retain(|verdict| !life::has_ended(verdict, estate, &collected.memory));
-        let mut triage = compute(|| Triage::rank(std::mem::take(&mut detection.verdicts)));
+        let mut triage = compute(|| Triage::rank(std::mem::take(&mut detection.verdicts), policy, now));
         let (policy_actions, notes) =
             by_policy::confirm(&collected.arm, triage.policy_actions_in_question(policy, now), now).await;
         compute(|| triage.apply_rules(policy, &policy_actions, now));
@@ -216,9 +218,12 @@ drop(evidence);
         });
         let in_question: HashSet<&str> = reported.chain(neighbours.states()).chain(may_be_absorbed).collect();
         let (moved, by_hand) = (collected.sources.moved(in_question).await, occasion.by_hand.clone());
-        let applies = Applies { estate, moved, by_hand, now, settle: *settle };
+        let (begun, mut gaps) = unfinished::begun(&collected.arm, &triage.undated(), now).await;
+        gaps.retain(|_| !collected.has_history);
+        let applies =
+            Applies { estate, moved, by_hand, begun, has_history: collected.has_history, now, settle: *settle };
         triage.settle(&applies, &neighbours, &collected.open);
-        (triage, applies, notes)
+        (triage, applies, Remarks { gaps, notes })
     }
 }
 

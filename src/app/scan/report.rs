@@ -4,14 +4,20 @@ use chrono::{DateTime, SubsecRound, Utc};
 
 use super::Settings;
 use super::collect::Collected;
-use crate::reads::{self, Evidence};
 use crate::detect::{self, StateGap};
 use crate::estate::{Estate, ScannedState};
 use crate::model::report::{Gap, Report, SCHEMA, ScanSummary, StateSummary};
+use crate::reads::{self, Evidence};
 use crate::remedy;
 
 const NARROWED: &str = "it cannot be scanned whole, since the identity may read only parts of it: \
                         give that identity the Reader role on the subscription";
+
+/// What triage and wording could not look up.
+pub(super) struct Remarks {
+    pub gaps: Vec<Gap>,
+    pub notes: Vec<String>,
+}
 
 pub(super) fn assemble(
     settings: &Settings,
@@ -20,11 +26,11 @@ pub(super) fn assemble(
     evidence @ Evidence { inventory, .. }: &Evidence<'_>,
     state_gaps: &[StateGap<'_>],
     started_at: DateTime<Utc>,
-    notes: Vec<String>,
+    Remarks { gaps, notes }: Remarks,
 ) -> Report {
     let of_states: Vec<Gap> = state_gaps.iter().map(remedy::gap).collect();
     let states = estate.states.iter().filter_map(|state| summary(state, &of_states)).collect();
-    let mut gaps = [of_states, inventory.gaps(&estate.subscriptions), collected.gaps.clone()].concat();
+    let mut gaps = [of_states, inventory.gaps(&estate.subscriptions), collected.gaps.clone(), gaps].concat();
     gaps.extend(detect::narrowed(estate, inventory).map(|id| Gap::new(id.as_str(), NARROWED)));
     let scan = ScanSummary {
         id: uuid::Uuid::now_v7().to_string(),

@@ -5,6 +5,7 @@ pub mod by_policy;
 mod event;
 mod query;
 mod trail;
+pub mod unfinished;
 pub mod writes;
 
 use std::collections::{BTreeSet, HashMap};

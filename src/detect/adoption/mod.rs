@@ -3,7 +3,6 @@
 mod facets;
 mod homes;
 
-
 use serde_json::Value;
 
 use super::inline::{self, Listed};
@@ -169,7 +168,9 @@ fn examine(
         Err(Omission::WasHeld)
     } else if catalog().is_settings(id) {
         Err(Omission::Settings)
-    } else if is_azures_own(case, id, body) && !is_data_disk(case, id, body) || wanted.note(case.accounts_for_grant(id, body)) != Some(false) {
+    } else if is_azures_own(case, id, body) && !is_data_disk(case, id, body)
+        || wanted.note(case.accounts_for_grant(id, body)) != Some(false)
+    {
         Err(Omission::AzuresOwn)
     } else if is_unread {
         Err(Omission::Unread)

@@ -9,11 +9,11 @@ use super::trial::Trial;
 use crate::catalog::catalog;
 use crate::detect::{Case, differences};
 use crate::estate::Owner;
-use crate::reads::Pending;
-use crate::reads::azapi::is_compared;
 use crate::model::body::{BODY, Rules, has_veil};
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
+use crate::reads::Pending;
+use crate::reads::azapi::is_compared;
 use crate::terraform::state::{Status, azapi};
 
 /// How an azapi instance and one host account for each other's changes.
@@ -28,10 +28,15 @@ pub(in crate::detect) struct Overlap {
 }
 
 /// Takes out the changes that are a contest, or that the host reports.
-pub(in crate::detect) fn withhold<'a>(case: &Case<'a, '_>, owner: Owner<'a>, changes: &mut Vec<Change>, pending: &mut Pending) {
+pub(in crate::detect) fn withhold<'a>(
+    case: &Case<'a, '_>,
+    owner: Owner<'a>,
+    changes: &mut Vec<Change>,
+    pending: &mut Pending,
+) {
     let Some(id) = owner.instance.id.as_ref().filter(|_| !changes.is_empty()) else { return };
     let as_patch = hosts_of(case, owner).into_iter().filter_map(|host| between(case, owner, host, pending));
-let mut taken: Vec<Change> = as_patch.flat_map(|it| [it.lost, it.shared].concat()).collect();
+    let mut taken: Vec<Change> = as_patch.flat_map(|it| [it.lost, it.shared].concat()).collect();
     let near = case.estate.claims(id).iter().chain(case.estate.inside(id));
     let patches = near.filter(|patch| hosts_of(case, **patch).iter().any(|host| host.is(owner)));
     taken.extend(patches.filter_map(|patch| between(case, *patch, owner, pending)).flat_map(|it| it.won));
@@ -57,17 +62,23 @@ pub(in crate::detect) fn hosts_of<'a>(case: &Case<'a, '_>, patch: Owner<'a>) -> 
 }
 
 /// `None` until both have been read.
-pub(in crate::detect) fn between(case: &Case<'_, '_>, patch: Owner<'_>, host: Owner<'_>, pending: &mut Pending) -> Option<Overlap> {
+pub(in crate::detect) fn between(
+    case: &Case<'_, '_>,
+    patch: Owner<'_>,
+    host: Owner<'_>,
+    pending: &mut Pending,
+) -> Option<Overlap> {
     let [resource, hosting] = [patch, host].map(|it| {
-let id = it.instance.id.as_ref()?;
-case.azure.inventory.get(id).or_else(|| pending.note(case.azure.locate(id))?)
-});
+        let id = it.instance.id.as_ref()?;
+        case.azure.inventory.get(id).or_else(|| pending.note(case.azure.locate(id))?)
+    });
     let (resource, hosting) = resource.zip(hosting)?;
     let (state, host_state) = (patch.instance.attributes.value(), host.instance.attributes.value());
     let ours = pending.note(changes(case, patch, &state, resource))??;
     let mut of_host = |trial: Option<Trial<'_>>| {
         let case = Case { trial: trial.as_ref(), ..*case };
-        let found = differences::confirmed(&case, host, &host_state, hosting, &case.body_of(&hosting.id, &hosting.body));
+        let found =
+            differences::confirmed(&case, host, &host_state, hosting, &case.body_of(&hosting.id, &hosting.body));
         pending.note(found.pending.finish());
         found.changes
     };

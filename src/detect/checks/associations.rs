@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use crate::catalog::{Association, catalog};
+use crate::detect::answer::About;
 use crate::detect::placement::{self, Orphan};
 use crate::detect::standing::is_azures_own;
 use crate::detect::{Adoption, Answers, Case, Ground, Outcome, Subject, Verdict};
 use crate::estate::Owner;
 use crate::model::projection::text_at;
-use crate::detect::answer::About;
 use crate::model::report::Kind;
 use crate::model::resource_id::ResourceId;
 use crate::reads::{Known, Unknown};
@@ -35,7 +35,12 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, answers: &mut Answers<'a>) {
             address: None,
             adoption: placement.adoption.map(|adoption| Adoption { id: adoption.id + &suffix, ..adoption }),
         };
-        let ground = Ground::Unassociated { noun, name: reference.name().to_owned(), is_among_blocks: false, may_be_backups: false };
+        let ground = Ground::Unassociated {
+            noun,
+            name: reference.name().to_owned(),
+            is_among_blocks: false,
+            may_be_backups: false,
+        };
         Some(Verdict { target: Some(reference), ..case.verdict(ground, subject) })
     });
     answers.verdicts.extend(verdicts);

@@ -52,7 +52,10 @@ pub(super) fn inline_blocks<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) 
     let near = case.estate.inside(id).iter().chain(case.estate.claims(id));
     let staying = near.filter(|other| other.instance.status != Status::Deposed && !other.is_leaving());
     let harms = |blocks: &[Value]| -> Vec<_> {
-        staying.clone().filter_map(|other| Some((*other, harm(parent, rule, blocks, &managed.state, *other)?))).collect()
+        staying
+            .clone()
+            .filter_map(|other| Some((*other, harm(parent, rule, blocks, &managed.state, *other)?)))
+            .collect()
     };
     let mut victims = match Written::of(parent, &rule.block) {
         _ if is_ignored || parent.is_leaving() => return Ok(Outcome::Clear),

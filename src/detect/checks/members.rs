@@ -12,10 +12,10 @@ use crate::detect::placement::{self, Orphan};
 use crate::detect::standing::is_azures_own;
 use crate::detect::{Adoption, Answers, Case, Ground, Outcome, Subject, Verdict, exposure};
 use crate::estate::{Expected, Owner};
-use crate::reads::{Known, Pending, Unknown};
 use crate::model::projection::text_at;
 use crate::model::report::Kind;
 use crate::model::resource_id::ResourceId;
+use crate::reads::{Known, Pending, Unknown};
 use crate::terraform::state::Status;
 
 const VAULT_POLICY: &str = "azurerm_key_vault_access_policy";
@@ -88,7 +88,13 @@ fn verdict<'a>(case: &Case<'a, '_>, stray: &Stray<'a>, placement: placement::Pla
     Some(verdict)
 }
 
-fn unowned<'a>(case: &Case<'a, '_>, host: &Resource, known: &'static TerraformType, body: &Value, pending: &mut Pending) -> Vec<Stray<'a>> {
+fn unowned<'a>(
+    case: &Case<'a, '_>,
+    host: &Resource,
+    known: &'static TerraformType,
+    body: &Value,
+    pending: &mut Pending,
+) -> Vec<Stray<'a>> {
     let (id, entries) = (&host.id, known.entries(body));
     let Some(membership) = known.membership().filter(|_| !entries.is_empty()) else { return Vec::new() };
     let states_of = |name: &str| -> Vec<Value> {
@@ -125,10 +131,19 @@ fn unowned<'a>(case: &Case<'a, '_>, host: &Resource, known: &'static TerraformTy
             let may_declare = own.has_unknown_blocks || own.is_unread && standalone.is_empty();
             is_listed && may_declare && !is_copied && expected.is_none()
         };
-        let is_wanted = expected.is_some() || owner.is_some() && pending.note(is_azures(case, id, known, &entry)) == Some(false);
-let may_be_backups = expected.is_none() && known.name == VAULT_POLICY && is_like_backups(case, id, &entry, body);
+        let is_wanted =
+            expected.is_some() || owner.is_some() && pending.note(is_azures(case, id, known, &entry)) == Some(false);
+        let may_be_backups =
+            expected.is_none() && known.name == VAULT_POLICY && is_like_backups(case, id, &entry, body);
         let is_among_blocks = own.has_blocks || own.is_unread && standalone.is_empty() && !own.listed.is_empty();
-        (is_wanted && !is_the_hosts).then(|| Stray { host: id.clone(), known, entry, expected, is_among_blocks, may_be_backups })
+        (is_wanted && !is_the_hosts).then(|| Stray {
+            host: id.clone(),
+            known,
+            entry,
+            expected,
+            is_among_blocks,
+            may_be_backups,
+        })
     });
     strays.collect()
 }

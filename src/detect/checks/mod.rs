@@ -27,8 +27,12 @@ type Check = for<'a, 'i> fn(&Case<'a, 'i>, &Managed<'a, 'i>) -> Answer<'a>;
 
 /// For an instance whose resource exists.
 const OF_MANAGED: [(Kind, Check); 9] = [
-    (Dangling, |case, it| it.as_main(case).map_or(Ok(Outcome::Clear), |own| dangling::check(case, &own, it.resource, &it.body))),
-    (Failed, |case, it| it.as_main(case).map_or(Ok(Outcome::Clear), |own| failed::check(case, &own, it.resource, &it.body))),
+    (Dangling, |case, it| {
+        it.as_main(case).map_or(Ok(Outcome::Clear), |own| dangling::check(case, &own, it.resource, &it.body))
+    }),
+    (Failed, |case, it| {
+        it.as_main(case).map_or(Ok(Outcome::Clear), |own| failed::check(case, &own, it.resource, &it.body))
+    }),
     (Contested, contested::rivals),
     (Contested, contested::overrides),
     (Missing, missing::detached),
@@ -46,7 +50,7 @@ pub(super) fn run<'a>(case: &Case<'a, '_>, answers: &mut Answers<'a>) {
     answers.verdicts.extend(missing::holders(case, &answers.verdicts));
     of_unowned(case, answers);
     associations::check(case, answers);
-members::check(case, answers);
+    members::check(case, answers);
     for subscription in &case.estate.subscriptions {
         let answer = stuck::registrations(case, subscription);
         answers.add(About::Resource(subscription.clone()), [(RegistrationStuck, answer)]);

@@ -22,7 +22,10 @@ const MOST_LISTED: usize = 100;
 pub(super) fn check<'a>(case: &Case<'a, '_>, strangers: &[Stranger<'a, '_>]) -> Vec<Answer<'a>> {
     let sort_of = |stranger: &Stranger<'_, '_>| (stranger.resource.id.subscription(), stranger.resource.id.arm_type());
     let mut alike = HashMap::<_, usize>::new();
-    strangers.iter().filter(|it| it.standing == Standing::Orphan).for_each(|it| *alike.entry(sort_of(it)).or_default() += 1);
+    strangers
+        .iter()
+        .filter(|it| it.standing == Standing::Orphan)
+        .for_each(|it| *alike.entry(sort_of(it)).or_default() += 1);
     let is_one_of_many = |it: &Stranger<'_, '_>| alike.get(&sort_of(it)).is_some_and(|count| *count > MOST_CONFIRMED);
     let mut answers: Vec<_> = strangers.iter().map(|it| one(case, it, is_one_of_many(it))).collect();
 
@@ -39,7 +42,8 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, strangers: &[Stranger<'a, '_>]) -> 
         }
     }
     for (stranger, answer) in strangers.iter().zip(&mut answers).filter(|(it, _)| !it.is_inside_another) {
-        let (Some(inside), Ok(Outcome::Holds(verdict, rest))) = (holders.remove(&stranger.resource.id), &mut *answer) else {
+        let (Some(inside), Ok(Outcome::Holds(verdict, rest))) = (holders.remove(&stranger.resource.id), &mut *answer)
+        else {
             continue;
         };
         if inside.is_unconfirmed && inside.lines.is_empty() {
@@ -58,7 +62,8 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, strangers: &[Stranger<'a, '_>]) -> 
 fn one<'a>(case: &Case<'a, '_>, stranger: &Stranger<'a, '_>, is_one_of_many: bool) -> Answer<'a> {
     let &Stranger { resource, ref body, standing, is_copied, is_inside_another, .. } = stranger;
     let (id, target, mut pending) = (&resource.id, health::target_of(resource, body), Pending::default());
-    let mut verdict = case.verdict(Ground::Stranger { standing, is_copied, is_inside_another }, stranger.subject.clone());
+    let mut verdict =
+        case.verdict(Ground::Stranger { standing, is_copied, is_inside_another }, stranger.subject.clone());
     exposure::describe(&mut verdict, &id.arm_type(), body);
     if !is_inside_another {
         pending.note(if case.estate.is_whole() { Ok(()) } else { Err(Unknown::default()) });

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use crate::detect::{Case, Ground, Subject, Verdict};
 use crate::estate::ScannedState;
-use crate::reads::Wanted;
 use crate::model::report::{Finding, Kind, StateSummary};
 use crate::model::resource_id::ResourceId;
+use crate::reads::Wanted;
 use crate::terraform::plan::{Judgement, Plan};
 
 /// `state` is the one that the plan belongs to, where that is known.
@@ -55,7 +55,8 @@ fn is_moot(case: &Case<'_, '_>, judgement: &Judgement, wanted: &mut Wanted) -> b
 fn across_states<'a>(case: &Case<'a, '_>, state: &ScannedState, plan: &Plan, wanted: &mut Wanted) -> Vec<Verdict<'a>> {
     let contests = plan.removed_children().into_iter().filter_map(|(parent, child)| {
         let victim = case.estate.owner(&child).filter(|victim| !std::ptr::eq(victim.state, state))?;
-        let owner = case.estate.owner(&parent).filter(|_| !matches!(wanted.note(case.azure.locate(&child)), Some(None)))?;
+        let owner =
+            case.estate.owner(&parent).filter(|_| !matches!(wanted.note(case.azure.locate(&child)), Some(None)))?;
         let mut blocks = owner.instance.known_type()?.mapping.inline.iter();
         let (block, _) = blocks.find(|(_, inline)| inline.collection.eq_ignore_ascii_case(child.collection()))?;
         Some(case.verdict(Ground::Evicts { block, child, victim }, Subject::owned(owner)))

@@ -11,5 +11,8 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, state: &'a ScannedState) -> Answer<
     let remaining = remaining(case, unclaimed(case, &state.once_held), &mut pending);
     let is_proved = remaining.iter().any(|it| it.view == View::Fetched || case.azure.inventory.cannot_check(&it.id));
     let ground = Ground::Emptied { remaining: remaining.len(), held: state.once_held.len() };
-    Outcome::of((is_proved && !state.has_vanished).then(|| case.verdict(ground, Subject::whole(&state.summary))), pending)
+    Outcome::of(
+        (is_proved && !state.has_vanished).then(|| case.verdict(ground, Subject::whole(&state.summary))),
+        pending,
+    )
 }

@@ -43,7 +43,8 @@ pub(super) fn resources<'a>(case: &Case<'a, '_>, state: &'a ScannedState, explai
         return Err(Unknown::default());
     }
     let creates = configuration.creates.iter().filter(|create| {
-        create.name.is_some() && !explained.0.contains(&(name, Some(create.terraform_type.as_str())))
+        let is_certain = configuration.instances.get(&create.address).is_some_and(|it| !it.exists_by_default);
+        is_certain && create.name.is_some() && !explained.0.contains(&(name, Some(create.terraform_type.as_str())))
     });
     let Some(first) = creates.clone().next().filter(|_| !state.state.instances.is_empty()) else {
         let earlier = case.earlier(Kind::Unapplied, &subject).into_iter().flat_map(|finding| &finding.changes);

@@ -40,4 +40,3 @@ impl Written {
         (is_named || !names.contains(&None)).then_some(is_named)
     }
 }
-

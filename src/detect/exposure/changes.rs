@@ -22,18 +22,23 @@ pub(in crate::detect) fn of_changes(
     let place = Place { case, id, body };
     let judge = |change: &Change| {
         // Where a refresh hid the drift, only the configuration has the old side.
-        let sides = [change.configuration.as_ref().filter(|it| **it != change.azure).unwrap_or(&change.state), &change.azure];
+        let sides =
+            [change.configuration.as_ref().filter(|it| **it != change.azure).unwrap_or(&change.state), &change.azure];
         let says = match change.attribute.steps() {
             _ if sides[0] == sides[1] => None,
             [top, steps @ ..] if owner.instance.is_azapi() && top.name == BODY => place.in_body(steps, sides),
             _ => place.in_attribute(owner.instance.known_type()?, change, sides),
         };
         let is_wanted = match change.refreshed {
-true => owner.is_configured(&change.attribute),
-false => change.configuration.as_ref() == Some(&change.azure),
-};
-let by = if owner.is_defaulted(&change.attribute) { WantedBy::VariableDefault } else { WantedBy::Code };
-Some(Exposure { attribute: Some(change.attribute.clone()), says: says?.to_owned(), wanted_by: is_wanted.then_some(by) })
+            true => owner.is_configured(&change.attribute),
+            false => change.configuration.as_ref() == Some(&change.azure),
+        };
+        let by = if owner.is_defaulted(&change.attribute) { WantedBy::VariableDefault } else { WantedBy::Code };
+        Some(Exposure {
+            attribute: Some(change.attribute.clone()),
+            says: says?.to_owned(),
+            wanted_by: is_wanted.then_some(by),
+        })
     };
     changes.iter().filter_map(judge).collect()
 }

@@ -75,7 +75,7 @@ pub(super) fn describe(verdict: &mut Verdict<'_>, sort: &str, body: &Value) {
         known => known.and_then(|known| known.exposed_as_stranger(&read)).map(str::to_owned),
     };
     let wanted_by = verdict.subject.adoption.as_ref().and_then(|it| it.block.as_ref()).map(|_| WantedBy::Code);
-verdict.exposures.extend(says.map(|says| Exposure { wanted_by, ..Exposure::of_stranger(says) }));
+    verdict.exposures.extend(says.map(|says| Exposure { wanted_by, ..Exposure::of_stranger(says) }));
 }
 
 /// A custom role's definition would cost a request, so it is taken to write.

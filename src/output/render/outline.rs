@@ -142,11 +142,12 @@ pub fn totals(report: &Report, gaps: &[Gap]) -> String {
     if !report.states.is_empty() {
         let coverage = &report.coverage;
         line += &format!(
-            " Coverage of {}: {} compared, {} existence only, {} unchecked.",
+            " Coverage of {}: {} compared, {} existence only, {} unchecked{}.",
             count(report.states.len(), "state"),
             coverage.compared,
             coverage.existence_only,
-            coverage.unchecked
+            coverage.unchecked,
+            if coverage.unread > 0 { format!(", {} unread", coverage.unread) } else { String::new() }
         );
     }
     if let Some(oldest) = report.scan.oldest_evidence.filter(|oldest| *oldest < report.scan.started_at) {

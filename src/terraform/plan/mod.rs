@@ -18,7 +18,7 @@ use chrono::{DateTime, Utc};
 use serde_json::{Map, Value};
 
 use crate::model::address::Address;
-use crate::model::report::{Destroy, Finding, Kind};
+use crate::model::report::{Change, Destroy, Finding, Kind};
 use crate::model::resource_id::ResourceId;
 pub use document::Action;
 use document::{Document, Entry, Unfolded};
@@ -136,13 +136,17 @@ impl Plan {
         !self.is_incomplete && (!is_skipped || self.is_refresh_only && is_drift)
     }
 
-    /// Whether it compared the finding's resource with the configuration after the finding arose, and changes nothing.
+    /// Whether it compared the finding's resource with the configuration after the finding arose, and leaves the
+    /// finding's attributes as they are.
     pub fn agrees_with(&self, finding: &Finding) -> bool {
         let is_skipped = finding.address.as_ref().is_none_or(|address| self.skipped.contains(address));
+        let is_named = |change: &Change| finding.changes.iter().any(|it| it.attribute.top() == change.attribute.top());
         self.made_at.is_some_and(|made_at| made_at.timestamp() >= finding.first_seen.timestamp())
             && !(self.is_incomplete || self.is_refresh_only || is_skipped)
             && finding.resource().is_some_and(|id| {
-                self.resources.contains(&id) && self.judgements.iter().all(|it| it.id.as_ref() != Some(&id))
+                let mut own =
+                    self.judgements.iter().filter(|it| it.id.as_ref() == Some(&id) && it.kind() != Kind::Phantom);
+                self.resources.contains(&id) && own.all(|it| !it.changes.is_empty() && !it.changes.iter().any(is_named))
             })
     }
 

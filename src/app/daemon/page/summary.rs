@@ -47,6 +47,7 @@ pub fn panels(report: &Report) -> Markup {
                 dt { "Resources compared" } dd { (coverage.compared) }
                 dt { "Existence only" } dd { (coverage.existence_only) }
                 dt { "Unchecked" } dd { (coverage.unchecked) }
+                dt { "Unread" } dd { (coverage.unread) }
                 dt { "Gaps" } dd { (render::gaps(report).len()) }
                 dt { "Findings ignored by rules" } dd { (report.ignored) }
                 dt { "Requests to Azure" } dd { (scan.arm_requests) }

@@ -10,8 +10,8 @@ use tempfile::TempDir;
 
 use super::layout::subscription;
 use super::rig::Rig;
-use crate::reads::{Pace};
 use crate::model::report::{Kind, Report};
+use crate::reads::Pace;
 use crate::simulator::Estate;
 use crate::simulator::estate::parts;
 use crate::simulator::estate::services::Application;

@@ -1,0 +1,79 @@
+//! Since when Azure has been at something that its own answers do not date.
+
+use std::collections::{BTreeSet, HashMap};
+
+use chrono::{DateTime, Utc};
+use futures::future::join_all;
+use serde::Deserialize;
+
+use super::event::Word;
+use super::query::{self, Question};
+use crate::azure::Arm;
+use crate::model::report::Gap;
+use crate::model::resource_id::ResourceId;
+
+const QUESTION: Question = Question {
+    fields: "eventTimestamp,operationName,resourceId,status",
+    otherwise: "a write or registration that is stuck there cannot be told from one that is running. \
+                Give the scan a database, or the right to read the log",
+};
+
+pub enum Unfinished<'a> {
+    Write(&'a ResourceId),
+    /// Of these namespaces, in a subscription.
+    Registration(&'a ResourceId, &'a [String]),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    resource_id: String,
+    event_timestamp: DateTime<Utc>,
+    operation_name: Word,
+    status: Word,
+}
+
+impl Unfinished<'_> {
+    fn id(&self) -> &ResourceId {
+        let (Self::Write(id) | Self::Registration(id, _)) = self;
+        id
+    }
+
+    fn is_about(&self, row: &Row) -> bool {
+        let (noun, verb) = row.operation_name.value.split_once('/').unwrap_or_default();
+        match self {
+            Self::Write(id) => {
+                id.as_str().eq_ignore_ascii_case(&row.resource_id)
+                    && ["/write", "/delete"].iter().any(|end| verb.to_lowercase().ends_with(end))
+            }
+            Self::Registration(id, namespaces) => {
+                row.resource_id.to_lowercase().starts_with(&id.lowercase())
+                    && verb.eq_ignore_ascii_case("register/action")
+                    && namespaces.iter().any(|namespace| namespace.eq_ignore_ascii_case(noun))
+            }
+        }
+    }
+}
+
+/// When each began, and a gap for each log that could not tell.
+pub async fn begun(
+    arm: &Arm,
+    all: &[Unfinished<'_>],
+    now: DateTime<Utc>,
+) -> (HashMap<ResourceId, DateTime<Utc>>, Vec<Gap>) {
+    let (scopes, _) = query::scopes(&all.iter().map(|it| it.id().clone()).collect::<BTreeSet<_>>());
+    let parse = |row: &str| serde_json::from_str(row).ok().filter(|row| all.iter().any(|it| it.is_about(row)));
+    let answers = join_all(scopes.iter().map(|scope| query::read(arm, scope, &QUESTION, now, parse))).await;
+    let begun = all.iter().filter_map(|one| {
+        let rows = answers.iter().flat_map(|answer| &answer.events).filter(|row| one.is_about(row));
+        let last = rows.max_by_key(|row| row.event_timestamp)?;
+        // After a write that has ended, the one under way is too new to be in the log.
+        let is_open = ["started", "accepted"].contains(&last.status.value.to_lowercase().as_str());
+        (is_open || matches!(one, Unfinished::Registration(..))).then(|| (one.id().clone(), last.event_timestamp))
+    });
+    let unread = scopes.iter().zip(&answers).filter(|(_, answer)| answer.events.is_empty());
+    (
+        begun.collect(),
+        unread.filter_map(|(scope, answer)| Some(Gap::new(scope.as_str(), answer.note.as_ref()?))).collect(),
+    )
+}
