@@ -57,7 +57,7 @@ fn a_folder_imports_only_from_those_before_it_and_no_file_is_loose() {
 
 #[test]
 fn judging_triage_and_wording_do_no_io_and_read_no_clock() {
-    for folder in ["detect", "triage", "remedy"] {
+    for folder in ["estate", "reads", "detect", "triage", "remedy"] {
         let files = WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(folder)).into_iter();
         for file in files.map(Result::unwrap).filter(|file| file.file_type().is_file()) {
             let code = fs::read_to_string(file.path()).unwrap();
@@ -67,5 +67,14 @@ fn judging_triage_and_wording_do_no_io_and_read_no_clock() {
                 assert!(!code.contains(sign), "{} has {sign}", file.path().display());
             }
         }
+    }
+}
+
+#[test]
+fn no_check_calls_another() {
+    let checks = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/detect/checks");
+    for file in checks.read_dir().unwrap().map(|it| it.unwrap().path()).filter(|path| !path.ends_with("mod.rs")) {
+        let code = fs::read_to_string(&file).unwrap();
+        assert!(!code.contains("use super::") && !code.contains("checks::"), "{}", file.display());
     }
 }

@@ -83,6 +83,7 @@ mod services;
 mod serving;
 mod settling;
 mod shipping;
+mod silence;
 mod simulation;
 mod statuses;
 mod stuck;
