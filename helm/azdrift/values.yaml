@@ -75,6 +75,12 @@ apiToken:
   # The token that only reads. A Secret of your own may lack it.
   readKey: read-token
 
+digestKey:
+  # A Secret with the key under which hidden values are compared: 32 random characters or more.
+  # If empty, one is generated, and kept across upgrades.
+  existingSecret: ""
+  key: digest-key
+
 # Sign-in through a proxy among extraContainers. The Service and the Ingress then lead people to its port.
 signIn:
   # A Secret with the password that the proxy and azdrift share. Setting it turns this on.

@@ -3,6 +3,7 @@
 mod cli;
 mod config;
 mod daemon;
+mod digest_key;
 mod doctor;
 mod memory;
 mod only;

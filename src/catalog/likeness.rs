@@ -53,7 +53,7 @@ impl Attribute {
             return Likeness::Same;
         }
         let has_digest = left.iter().chain(right).any(|value| Digest::of(value).is_some());
-        let spell = |value| if has_digest { self.digest(value).spellings } else { self.spellings(value) };
+        let spell = |value| if has_digest { self.digest(value).0 } else { self.spellings(value) };
         let [left, right] = [left, right].map(|values| values.iter().map(spell).collect::<Vec<_>>());
         let agree = |spelling: fn(&Spellings) -> &String, in_any_order: bool| {
             let [mut left, mut right] = [&left, &right].map(|side| side.iter().map(spelling).collect::<Vec<_>>());

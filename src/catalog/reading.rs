@@ -85,7 +85,8 @@ impl Attribute {
 
     fn digested(&self, value: &Value) -> Value {
         let kept = |value: &Value, is_named: bool| {
-            let is_free = self.transform.secrecy == Secrecy::Free || is_named && !is_harmless(value);
+            let is_text = !value.is_number() && !value.is_boolean();
+            let is_free = self.transform.secrecy == Secrecy::Free && is_text || is_named && !is_harmless(value);
             if is_free && !is_empty(value) { self.digest(value).into() } else { value.clone() }
         };
         let is_named = self.transform.secrecy == Secrecy::Named;
@@ -98,7 +99,7 @@ impl Attribute {
     }
 
     pub(super) fn digest(&self, value: &Value) -> Digest {
-        Digest::of(value).unwrap_or_else(|| Digest::new(&self.full_name, value, self.spellings(value)))
+        Digest::of(value).unwrap_or_else(|| Digest::new(self.spellings(value)))
     }
 }
 

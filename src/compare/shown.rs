@@ -13,7 +13,7 @@ pub(super) fn reading(attribute: &Attribute, values: &[Value], as_list: bool) ->
     let mut values = values.to_vec();
     if attribute.blocks().is_some() {
         if is_sorted {
-            values.sort_by_cached_key(|block| rank(attribute, block));
+            values.sort_by_cached_key(|block| (rank(attribute, block), block.to_string()));
         }
         let whole = |block| {
             let members = attribute.members().map(|(name, one)| (name, reading(one, member(block, name), false)));
@@ -37,7 +37,7 @@ pub(super) fn outline<'a>(members: impl Members<'a>, block: &Value) -> Value {
     set.map(|(name, one)| (name, reading(one, member(block, name), false))).collect()
 }
 
-/// Where one value or block of a reading sorts. A digest's keyed part is another in each process, and must not count.
+/// Where one value or block of a reading sorts. A digest depends on the key, and must not move what is shown.
 fn rank(attribute: &Attribute, value: &Value) -> Vec<String> {
     if attribute.blocks().is_some() {
         let each = attribute.members().map(|(name, one)| {
@@ -47,7 +47,7 @@ fn rank(attribute: &Attribute, value: &Value) -> Vec<String> {
         });
         return each.collect();
     }
-    let of = |value| Digest::of(value).map_or_else(|| attribute.spellings(value).loose, |it| format!("{:?}", it.seal));
+    let of = |value| Digest::of(value).map_or_else(|| attribute.spellings(value).loose, |_| String::new());
     match value {
         Value::Object(entries) => entries.iter().flat_map(|(key, entry)| [key.clone(), of(entry)]).collect(),
         _ => vec![of(value)],

@@ -226,17 +226,6 @@ fn free_text_in_a_nested_block_is_named_by_its_key() {
 }
 
 #[test]
-fn a_seal_does_not_depend_on_the_key_of_this_process() {
-    let seal = |azure| {
-        let outcome = compare("script ¦ x ¦ - ¦ -", "", json!({"script": "old"}), json!({"x": azure}));
-        json!(outcome.changes[0].seal)
-    };
-    // The first two bytes of `printf 'script\0"new"' | sha256sum`.
-    assert_eq!(seal("new"), 0x88a7);
-    assert_ne!(seal("newer"), 0x88a7);
-}
-
-#[test]
 fn a_key_may_hold_dots_and_a_part_may_count_from_the_end() {
     let lines = "tls ¦ custom.\"Protocols.Tls10\" ¦ - ¦ -\nlast ¦ id ¦ part=/,-1 ¦ -";
     let body = json!({"custom": {"Protocols.Tls10": true}, "id": "a/b/c"});

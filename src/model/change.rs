@@ -1,12 +1,11 @@
 //! One difference between a state and Azure, and how to know it again in a later scan.
 
-use aws_lc_rs::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::attribute::AttributePath;
-use super::digest::Digest;
+use super::digest::Seal;
 use super::projection::{is_empty, text};
 use super::resource_id::ResourceId;
 use super::secrets::{HIDDEN, Secrets};
@@ -33,17 +32,6 @@ pub struct Change {
     pub seal: Option<Seal>,
 }
 
-/// Two bytes of a hidden value's hash: enough to notice that it has changed, and too few to tell what it is.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Seal(pub(super) u16);
-
-impl Seal {
-    pub(super) fn of(attribute: &str, value: &Value) -> Self {
-        let hash = digest(&SHA256, format!("{attribute}\0{}", canonical(value)).as_bytes());
-        Self(u16::from_be_bytes([hash.as_ref()[0], hash.as_ref()[1]]))
-    }
-}
-
 impl Change {
     pub fn new(attribute: impl Into<AttributePath>, state: impl Into<Value>, azure: impl Into<Value>) -> Self {
         let (attribute, state, azure) = (attribute.into(), state.into(), azure.into());
@@ -64,7 +52,7 @@ impl Change {
 
     /// With these in place of its values, and a seal if that hides Azure's.
     pub fn shown_as(self, state: Value, azure: Value) -> Self {
-        let seal = if azure == self.azure { self.seal } else { self.seal_of_azure() };
+        let seal = if azure == self.azure { self.seal } else { Some(self.seal_of_azure()) };
         Self { state, azure, seal, ..self }
     }
 
@@ -73,7 +61,8 @@ impl Change {
         self.attribute.tag().is_some() && !self.azure.is_null()
     }
 
-    /// Whether Azure has the same value at the same attribute in both.
+    /// Whether Azure has the same value at the same attribute in both. Hidden values that cannot be compared count as
+    /// the same, so that a new key neither resolves a finding nor announces it again.
     pub fn repeats(&self, earlier: &Self) -> bool {
         if self.attribute != earlier.attribute {
             return false;
@@ -81,17 +70,11 @@ impl Change {
         if !is_hidden(&self.azure) && !is_hidden(&earlier.azure) {
             return canonical(&self.azure) == canonical(&earlier.azure);
         }
-        // A hidden value that was stored without a seal may have been anything but absent.
-        self.azure.is_null() == earlier.azure.is_null()
-            && self.seal_of_azure().zip(earlier.seal_of_azure()).is_none_or(|(ours, theirs)| ours == theirs)
+        self.azure.is_null() == earlier.azure.is_null() && !self.seal_of_azure().differs_from(earlier.seal_of_azure())
     }
 
-    fn seal_of_azure(&self) -> Option<Seal> {
-        if is_hidden(&self.azure) {
-            return self.seal;
-        }
-        let lone = self.azure.as_array().filter(|items| items.len() == 1).map_or(&self.azure, |items| &items[0]);
-        Some(Digest::of(lone).map_or_else(|| Seal::of(&self.attribute.to_string(), &self.azure), |digest| digest.seal))
+    fn seal_of_azure(&self) -> Seal {
+        self.seal.unwrap_or_else(|| Seal::of(&format!("{}\0{}", self.attribute, canonical(&self.azure))))
     }
 }
 
@@ -108,20 +91,14 @@ fn is_hidden(value: &Value) -> bool {
     }
 }
 
-/// Without what may differ between two reads of one value: an ID's case, a digest's key, and whether a lone value is
-/// in a list.
+/// Without what may differ between two reads of one value: an ID's case, and whether a lone value is in a list.
 fn canonical(value: &Value) -> Value {
     match value {
         _ if is_empty(value) => Value::Null,
         Value::Array(items) if items.len() == 1 => canonical(&items[0]),
         Value::Array(items) => items.iter().map(canonical).collect(),
         Value::Object(fields) => fields.iter().map(|(name, field)| (name, canonical(field))).collect(),
-        scalar => match Digest::of(scalar) {
-            Some(digest) => digest.seal.0.into(),
-            None => {
-                scalar.as_str().and_then(ResourceId::parse).map_or_else(|| text(scalar), |id| id.lowercase()).into()
-            }
-        },
+        scalar => scalar.as_str().and_then(ResourceId::parse).map_or_else(|| text(scalar), |id| id.lowercase()).into(),
     }
 }
 

@@ -11,8 +11,6 @@ use arcstr::ArcStr;
 use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended_with_dict};
 use serde_json::{Map, Value};
 
-use super::digest::lasting_pieces;
-
 /// The paths to keep. Secrets stop here: what is not named is dropped.
 #[derive(Clone, Debug, Default)]
 pub struct Keep {
@@ -118,10 +116,11 @@ impl Projection {
     pub fn value(&self) -> Value {
         serde_json::from_str(&self.text()).unwrap_or_default()
     }
+}
 
-    /// Alike in every process, though its digests of free text are not.
-    pub fn hash_lasting(&self, hasher: &mut impl Hasher) {
-        lasting_pieces(&self.text()).for_each(|piece| piece.hash(hasher));
+impl Hash for Projection {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.text().hash(hasher);
     }
 }
 

@@ -7,6 +7,7 @@ use std::mem::discriminant;
 use super::Rotation;
 use crate::azure::inventory::Inventory;
 use crate::estate::{Estate, Owner};
+use crate::model::digest::keyed;
 use crate::model::resource_id::ResourceId;
 use crate::terraform::configuration::Fate;
 
@@ -14,7 +15,7 @@ use crate::terraform::configuration::Fate;
 #[derive(Clone, Copy, Default, Hash)]
 pub(super) struct Managed {
     shape: u64,
-    /// Two bytes, as for any hidden value: too few to confirm a guess at one.
+    /// Values count for two bytes, as in a seal.
     values: u16,
 }
 
@@ -32,12 +33,12 @@ pub(super) fn of_states(estate: &Estate<'_>) -> HashMap<ResourceId, Managed> {
 fn of_instance(owner: Owner<'_>) -> Managed {
     let (instance, [mut shape, mut values]) = (owner.instance, [DefaultHasher::new(), DefaultHasher::new()]);
     (&instance.id, &instance.address, discriminant(&instance.status), discriminant(&owner.fate())).hash(&mut shape);
-    instance.attributes.hash_lasting(&mut values);
+    instance.attributes.hash(&mut values);
     if let Fate::Kept(declaration, declared) = owner.fate() {
         declaration.ignores.hash(&mut shape);
         declaration.arguments.iter().for_each(|argument| argument.path.hash(&mut shape));
         declared.inspect(|declared| (&declared.unknown, &declared.defaulted).hash(&mut shape));
-        declared.inspect(|declared| declared.values.hash_lasting(&mut values));
+        declared.inspect(|declared| declared.values.hash(&mut values));
     }
     Managed { shape: shape.finish(), values: values.finish() as u16 }
 }
@@ -49,6 +50,6 @@ impl Rotation {
         let setting = (env!("CARGO_PKG_VERSION"), estate.is_scanned_whole(head), estate.owner_above(head).is_some());
         let mut hasher = DefaultHasher::new();
         (setting, self.digests.get(head), stamps[0].wrapping_add(stamps[1])).hash(&mut hasher);
-        Some(format!("{:016x}", hasher.finish()))
+        Some(keyed(&hasher.finish().to_string()))
     }
 }

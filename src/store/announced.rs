@@ -4,8 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::Writer;
-use super::rows::decode_finding;
+use super::{Writer, decode};
 use crate::model::message::{Announcement, News, Told};
 use crate::model::report::{Finding, Status};
 
@@ -37,7 +36,7 @@ impl Writer {
     pub async fn last_closings(&mut self, ids: &[&String]) -> Result<Vec<(Status, Finding)>> {
         let query = sqlx::query_as(self.dialect.bulk(READ_CLOSED)).bind(&self.estate).bind(as_rows(ids)?);
         let rows: Vec<(String, String)> = query.fetch_all(&mut *self.transaction).await?;
-        rows.iter().map(|(status, body)| Ok((status.parse()?, decode_finding(body)?))).collect()
+        rows.iter().map(|(status, body)| Ok((status.parse()?, decode(body)?))).collect()
     }
 
     pub async fn queue(&mut self, receiver: &str, news: &News) -> Result<()> {

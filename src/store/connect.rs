@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::Migrator;
-use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection};
+use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection, Executor};
 
-use super::{Dialect, Location};
+use super::{Dialect, Location, scrub};
 
 static POSTGRES: Migrator = sqlx::migrate!("migrations/postgres");
 static SQLITE: Migrator = sqlx::migrate!("migrations/sqlite");
@@ -36,7 +36,7 @@ pub(super) async fn open(location: &Location) -> Result<AnyPool> {
     );
     // A current schema is left alone, so that a user who may only read can open it.
     if found < known {
-        migrate(&mut connection, dialect, migrator).await.with_context(|| {
+        migrate(&mut connection, dialect, migrator, found).await.with_context(|| {
             format!("cannot set up the database {name} (it must be azdrift's own, and its user able to create tables)")
         })?;
     }
@@ -88,16 +88,34 @@ async fn schema_version(connection: &mut AnyConnection) -> Option<i64> {
     query.fetch_one(connection).await.ok()
 }
 
-/// `run_direct`, since the future of `run` cannot be spawned.
-async fn migrate(connection: &mut AnyConnection, dialect: Dialect, migrator: &Migrator) -> Result<()> {
-    match dialect {
-        Dialect::Postgres => migrator.run_direct(None, connection, false).await?,
-        // sqlx locks only Postgres against a second migrator.
-        Dialect::Sqlite => {
-            let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
-            migrator.run_direct(None, &mut *transaction, false).await?;
-            transaction.commit().await?;
-        }
+/// All migrations are one transaction, and a second process waits for it.
+async fn migrate(
+    connection: &mut AnyConnection,
+    dialect: Dialect,
+    migrator: &Migrator,
+    from: Option<i64>,
+) -> Result<()> {
+    // Deleted rows stay in SQLite's file. They go first, so that no crash leaves them in a database that is up to date.
+    let has_remains = dialect == Dialect::Sqlite && from.is_some_and(|version| version < scrub::MIGRATION);
+    if has_remains {
+        connection.execute("PRAGMA secure_delete = ON; VACUUM").await?;
+    }
+    let begin = match dialect {
+        // The lock that sqlx takes ends before the commit.
+        Dialect::Postgres => "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(hashtext('azdrift'))",
+        Dialect::Sqlite => "BEGIN IMMEDIATE",
+    };
+    let mut transaction = connection.begin_with(begin).await?;
+    // `run_direct` is used since the future of `run` cannot be spawned.
+    migrator.run_direct(Some(scrub::MIGRATION - 1), &mut *transaction, false).await?;
+    if schema_version(&mut transaction).await < Some(scrub::MIGRATION) {
+        migrator.run_direct(Some(scrub::MIGRATION), &mut *transaction, false).await?;
+        scrub::run(&mut transaction, dialect).await?;
+    }
+    migrator.run_direct(None, &mut *transaction, false).await?;
+    transaction.commit().await?;
+    if has_remains {
+        connection.execute("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").await?;
     }
     Ok(())
 }

@@ -8,9 +8,9 @@ use sqlx::any::AnyArguments;
 use sqlx::{Arguments, AssertSqlSafe};
 use utoipa::ToSchema;
 
-use super::rows::{decode_finding, decode_open};
+use super::rows::decode_open;
 use super::search::Words;
-use super::{FindingFilter, Order, Store, column, page_size, time};
+use super::{FindingFilter, Order, Store, column, decode, page_size, time};
 use crate::model::report::{Finding, Period, Status};
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -40,7 +40,7 @@ impl StoredFinding {
         let status = status.parse()?;
         let (finding, closed_at) = match status {
             Status::Open => (decode_open(&body)?, None),
-            _ => (decode_finding(&body)?, Some(time(closed_at)?)),
+            _ => (decode(&body)?, Some(time(closed_at)?)),
         };
         Ok(Self { revision: finding.revision(), finding, status, last_seen: time(last_seen)?, closed_at })
     }

@@ -11,6 +11,7 @@ mod lock;
 mod outbox;
 mod rows;
 mod scans;
+mod scrub;
 mod search;
 mod sessions;
 mod set_aside;
@@ -78,6 +79,11 @@ impl Store {
         let location = Location::parse(url)?;
         let pool = connect::open(&location).await?;
         Ok(Self { pool, dialect: location.dialect, name: location.name })
+    }
+
+    /// The path of a SQLite database.
+    pub fn file(&self) -> Option<&str> {
+        (self.dialect == Dialect::Sqlite).then_some(&self.name)
     }
 
     /// Worst first.

@@ -4,8 +4,7 @@ use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use sqlx::AnyConnection;
 
-use super::rows::decode_message;
-use super::{Store, column};
+use super::{Store, column, decode};
 use crate::model::message::Message;
 use crate::model::part::Part;
 
@@ -76,7 +75,7 @@ impl Store {
             let mut rows: Vec<(i64, i64, i64, String)> =
                 query.bind(now.timestamp_millis()).bind(until.timestamp_millis()).fetch_all(&self.pool).await?;
             let Some((number, attempts, sent, message)) = rows.pop() else { return Ok(None) };
-            anyhow::Ok(Some(Claim { number, attempts, sent: sent.try_into()?, message: decode_message(&message)? }))
+            anyhow::Ok(Some(Claim { number, attempts, sent: sent.try_into()?, message: decode(&message)? }))
         };
         claim.await.with_context(|| self.cannot("read notifications from"))
     }

@@ -10,17 +10,15 @@ use serde_json::{Value, json};
 use sqlx::AnyExecutor;
 
 use super::{Writer, column, decode};
-use crate::model::change::Seal;
-use crate::model::message::Message;
+use crate::model::digest::Seal;
 use crate::model::record::{Doubt, Ledger, Record};
 use crate::model::report::{Change, Finding, Severity};
-use crate::model::secrets::Secrets;
 
 /// What is kept of a finding and is in no report.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Private {
-    /// One for each change.
+    /// One for each change of the finding, then of the plan's account.
     seals: Vec<Option<Seal>>,
     is_under_apply: bool,
     growing_since: Option<DateTime<Utc>>,
@@ -86,7 +84,7 @@ impl Writer {
 /// `urgency` and `words` sort as `sort_findings` does.
 fn columns(Record { finding, planned, doubt }: &Record) -> Result<Value> {
     let private = Private {
-        seals: finding.changes.iter().map(|change| change.seal).collect(),
+        seals: finding.changes.iter().chain(planned.iter().flat_map(|it| &it.changes)).map(|it| it.seal).collect(),
         is_under_apply: doubt.is_under_apply,
         growing_since: doubt.growing_since,
         gained: doubt.gained.iter().map(|change| (change.clone(), change.seal)).collect(),
@@ -124,8 +122,9 @@ pub(super) fn read_open<'c, E: AnyExecutor<'c> + 'c>(
     let record = |(body, planned, private): (String, String, String)| {
         let (mut finding, Private { seals, is_under_apply, growing_since, gained }) =
             (decode_open(&body)?, decode(&private)?);
-        finding.changes.iter_mut().zip(seals).for_each(|(change, seal)| change.seal = seal);
-        let planned = (!planned.is_empty()).then(|| decode_finding(&planned).map(Box::new)).transpose()?;
+        let mut planned: Option<Box<Finding>> = (!planned.is_empty()).then(|| decode(&planned)).transpose()?;
+        let changes = finding.changes.iter_mut().chain(planned.iter_mut().flat_map(|it| &mut it.changes));
+        changes.zip(seals).for_each(|(change, seal)| change.seal = seal);
         let gained = gained.into_iter().map(|(change, seal)| Change { seal, ..change }).collect();
         Ok(Record { finding, planned, doubt: Doubt { is_under_apply, growing_since, gained } })
     };
@@ -134,26 +133,9 @@ pub(super) fn read_open<'c, E: AnyExecutor<'c> + 'c>(
 
 /// Without its acknowledgement, if that has lapsed.
 pub(super) fn decode_open(json: &str) -> Result<Finding> {
-    let mut finding = decode_finding(json)?;
+    let mut finding: Finding = decode(json)?;
     finding.acknowledged.take_if(|acknowledgement| acknowledgement.until <= Utc::now());
     Ok(finding)
-}
-
-pub(super) fn decode_finding(json: &str) -> Result<Finding> {
-    let mut finding = decode(json)?;
-    conceal(&mut finding);
-    Ok(finding)
-}
-
-pub(super) fn decode_message(json: &str) -> Result<Message> {
-    let mut message: Message = decode(json)?;
-    message.opened.iter_mut().chain(&mut message.resolved).for_each(|entry| conceal(&mut entry.finding));
-    Ok(message)
-}
-
-/// An earlier release may have stored a value that is hidden by now.
-fn conceal(finding: &mut Finding) {
-    finding.changes = finding.changes.drain(..).map(|change| change.concealed(&Secrets::default())).collect();
 }
 
 /// Grows as text, so that a large scan is never held as a tree.

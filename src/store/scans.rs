@@ -46,8 +46,7 @@ impl Store {
 
     /// The last scan, without findings.
     pub async fn latest_scan(&self, estate: &str) -> Result<Option<Report>> {
-        const SELECT: &str =
-            "SELECT report, coalesce((SELECT body FROM latest WHERE estate = $1 AND part = 'states'), '')
+        const SELECT: &str = "SELECT report, (SELECT body FROM latest WHERE estate = $1 AND part = 'states')
             FROM scans WHERE estate = $1 ORDER BY number DESC LIMIT 1";
         let read = async {
             let query = sqlx::query_as(SELECT).bind(column(estate));
@@ -78,8 +77,6 @@ impl Store {
     }
 }
 
-/// `states` is empty after a scan by 0.1.0, whose report has them.
 pub(super) fn decode_scan(report: &str, states: &str) -> Result<Report> {
-    let report: Report = decode(report)?;
-    Ok(if states.is_empty() { report } else { Report { states: decode(states)?, ..report } })
+    Ok(Report { states: decode(states)?, ..decode(report)? })
 }

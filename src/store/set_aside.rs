@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::{Context, Result};
 use sqlx::{AnyConnection, AnyExecutor};
 
-use super::rows::decode_message;
 use super::{Store, column, decode};
 use crate::model::message::Message;
 
@@ -67,7 +66,7 @@ async fn read(database: impl AnyExecutor<'_>, estate: &str, receiver: &str) -> R
     let rows: Vec<(i64, String, String, String)> =
         sqlx::query_as(SELECT).bind(estate).bind(receiver).fetch_all(database).await?;
     let entry = |(number, finding, message, failure): (_, _, String, _)| {
-        Ok(SetAside { number, finding, message: decode_message(&message)?, failure })
+        Ok(SetAside { number, finding, message: decode(&message)?, failure })
     };
     rows.into_iter().map(entry).collect()
 }

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use chrono::Utc;
 
-use super::rows::decode_finding;
-use super::{Store, column};
+use super::{Store, column, decode};
 use crate::model::report::{Finding, Severity};
 
 /// Open findings that are alike, and neither settling nor acknowledged.
@@ -67,7 +66,7 @@ impl Store {
         let query = sqlx::query_scalar(SELECT).bind(column(estate)).bind(Utc::now().timestamp_millis());
         let bodies: Vec<String> =
             query.fetch_all(&self.pool).await.with_context(|| self.cannot("count findings in"))?;
-        let findings = bodies.iter().map(|body| decode_finding(body)).collect::<Result<Vec<_>>>()?;
+        let findings: Vec<Finding> = bodies.iter().map(|body| decode(body)).collect::<Result<_>>()?;
         let tally = |finding: Finding| Tally {
             kind: finding.kind.to_string(),
             severity: finding.severity.to_string(),

@@ -142,10 +142,12 @@ async fn a_ledger_closes_rewrites_and_leaves_alone(url: &str) {
 async fn what_no_report_has_is_kept_too(url: &str) {
     let store = Store::open(url).await.unwrap();
     let finding = sample_finding(Kind::Changed, "/a");
-    let changes = vec![Change::new("tags.db", "a", "Password=b").concealed(&Secrets::default())];
+    let declared = Change::new("azurerm_container_registry_token.ci", "(declared)", "(declared)");
+    let changes = vec![Change::new("tags.db", "a", "Password=b").concealed(&Secrets::default()), declared];
     assert!(changes[0].seal.is_some());
     let doubt = Doubt { is_under_apply: true, growing_since: Some(at(1)), gained: changes.clone() };
-    let record = Record { finding: Finding { changes, ..finding.clone() }, planned: Some(finding.into()), doubt };
+    let finding = Finding { changes, ..finding };
+    let record = Record { finding: finding.clone(), planned: Some(finding.into()), doubt };
     apply(&store, 1, Ledger { open: vec![record.clone()], ..Ledger::default() }).await;
     assert_eq!(store.open_records("prod").await.unwrap(), [record]);
 

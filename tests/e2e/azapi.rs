@@ -205,6 +205,22 @@ fn secrets_are_compared_unseen_and_known_again_by_the_next_process() {
 }
 
 #[test]
+fn the_next_process_skips_resources_with_a_long_text_unless_its_key_is_new() {
+    let journal = Journal::after(|estate| {
+        let properties = json!({"note": "A text that is held only as its digest."});
+        for id in (0..100).flat_map(|number| ["", "/parts/a"].map(|part| format!("{}{number}{part}", widget()))) {
+            estate.cloud.put(&id, json!({"location": "westeurope", "properties": properties}));
+            estate.record(SPOKE, &format!("{WIDGET}[{id:?}]"), attributes(&id, &properties));
+        }
+    });
+    let requests = || journal.scan().is_clean().report()["scan"]["arm_requests"].as_u64().unwrap();
+    let (first, second) = (requests(), requests());
+    assert!(second + 40 < first, "{first} requests, then {second}");
+    std::fs::remove_file(journal.scene.folder.join("journal.db.key")).unwrap();
+    assert!(requests() >= first);
+}
+
+#[test]
 fn an_apps_settings_are_never_shown_whatever_they_are_called() {
     let id = format!("{}/config/appsettings", widget());
     let run = scan_after(|estate| {

@@ -123,11 +123,12 @@ fn existing_secrets_take_the_place_of_the_charts_own() {
     let rendered = Clients::new().render(&values(json!({
         "mode": "deployment",
         "apiToken": {"existingSecret": "own-token"},
+        "digestKey": {"existingSecret": "own-key"},
         "estates": [{"name": "a", "existingConfigSecret": "own-config", "existingServiceAccount": "own-account"}],
     })));
     assert!(rendered.all("Secret").is_empty() && rendered.all("ServiceAccount").is_empty());
     let pod = pod_template(rendered.get("Deployment", "azdrift")).to_string();
-    assert!(["own-token", "own-config", "own-account"].iter().all(|name| pod.contains(name)), "{pod}");
+    assert!(["own-token", "own-key", "own-config", "own-account"].iter().all(|name| pod.contains(name)), "{pod}");
 }
 
 #[test]

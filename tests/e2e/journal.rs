@@ -9,6 +9,9 @@ use crate::notifications::Inbox;
 use crate::simulator::Estate;
 use crate::simulator::server::{Reply, Request};
 
+/// No word in this canary gives it away.
+pub const KEY: &str = "q7Zk3vN8xW1r";
+
 pub struct Journal {
     pub scene: Scene,
     pub inbox: Inbox,
@@ -21,6 +24,12 @@ pub fn lower_tls(estate: &mut Estate) {
 
 pub fn tag(estate: &mut Estate, key: &str, value: &str) {
     estate.cloud.body(&shop().storage_account())["tags"][key] = json!(value);
+}
+
+/// Returns all that a SQLite database's files hold, their free pages included.
+pub fn sqlite_text(scene: &Scene, name: &str) -> String {
+    let files = ["", "-wal"].map(|end| std::fs::read(scene.folder.join(format!("{name}{end}"))).unwrap_or_default());
+    String::from_utf8_lossy(&files.concat()).into_owned()
 }
 
 /// Runs one statement on a database that the binary uses.

@@ -1,11 +1,10 @@
 //! Secrets in states and in Azure's tags reach no output of a daemon.
 
-use std::fs;
-
 use serde_json::json;
 
 use crate::daemon::{Daemon, eventually};
 use crate::harness::*;
+use crate::journal::sqlite_text;
 use crate::notifications::Inbox;
 use crate::simulator::Estate;
 use crate::simulator::entra::SECRET_MARK;
@@ -74,7 +73,6 @@ fn the_api_the_page_the_receivers_and_the_database_get_no_secret() {
     delivered();
     daemon.log();
 
-    let files = ["drift.db", "drift.db-wal"].map(|name| fs::read(scene.folder.join(name)).unwrap_or_default());
-    let stored = String::from_utf8_lossy(&files.concat()).into_owned();
+    let stored = sqlite_text(&scene, "drift.db");
     assert!(stored.contains("rotated") && !stored.contains(SECRET_MARK), "the database's files hold a secret");
 }

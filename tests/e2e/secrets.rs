@@ -1,10 +1,14 @@
 //! One rule says what is shown of a value, for scans and plans.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::{Value, json};
 
 use crate::harness::*;
 use crate::journal::*;
 use crate::simulator::entra::SECRET_MARK;
+use crate::testing::Postgres;
 
 fn azures_side(finding: &Value) -> Value {
     finding["changes"].as_array().unwrap().iter().map(|it| (text(&it["attribute"]), it["azure"].clone())).collect()
@@ -16,12 +20,13 @@ fn a_scan_and_a_plan_show_and_hide_the_same_tags() {
         "db": format!("Server=x;Password={SECRET_MARK}"),
         "link": format!("https://a.example/b?sig={SECRET_MARK}"),
         "api_key": SECRET_MARK,
+        "note": KEY,
         "token-service": "10.1.0.0/24",
         "owner": "kim",
     });
     let expected = json!({
         "tags.db": "(sensitive)", "tags.link": "(sensitive)", "tags.api_key": "(sensitive)",
-        "tags.token-service": "10.1.0.0/24", "tags.owner": "kim",
+        "tags.token-service": "10.1.0.0/24", "tags.owner": "kim", "tags.note": "(sensitive)",
     });
     let account = shop().storage_account();
     let journal = Journal::after(|estate| {
@@ -65,4 +70,58 @@ fn a_states_mark_hides_its_own_value_and_no_neighbour() {
         "tags.pin": "(sensitive)", "tags.owner": "kim",
     });
     assert_eq!(*account, expected);
+}
+
+#[test]
+fn a_new_key_ends_no_acknowledgement_and_resolves_nothing() {
+    let journal = Journal::after(|estate| tag(estate, "note", KEY));
+    journal.acknowledge(&journal.scan().findings()[0]);
+    let lose_key = || fs::remove_file(journal.scene.folder.join("journal.db.key")).unwrap();
+    lose_key();
+    assert_eq!(journal.scan().findings()[0]["acknowledged"]["reason"], "Known");
+    assert_eq!(journal.heard(), ["opened changed"]);
+
+    // The new key is kept, so the next change is noticed. Two bytes miss it in one run of 65,536.
+    journal.edit(|estate| tag(estate, "note", "Zr5Tq9bX2mWk")).scan();
+    assert_eq!(journal.heard(), ["opened changed"]);
+
+    lose_key();
+    journal.edit(|estate| estate.attributes(SPOKE, ACCOUNT)["tags"]["note"] = json!("Zr5Tq9bX2mWk")).scan();
+    assert_eq!(journal.heard(), ["absorbed changed"]);
+}
+
+#[test]
+fn the_key_for_postgres_is_in_the_users_state_folder_unless_a_variable_gives_it() {
+    let (scene, postgres) = (Scene::healthy(), Postgres::start());
+    let scan = |key: &str| {
+        let mut command = scene.command_on_states("scan");
+        command.args(["--database", &postgres.url()]).env("HOME", &scene.folder).env("AZDRIFT_DIGEST_KEY", key);
+        scene.finish(&mut command)
+    };
+    let file = scene.folder.join(".local/state/azdrift/digest.key");
+    scan("short").exits(1).says("AZDRIFT_DIGEST_KEY is too short");
+    scan(&KEY.repeat(3)).exits(0);
+    assert!(!file.exists());
+    scan("").exits(0);
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(!postgres.dump().contains(&fs::read_to_string(file).unwrap()));
+}
+
+#[test]
+fn a_credential_in_a_states_address_is_neither_printed_nor_stored() {
+    let addresses = [
+        "host=127.0.0.1 password=KEY dbname=tf",
+        "pg://host=127.0.0.1 password='a@KEY'",
+        "postgres://127.0.0.1:1/tf;Pwd=KEY",
+        "AccountName=a;AccountKey=KEY==",
+        "jdbc:postgresql://me:KEY@127.0.0.1:1/tf",
+        "https://127.0.0.1:1/state&t=KEY",
+        "a.tfstate?workspace=dev;password=KEY",
+        "command://PGPASSWORD=KEY pull",
+        "command:///bin/false -u me:KEY",
+    ];
+    let (scene, addresses) = (Scene::healthy(), addresses.map(|address| address.replace("KEY", KEY)));
+    let run = scene.scan(&Vec::from_iter(addresses.iter().flat_map(|it| ["--state", it]).chain(DATABASE)));
+    assert_eq!(run.exits(3).report()["states"].as_array().unwrap().len(), addresses.len() + 2);
+    assert!(!run.to_string().contains(KEY) && !sqlite_text(&scene, "drift.db").contains(KEY), "{run}");
 }

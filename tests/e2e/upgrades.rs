@@ -4,12 +4,13 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
 use crate::daemon::Daemon;
 use crate::harness::*;
-use crate::journal::{self, Journal};
+use crate::journal::{self, Journal, KEY};
 use crate::simulator::Estate;
 use crate::simulator::entra::SECRET_MARK;
 use crate::testing::{Postgres, free_port};
@@ -99,17 +100,13 @@ fn opens_whole(scene: &Scene, database: &str) {
 }
 
 fn announces_nothing_again(journal: &Journal) {
-    // An acknowledgement lasts a year at most, and a fixture longer.
-    journal::execute(&journal.database, r#"UPDATE findings SET body = replace(body, '"until":"20', '"until":"21')"#);
     let life = |findings: Vec<Value>| -> BTreeSet<String> {
         findings
             .iter()
             .map(|it| format!("{} {} {}", it["id"], it["first_seen"], it["acknowledged"]["reason"]))
             .collect()
     };
-    let stored = journal.findings("all");
-    assert!(!json!(stored).to_string().contains("hunter2"));
-    let before = life(stored);
+    let before = life(journal.findings("all"));
     assert_eq!((before.len(), before.iter().filter(|line| line.contains("Known")).count()), (11, 1));
     for _ in 0..2 {
         assert_eq!(life(journal.edit(drift).scan().findings()), before);
@@ -121,13 +118,62 @@ fn announces_nothing_again(journal: &Journal) {
     assert_eq!(journal.heard(), ["opened changed"]);
 }
 
+/// Adds what the releases would have stored of a key in a tag, in Azure's error and in a state's name.
+fn plant_keys(database: &str) {
+    let state = format!("host=db password={KEY}");
+    let finding = json!({
+        "id": "planted", "kind": "changed", "severity": "info", "settling": false, "state": state,
+        "summary": format!("{state} differs."), "first_seen": "2026-01-01T00:00:00Z",
+        "changes": [{"attribute": "tags.note", "state": "plain", "azure": KEY}],
+        "remedy": {"steps": [format!("Write note = {KEY:?}.")]},
+        "activity": {"time": "2026-01-01T00:00:00Z", "operation": "", "status": "", "error": format!("Bad: No {KEY}.")},
+    });
+    let (message, gaps) = (json!({"absorbed": [finding]}), json!([{"scope": state, "reason": format!("no {state}")}]));
+    for statement in [
+        "INSERT INTO estates (name) VALUES ('old')".to_owned(),
+        format!(
+            "INSERT INTO findings (estate, id, kind, severity, settling, state, first_seen, last_seen, closed_at,
+                closed_as, quiet_until, urgency, words, planned, body)
+            VALUES ('old', 'planted', 'changed', 'info', false, '{state}', 0, 0, 0, 'resolved', 0, 0,
+                '\nplanted\n{state}', '{finding}', '{finding}')"
+        ),
+        format!(
+            "INSERT INTO outbox (estate, receiver, message) VALUES ('old', 'a', '{message}'), ('old', 'b', '{message}')"
+        ),
+        "DELETE FROM outbox WHERE receiver = 'b'".to_owned(),
+        format!("INSERT INTO holdings VALUES ('old', '{state}', '', '[]')"),
+        format!(r#"UPDATE scans SET report = replace(report, '"gaps":[]', '"gaps":{gaps}')"#),
+    ] {
+        journal::execute(database, &statement);
+    }
+}
+
+/// Several processes find the old schema at once.
+fn loses_its_secrets(journal: &Journal, server: Option<&Postgres>) {
+    let stored = || server.map_or_else(|| journal::sqlite_text(&journal.scene, "journal.db"), Postgres::dump);
+    plant_keys(&journal.database);
+    assert!(stored().contains(KEY));
+    let start = |_| {
+        let mut command = journal.scene.command();
+        command.args(["findings", "--database", &journal.database]).stdout(Stdio::null()).spawn().unwrap()
+    };
+    assert!([1, 2, 3].map(start).into_iter().all(|mut process| process.wait().unwrap().success()));
+    let stored = stored();
+    assert!(!stored.contains(KEY) && !stored.contains("hunter2") && !stored.contains("46026,9452"));
+    assert!(stored.contains("host=db (sensitive) differs.") && stored.contains("Bad: No (sensitive)"));
+}
+
 fn every_release_opens(extension: &str, restore: impl Fn(&Path, &mut Journal) -> Option<Postgres>) {
     let files = fs::read_dir(fixture("")).unwrap().map(|entry| entry.unwrap().path());
     let files: Vec<_> = files.filter(|file| file.extension().is_some_and(|own| own == extension)).collect();
     assert!(files.len() >= 4);
     for file in files {
         let mut journal = Journal::after(Estate::lose_link);
-        let _server = restore(&file, &mut journal);
+        let server = restore(&file, &mut journal);
+        // An acknowledgement lasts a year at most, and a fixture longer.
+        let prolong = r#"UPDATE findings SET body = replace(body, '"until":"20', '"until":"21')"#;
+        journal::execute(&journal.database, prolong);
+        loses_its_secrets(&journal, server.as_ref());
         match file.file_name().unwrap().to_string_lossy().contains("-announced") {
             true => announces_nothing_again(&journal),
             false => opens_whole(&journal.scene, &journal.database),

@@ -16,9 +16,8 @@
 {{- .Values.apiToken.existingSecret | default (include "azdrift.name" .) -}}
 {{- end }}
 
-{{/* `helm upgrade --reuse-values` brings no new defaults, so no template counts on a value that 0.1.0 lacked. */}}
-{{- define "azdrift.readKey" -}}
-{{- .Values.apiToken.readKey | default "read-token" -}}
+{{- define "azdrift.digestKeySecret" -}}
+{{- .Values.digestKey.existingSecret | default (print (include "azdrift.name" .) ".digest-key") -}}
 {{- end }}
 
 {{- define "azdrift.selector" -}}
@@ -36,7 +35,7 @@ app.kubernetes.io/component: server
 {{- $own := include "azdrift.selector" .root | fromYaml }}
 {{- $_ := set $own "app.kubernetes.io/version" .root.Chart.AppVersion }}
 {{- $_ := set $own "app.kubernetes.io/managed-by" .root.Release.Service }}
-{{- merge $own .more (.root.Values.commonLabels | default dict) | toYaml }}
+{{- merge $own .more .root.Values.commonLabels | toYaml }}
 {{- end }}
 
 {{- define "azdrift.labels" -}}
@@ -70,7 +69,7 @@ labels:
 
 {{/* Empty, or a path with no slash at its end. */}}
 {{- define "azdrift.pathPrefix" -}}
-{{- if .Values.ingress.enabled }}{{ trimSuffix "/" (.Values.ingress.path | default "/") }}{{ end }}
+{{- if .Values.ingress.enabled }}{{ trimSuffix "/" .Values.ingress.path }}{{ end }}
 {{- end }}
 
 {{- define "azdrift.pageUrl" -}}

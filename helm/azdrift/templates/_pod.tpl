@@ -14,7 +14,7 @@ and the estate that it scans, which is empty if it scans none.
 {{- if $federated }}
   {{- $_ := set $labels "azure.workload.identity/use" "true" }}
 {{- end }}
-{{- $extra := ternary ($values.extraContainers | default list) list $serves }}
+{{- $extra := ternary $values.extraContainers list $serves }}
 {{- $withoutIdentity := .estate.git | empty | ternary list (list "git-clone" "git-sync") }}
 {{- range $extra }}
   {{- $withoutIdentity = append $withoutIdentity .name }}
@@ -83,6 +83,11 @@ spec:
               name: {{ quote $values.database.existingSecret }}
               key: {{ quote $values.database.key }}
           {{- end }}
+        - name: AZDRIFT_DIGEST_KEY
+          valueFrom:
+            secretKeyRef:
+              name: {{ include "azdrift.digestKeySecret" .root | quote }}
+              key: {{ quote $values.digestKey.key }}
         {{- if $serves }}
         - name: AZDRIFT_API_TOKEN
           valueFrom:
@@ -93,14 +98,14 @@ spec:
           valueFrom:
             secretKeyRef:
               name: {{ include "azdrift.tokenSecret" .root | quote }}
-              key: {{ include "azdrift.readKey" .root | quote }}
+              key: {{ quote $values.apiToken.readKey }}
               optional: true
-        {{- if ($values.signIn).existingSecret }}
+        {{- if $values.signIn.existingSecret }}
         - name: AZDRIFT_PROXY_SECRET
           valueFrom:
             secretKeyRef:
               name: {{ quote $values.signIn.existingSecret }}
-              key: {{ $values.signIn.key | default "proxy-secret" | quote }}
+              key: {{ $values.signIn.key | quote }}
         {{- end }}
         {{- end }}
         {{- if $federated }}

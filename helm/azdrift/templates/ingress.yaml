@@ -25,5 +25,5 @@ spec:
             backend:
               service:
                 name: {{ include "azdrift.name" . }}
-                port: {name: {{ (.Values.signIn).existingSecret | empty | ternary "http" "sign-in" }}}
+                port: {name: {{ .Values.signIn.existingSecret | empty | ternary "http" "sign-in" }}}
 {{- end }}

@@ -12,8 +12,8 @@ spec:
     {{- /* A scan's Pod listens on neither port, so nothing reaches it. */}}
     - ports:
         - port: http
-        {{- if (.Values.signIn).existingSecret }}
-        - port: {{ .Values.signIn.port | default 4180 | int }}
+        {{- if .Values.signIn.existingSecret }}
+        - port: {{ .Values.signIn.port | int }}
         {{- end }}
       from:
         - podSelector: {}

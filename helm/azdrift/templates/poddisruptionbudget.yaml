@@ -1,4 +1,4 @@
-{{- $budget := .Values.server.podDisruptionBudget | default dict }}
+{{- $budget := .Values.server.podDisruptionBudget }}
 {{- if $budget.enabled }}
 apiVersion: policy/v1
 kind: PodDisruptionBudget

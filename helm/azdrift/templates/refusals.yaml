@@ -25,14 +25,14 @@
 {{- if and .Values.ingress.enabled (not .Values.ingress.host) }}
   {{- fail "the Ingress has no host. Set ingress.host" }}
 {{- end }}
-{{- if and (.Values.signIn).existingSecret (not .Values.extraContainers) }}
+{{- if and .Values.signIn.existingSecret (not .Values.extraContainers) }}
   {{- fail "signIn has no proxy to lead to. Add one to extraContainers" }}
 {{- end }}
-{{- if eq .Values.apiToken.key (include "azdrift.readKey" .) }}
+{{- if eq .Values.apiToken.key .Values.apiToken.readKey }}
   {{- fail "apiToken.key and apiToken.readKey are the same, so readers could write. Change one" }}
 {{- end }}
 {{- range $key := list "name" "instance" "component" }}
-  {{- if hasKey ($.Values.commonLabels | default dict) (print "app.kubernetes.io/" $key) }}
+  {{- if hasKey $.Values.commonLabels (print "app.kubernetes.io/" $key) }}
     {{- fail (printf "the chart selects its Pods by app.kubernetes.io/%s. Remove that from commonLabels" $key) }}
   {{- end }}
 {{- end }}

@@ -14,8 +14,8 @@ spec:
     - name: http
       port: {{ int .Values.service.port }}
       targetPort: http
-    {{- if (.Values.signIn).existingSecret }}
+    {{- if .Values.signIn.existingSecret }}
     - name: sign-in
-      port: {{ .Values.signIn.port | default 4180 | int }}
-      targetPort: {{ .Values.signIn.port | default 4180 | int }}
+      port: {{ .Values.signIn.port | int }}
+      targetPort: {{ .Values.signIn.port | int }}
     {{- end }}

@@ -5,7 +5,7 @@ kind: Secret
 metadata:
   {{- include "azdrift.metadata" . | nindent 2 }}
 data:
-  {{- range $key := list .Values.apiToken.key (include "azdrift.readKey" .) }}
+  {{- range $key := list .Values.apiToken.key .Values.apiToken.readKey }}
   {{ quote $key }}: {{ dig "data" $key (randAlphaNum 40 | b64enc) $installed | quote }}
   {{- end }}
 {{- end }}

@@ -4,7 +4,6 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 
 use super::options::{self, ScanOptions};
-use super::scan::ExitFlags;
 use super::{Exit, output};
 use crate::app::config::Config;
 use crate::app::only::Territory;
@@ -14,7 +13,6 @@ use crate::model::report::Report;
 use crate::model::resource_id::ResourceId;
 use crate::model::shell::Shell;
 use crate::remedy::{ImportFormat, Script, write_adoption, write_imports};
-use crate::store::Store;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,7 +23,7 @@ Examples:
 
 /// Print the imports that bring orphans into their states.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES, mut_arg("fail_on", |arg| arg.hide(true)), mut_arg("allow_gaps", |arg| arg.hide(true)))]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// Read the output of `azdrift scan --format json` instead of scanning; - for stdin.
     #[arg(long, value_name = "FILE", conflicts_with = "states")]
@@ -41,9 +39,6 @@ pub struct Args {
     /// The shell that the commands are for.
     #[arg(long, value_enum, default_value_t)]
     shell: Shell,
-    /// Taken so that one set of flags serves both commands. This one exits 0 once it has printed.
-    #[command(flatten)]
-    _exit: ExitFlags,
 }
 
 impl Args {
@@ -83,10 +78,10 @@ fn adoptable(text: &str) -> Result<ResourceId, &'static str> {
 }
 
 async fn adopt(roots: &[ResourceId], config: &Config, env: Env, format: ImportFormat, shell: Shell) -> Result<Exit> {
-    let scanner = options::scanner(config, env)?;
+    let scanner = options::scanner(config, env.clone())?;
     // Earlier scans know what an emptied or vanished state had.
     let store = match &config.database {
-        Some(url) => Some(Store::open(url).await?),
+        Some(url) => Some(options::open_store(url, config, &env).await?),
         None => None,
     };
     let (adoptions, warnings) = scanner.adopt(roots, store.as_ref(), &output::progress()).await?;

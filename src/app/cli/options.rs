@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::output;
 use crate::app::config::Config;
+use crate::app::digest_key;
 use crate::app::only::Only;
 use crate::app::scan::{Breadth, NoTurn, Occasion, Outcome, Scanner, Settings, within};
 use crate::input::Env;
@@ -186,9 +187,10 @@ pub fn scanner(config: &Config, env: Env) -> Result<Scanner> {
 }
 
 /// A server may take the connection and then answer nothing, as behind a lock on its tables.
-pub async fn open_store(url: &str, config: &Config) -> Result<Store> {
+pub async fn open_store(url: &str, config: &Config, env: &Env) -> Result<Store> {
     let url = url.to_owned();
-    within(deadline(config), "opening the database", async move { Store::open(&url).await }).await
+    let store = within(deadline(config), "opening the database", async move { Store::open(&url).await }).await?;
+    digest_key::load(&store, env).map(|()| store)
 }
 
 pub fn deadline(config: &Config) -> Duration {
@@ -197,9 +199,9 @@ pub fn deadline(config: &Config) -> Duration {
 
 /// Scans as the config says. A database that is down does not stop the scan.
 pub async fn scan(config: &Config, env: Env) -> Result<Outcome> {
-    let scanner = scanner(config, env)?;
+    let scanner = scanner(config, env.clone())?;
     let turn = match &config.database {
-        Some(url) => async { scanner.take_turn(&open_store(url, config).await?).await.map(Some) }.await,
+        Some(url) => async { scanner.take_turn(&open_store(url, config, &env).await?).await.map(Some) }.await,
         None => Ok(None),
     };
     let (turn, open_error) = match turn {

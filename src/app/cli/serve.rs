@@ -98,7 +98,7 @@ pub async fn prepare(config: &Config, env: Env, access: Access) -> Result<Daemon
     );
     let prefix = config.public_url.as_ref().and_then(|url| url.path().parse().ok());
     let notifier = Notifier::new(&config.notify, config.public_url.clone(), &env)?;
-    let scanner = Scanner::new(options::settings(config)?, env)?;
-    let store = options::open_store(config.database.as_deref().unwrap_or(DEFAULT_DATABASE), config).await?;
+    let scanner = Scanner::new(options::settings(config)?, env.clone())?;
+    let store = options::open_store(config.database.as_deref().unwrap_or(DEFAULT_DATABASE), config, &env).await?;
     Ok(Daemon { store, scanner, notifier, schedule, watch, access, prefix })
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::query::Question;
 use crate::model::report::Activity;
 use crate::model::resource_id::ResourceId;
-use crate::model::secrets::may_quote_a_secret;
+use crate::model::secrets::without_keys;
 
 pub const QUESTION: Question = Question {
     fields: "caller,eventTimestamp,operationName,properties,resourceId,status",
@@ -74,8 +74,7 @@ fn innermost_error(status_message: &str) -> Option<String> {
     let layers = std::iter::successors(Some(&body), |outer| outer.get("error").or_else(|| outer["details"].get(0)));
     let (code, message) =
         layers.filter_map(|layer| Some((layer["code"].as_str()?, layer["message"].as_str()))).last()?;
-    let message = message.filter(|message| !may_quote_a_secret(message));
-    let mut text = message.map_or_else(|| code.to_owned(), |message| format!("{code}: {message}"));
+    let mut text = without_keys(code, message.unwrap_or_default());
     if let Some((end, _)) = text.char_indices().nth(LONGEST_ERROR) {
         text.replace_range(end.., "…");
     }

@@ -27,7 +27,7 @@ pub struct Resource {
     /// `None` for Succeeded, and for types that have no such state.
     pub provisioning_state: Option<ArcStr>,
     pub changed_at: Option<DateTime<Utc>>,
-    /// Hashes of its whole row in the generic list and in its type's, or 0. Two bytes confirm no guess at a secret.
+    /// Hashes of its whole row in the generic list and in its type's, or 0. They are stored only under the key.
     pub stamps: [u16; 2],
     pub body: Projection,
     /// The children that came inside it.

@@ -5,6 +5,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::kind::{Kind, Way, text_at, value_at};
+use crate::model::credentials::{credential_at, secret_setting_at};
 use crate::terraform::backend::StateSpec;
 
 /// Not `Debug`: `parameters` may be a SAS token.
@@ -61,6 +62,14 @@ impl Address {
                 bail!("the state is given two values for `{name}`: remove one");
             }
         }
+        // Errors repeat the address, but not a command's arguments.
+        let is_command = address.scheme.as_deref() == Some("command");
+        let told = if is_command { path.split_whitespace().next().unwrap_or_default() } else { path };
+        ensure!(
+            [Some(told), address.workspace.as_deref()].into_iter().flatten().all(|it| credential_at(it).is_none()),
+            "the state's address holds a credential where none is read. Write the backend's URI, such as \
+             postgres://USER@HOST/DATABASE, and put the credential in the backend's variable, such as PGPASSWORD"
+        );
         Ok(address)
     }
 
@@ -141,5 +150,7 @@ fn after_credentials(rest: &str) -> &str {
     // An `@` in the query ends no credentials: what follows it may be a secret.
     let starts_query = |at: &usize| rest[*at..].split('@').next().is_some_and(|text| text.contains('='));
     let end = rest.match_indices('?').map(|(at, _)| at).find(starts_query).unwrap_or(rest.len());
-    rest[..end].rfind('@').filter(|_| authority.contains([':', '@'])).map_or(rest, |at| &rest[at + 1..])
+    // The `@` of `host=db password=a@b` is in the password.
+    let ends_credentials = |at: &usize| authority.contains([':', '@']) && secret_setting_at(&rest[..*at]).is_none();
+    rest[..end].rfind('@').filter(ends_credentials).map_or(rest, |at| &rest[at + 1..])
 }

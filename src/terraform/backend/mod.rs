@@ -36,6 +36,7 @@ pub use self::kind::unlisted;
 use self::kind::{Connection, Kind};
 pub use self::spec::StateSpec;
 use crate::azure::Session;
+use crate::model::credentials::without_credentials;
 use crate::model::lock::LockStatus;
 use crate::model::report::StateSummary;
 use crate::net::retry::Backoff;
@@ -268,7 +269,7 @@ impl Located {
 
 /// The name that the config gives, else the path or URI without credentials or query.
 pub fn display_name(spec: &StateSpec) -> String {
-    spec.name.clone().unwrap_or_else(|| address::without_secrets(&spec.uri))
+    spec.name.clone().unwrap_or_else(|| without_credentials(&address::without_secrets(&spec.uri)))
 }
 
 /// Whether two entries that give a state the same name also reach it the same way, and so mean the same state.

@@ -61,6 +61,11 @@ fn a_name_holds_no_secret() {
         ("azurerm://acct:SE/CR+ET==@acct/c/k", "azurerm://acct/c/k"),
         ("pg://me:SE@CR?ET@host:5432/db?password=SECRET", "pg://host:5432/db"),
         ("https://host:8443/state?token=SE@CRET", "https://host:8443/state"),
+        ("host=db user=me password = 'a b' dbname=tf", "host=db user=me (sensitive)"),
+        ("s3://bucket/env=prod/partition_key=a/app", "s3://bucket/env=prod/partition_key=a/app"),
+        (r"C:\Users\me@work\a.tfstate", r"C:\Users\me@work\a.tfstate"),
+        ("command://terraform -chdir=app state pull", "command://terraform -chdir=app state pull"),
+        ("command://fetch app --api-key sunshine", "command://fetch app (sensitive)"),
     ] {
         assert_eq!(display_name(&StateSpec::from_uri(uri)), name);
     }
