@@ -74,7 +74,9 @@ impl Hole {
             Self::FailedRule => (self.resource(), parts::security_rule(&self.resource(), 200, "*", "3389")),
             Self::Ssh => (rule("ssh"), parts::security_rule(&rule("ssh"), 200, "*", "22")),
             Self::Rdp => (rule("rdp"), parts::security_rule(&rule("rdp"), 201, "*", "3389")),
-            Self::Container => (self.resource(), Part::new(&self.resource(), json!({}), json!({"publicAccess": "Blob"}))),
+            Self::Container => {
+                (self.resource(), Part::new(&self.resource(), json!({}), json!({"publicAccess": "Blob"})))
+            }
         };
         if self == Self::FailedRule {
             part.body["properties"]["provisioningState"] = json!("Failed");
@@ -93,7 +95,9 @@ impl Code {
             Self::Unknown => "min_tls_version = data.external.tls.result.version",
             Self::Removed => return format!("removed {{\nfrom = {ACCOUNT}\nlifecycle {{ destroy = false }}\n}}\n"),
         };
-        format!("variable \"tls\" {{ default = \"TLS1_0\" }}\nresource \"azurerm_storage_account\" \"files\" {{\n{argument}\n}}\n")
+        format!(
+            "variable \"tls\" {{ default = \"TLS1_0\" }}\nresource \"azurerm_storage_account\" \"files\" {{\n{argument}\n}}\n"
+        )
     }
 }
 
@@ -119,7 +123,11 @@ impl Story {
             estate.create(parts::security_group(&by_hand()));
             estate.create(parts::storage_account(&logs()));
             let body = json!({"value": {"properties": {"minimumTlsVersion": "TLS1_2"}}, "type": ["object", {}]});
-            estate.record(SPOKE, AZAPI, json!({"id": logs(), "type": "Microsoft.Storage/storageAccounts@2023-05-01", "body": body}));
+            estate.record(
+                SPOKE,
+                AZAPI,
+                json!({"id": logs(), "type": "Microsoft.Storage/storageAccounts@2023-05-01", "body": body}),
+            );
         });
         let (open, in_baseline, acknowledged, reported, refreshed, findings, rules) = Default::default();
         let log = vec![format!("seed {seed}")];
@@ -159,7 +167,9 @@ impl Story {
             8 => {
                 let ids = self.findings.iter().filter(|it| text(&it["resource_id"]) == holes[0].resource());
                 for id in ids.map(|it| text(&it["id"])) {
-                    self.scene.run(&[&["acknowledge", id, "--reason", "r", "--for", "1d"], &DATABASE[..]].concat()).exits(0);
+                    self.scene
+                        .run(&[&["acknowledge", id, "--reason", "r", "--for", "1d"], &DATABASE[..]].concat())
+                        .exits(0);
                 }
                 self.acknowledged.extend(self.reported.iter().filter(|it| it.resource() == holes[0].resource()));
                 "acknowledge".to_owned()
@@ -186,8 +196,10 @@ impl Story {
         let group = format!("{}-dev", shop().group());
         self.scene.edit(|estate| estate.create(parts::group(&group, "dev")));
         let instances = json!([{"attributes": {"id": group}}]);
-        let resource = json!({"mode": "managed", "type": "azurerm_resource_group", "name": "this", "instances": instances});
-        self.scene.write(SPOKE, json!({"version": 4, "serial": 1, "lineage": "dev", "resources": [resource]}).to_string());
+        let resource =
+            json!({"mode": "managed", "type": "azurerm_resource_group", "name": "this", "instances": instances});
+        self.scene
+            .write(SPOKE, json!({"version": 4, "serial": 1, "lineage": "dev", "resources": [resource]}).to_string());
         for _ in 0..2 {
             let run = self.scene.run(&[&["scan"], &CONFIG[..]].concat());
             assert!(kinds(&run.report()).contains(&"state_emptied"), "{:#?}\n{run}", self.log);
@@ -197,7 +209,10 @@ impl Story {
 
     /// Returns how each open hole was accounted for.
     fn scan(&mut self, is_denied: bool) -> Vec<(Hole, &'static str)> {
-        self.scene.write("shop/main.tf", format!("module \"network\" {{ source = \"acme/network/azurerm\" }}\n{}", self.code.text()));
+        self.scene.write(
+            "shop/main.tf",
+            format!("module \"network\" {{ source = \"acme/network/azurerm\" }}\n{}", self.code.text()),
+        );
         self.scene.write("azdrift.toml", format!("{STATES}{}", self.rules));
         if is_denied {
             self.scene.deny("/containers");
@@ -214,14 +229,18 @@ impl Story {
             let finding = self.findings.iter().filter(says_it).find(|it| text(&it["resource_id"]) == hole.resource());
             let (is_tls, is_remembered) = (hole == Hole::Tls, self.reported.contains(&hole));
             match finding.filter(|it| it["severity"] == "critical" && it["settling"] == false) {
-                Some(it) if it["acknowledged"].is_null() && run.code == 2 && self.refreshed.contains(&hole) => "critical after a refresh",
+                Some(it) if it["acknowledged"].is_null() && run.code == 2 && self.refreshed.contains(&hole) => {
+                    "critical after a refresh"
+                }
                 Some(it) if it["acknowledged"].is_null() && run.code == 2 => "critical",
                 Some(_) if self.acknowledged.contains(&hole) => "acknowledged",
                 None if self.in_baseline.contains(&hole) => "in a baseline",
                 None if is_tls && matches!(self.code, Code::Weak | Code::Ignored) => "accepted by the code",
                 None if hole == Hole::Container && is_denied && has_gaps && run.code != 0 => "in a gap",
                 // What saw it has let it into the state, and nothing is left to compare.
-                None if self.refreshed.contains(&hole) && !is_remembered && !(is_tls && self.code == Code::Strong) => "adopted",
+                None if self.refreshed.contains(&hole) && !is_remembered && !(is_tls && self.code == Code::Strong) => {
+                    "adopted"
+                }
                 _ => panic!("{hole:?} is quiet: {:#?}\n{run}", self.log),
             }
         };
@@ -243,19 +262,30 @@ fn an_exposure_is_critical_or_in_a_gap_or_quieted_by_what_saw_it() {
     for seed in 0..12 {
         let (mut story, mut rng) = (Story::new(seed), Rng::with_seed(seed));
         // A few holes at a time, so that the same one is opened, refreshed and quieted.
-        let chosen: &[Hole] = [&[Tls][..], &[Tls, AzapiTls], &[Rdp, Ssh], &[Tls], &[Container, FailedRule], &[Tls]][seed as usize % 6];
+        let chosen: &[Hole] =
+            [&[Tls][..], &[Tls, AzapiTls], &[Rdp, Ssh], &[Tls], &[Container, FailedRule], &[Tls]][seed as usize % 6];
         story.scene.edit(|estate| estate.cloud.body(&shop().storage_account())["tags"] = json!({"note": "moved"}));
         story.scan(false);
         for _ in 0..14 {
             story.act(&mut rng, chosen);
             let is_denied = chosen.contains(&Container) && rng.u8(..4) == 0;
-            for (hole, how) in story.scan(is_denied).into_iter().chain(is_denied.then(|| story.scan(false)).into_iter().flatten()) {
+            for (hole, how) in
+                story.scan(is_denied).into_iter().chain(is_denied.then(|| story.scan(false)).into_iter().flatten())
+            {
                 holes.insert(hole);
                 ways.insert(how);
             }
         }
     }
     assert_eq!(holes, Hole::iter().collect());
-    let all = ["critical", "critical after a refresh", "acknowledged", "in a baseline", "accepted by the code", "in a gap", "adopted"];
+    let all = [
+        "critical",
+        "critical after a refresh",
+        "acknowledged",
+        "in a baseline",
+        "accepted by the code",
+        "in a gap",
+        "adopted",
+    ];
     assert_eq!(ways, all.into());
 }

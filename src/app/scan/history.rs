@@ -26,11 +26,11 @@ pub(super) async fn recall(
     let mut earlier = store.latest_scan(estate).await?.map(|report| report.states).unwrap_or_default();
     earlier.retain(|state| !settings.exclude.matches(&state.name));
     let memory = store.memory(estate).await?;
-    let before: HashMap<_, _> = earlier.iter().map(|it| (it.name.clone(), (it.lineage.clone(), it.serial))).collect();
+    let before: HashMap<_, _> = earlier.iter().map(|state| (state.name.clone(), state.clone())).collect();
     let vanished = copies::follow(earlier, states, notes);
     let is_overwritten = |now: &StateSummary| {
         memory.overwritten.contains(&now.name)
-            || before.get(&now.name).is_some_and(|(lineage, serial)| *lineage != now.lineage || now.serial < *serial)
+            || before.get(&now.name).is_some_and(|then| then.lineage != now.lineage || now.serial < then.serial)
     };
     let read = states.iter().filter(|state| state.summary.error.is_none());
     let losing = read.filter(|state| state.state.instances.is_empty() || is_overwritten(&state.summary));
@@ -46,7 +46,10 @@ pub(super) async fn recall(
         let held = remembered.remove(&state.summary.name).into_iter().flatten();
         let mut held: Vec<_> = held.filter_map(|id| ResourceId::parse(&id)).collect();
         let kept: HashSet<_> = state.ids().take_while(|_| !held.is_empty()).collect();
-        held.retain(|id| !kept.contains(id));
+        // An empty state has no lineage worth keeping. What follows it with some of the old resources is the state, back.
+        let was_empty = before.get(&state.summary.name).is_some_and(|then| then.resources == 0 && then.error.is_none());
+        let is_back = was_empty && held.iter().any(|id| kept.contains(id));
+        held.retain(|id| !is_back && !kept.contains(id));
         state.once_held = held;
     }
     Ok(recalled)

@@ -77,7 +77,9 @@ async fn a_crowded_subscription_is_scanned_whole_in_time_with_no_429_and_only_th
     rig.azure().world.estate.cloud.properties(&last)["publicAccess"] = json!("Blob");
     let began = Instant::now();
     let report = rig.scan(None).await;
-    assert_eq!((&report.gaps, report.coverage.compared), (&vec![], 2_000));
+    // Azure allows no list of each account's containers, and the scan says so.
+    assert!(matches!(&report.gaps[..], [gap] if gap.reason.contains("460 storage accounts")), "{:?}", report.gaps);
+    assert_eq!(report.coverage.compared, 2_000);
     assert_eq!(Vec::from_iter(report.findings.iter().map(|it| it.resource_id.as_ref())), [Some(&last)]);
     let throttled = |rig: &Rig| rig.azure().log.iter().filter(|exchange| exchange.status == 429).count();
     let (share, budget) = rig.azure().limits.as_ref().unwrap().peak();

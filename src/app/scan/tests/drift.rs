@@ -28,6 +28,8 @@ pub struct Drift {
     pub harm: Harm,
     pub symptom: Symptom,
     /// A refresh has made the state agree with Azure.
+    pub is_refreshed: bool,
+    /// That has ended its finding, as it does for all but an exposure.
     pub is_absorbed: bool,
     /// Some scan has reported it, and not as what a running apply may explain.
     pub was_seen: bool,
@@ -37,7 +39,7 @@ pub struct Drift {
 impl Drift {
     pub fn new(layout: &Layout, site: SiteNumber, harm: Harm) -> Self {
         let symptom = symptom_of(layout, &layout.sites[site], &harm);
-        Self { site, harm, symptom, is_absorbed: false, was_seen: false, was_announced: false }
+        Self { site, harm, symptom, is_refreshed: false, is_absorbed: false, was_seen: false, was_announced: false }
     }
 
     pub fn kind(&self) -> Kind {

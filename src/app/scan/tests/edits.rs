@@ -27,6 +27,10 @@ impl Edit {
         }
     }
 
+    pub fn exposes(&self) -> bool {
+        ["min_tls_version", "https_traffic_only_enabled"].contains(&self.attribute)
+    }
+
     pub fn write_to_state(&self, attributes: &mut Value) {
         *self.attribute.split('.').fold(attributes, |inside, name| &mut inside[name]) = self.value.clone();
     }

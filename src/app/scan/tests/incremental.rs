@@ -101,6 +101,17 @@ impl Stage {
         found(&self.last)
     }
 
+    /// Of more storage accounts than Azure lets one scan list.
+    async fn rationed_scan(&mut self) -> Found {
+        self.last = self.rig.scan(Some(&mut self.turn)).await;
+        assert!(
+            matches!(&self.last.gaps[..], [gap] if gap.scope.ends_with("/storageAccounts")),
+            "{:?}",
+            self.last.gaps
+        );
+        found(&self.last)
+    }
+
     fn edit<T>(&mut self, change: impl FnOnce(&mut Estate) -> T) -> T {
         let mut estate = std::mem::take(&mut self.rig.azure().world.estate);
         let outcome = change(&mut estate);
@@ -233,12 +244,12 @@ async fn storage_accounts_take_turns_at_the_scarce_lists() {
         }
         50
     });
-    let first = stage.scan().await.len();
+    let first = stage.rationed_scan().await.len();
     assert!((30..by_hand).contains(&first), "{first}");
     let unsearched = format!("not looked for in {} storage accounts", by_hand - first);
-    assert!(stage.last.notes.iter().any(|note| note.contains(&unsearched)), "{:?}", stage.last.notes);
+    assert!(stage.last.gaps[0].reason.contains(&unsearched), "{:?}", stage.last.gaps);
     stage.wait(TimeDelta::hours(1)).await;
-    assert_eq!(stage.scan().await.len(), by_hand);
+    assert_eq!(stage.rationed_scan().await.len(), by_hand);
 }
 
 #[tokio::test]
@@ -249,17 +260,32 @@ async fn a_written_account_whose_list_was_spared_is_listed_before_any_scan_is_cl
         all.iter()
             .for_each(|it| [Application::add_group, Application::add_storage].iter().for_each(|add| add(it, estate)))
     });
-    for _ in 0..2 {
-        stage.scan().await;
-        stage.wait(TimeDelta::hours(1)).await;
-    }
+    stage.rationed_scan().await;
+    stage.wait(TimeDelta::hours(1)).await;
+    // The rest have their turn, and then the scan is complete.
+    stage.scan().await;
+    stage.wait(TimeDelta::hours(1)).await;
     stage.edit(|estate| {
         for container in all.iter().map(|it| it.container("by-hand")) {
             estate.cloud.put(&container, json!({"properties": {}}));
             estate.cloud.log(&container, "write", "Succeeded", "kim", TimeDelta::minutes(10));
         }
     });
-    assert!(stage.scan().await.len() < 60);
+    assert!(stage.rationed_scan().await.len() < 60);
     stage.wait(TimeDelta::hours(1)).await;
-    assert_eq!(stage.scan().await.len(), 60);
+    assert_eq!(stage.rationed_scan().await.len(), 60);
+}
+
+#[tokio::test]
+async fn what_a_key_can_expose_without_an_entry_in_the_log_is_read_by_every_scheduled_scan() {
+    let mut stage = Stage::new(12, Pace::Rotating).await;
+    let all = Vec::from_iter((0..12).map(application));
+    stage.edit(|estate| {
+        for application in &all {
+            estate.cloud.properties(&application.container("data"))["publicAccess"] = json!("Blob");
+            estate.cloud.properties(&application.firewall_rule("office"))["endIpAddress"] = json!("255.255.255.255");
+        }
+    });
+    assert_eq!(stage.scan().await.len(), 24);
+    assert!(stage.last.scan.oldest_evidence < Some(stage.last.scan.started_at), "nothing was skipped");
 }

@@ -90,7 +90,7 @@ impl Ledger {
             (Harm::Dangling, site.points_at_a_partner()),
         ];
         let edits = edits_of(site).into_iter().map(|edit| {
-            let is_absorbed = self.on(number).any(|drift| drift.is_absorbed && sets(drift, edit.attribute));
+            let is_absorbed = self.on(number).any(|drift| drift.is_refreshed && sets(drift, edit.attribute));
             (Harm::Edited(edit), is_recorded && !is_absorbed)
         });
         let possible = harms.into_iter().chain(edits).filter(|(harm, may)| *may && !self.has(number, harm));
@@ -168,7 +168,11 @@ impl Ledger {
         self.log.push(format!("refresh {state}"));
         for drift in &mut self.drifts {
             let follows_azure = matches!(drift.kind(), Kind::Changed | Kind::Missing);
-            drift.is_absorbed |= follows_azure && self.layout.sites[drift.site].state == state;
+            let exposes = matches!(&drift.harm, Harm::Edited(edit) if edit.exposes());
+            // Whether a scan can know of an exposure that was refreshed before it was confirmed is chance.
+            drift.is_refreshed |=
+                follows_azure && self.layout.sites[drift.site].state == state && (!exposes || drift.was_seen);
+            drift.is_absorbed = drift.is_refreshed && !exposes;
         }
         for (number, site) in self.layout.sites.iter().enumerate().filter(|(_, site)| site.state == state) {
             if matches!(site.form, Form::Standalone { .. }) && self.is_in_azure(number) {
@@ -263,7 +267,7 @@ impl Ledger {
         let site = &self.layout.sites[number];
         let address = |number: SiteNumber| format!("{}.r{number}", self.layout.sites[number].terraform_type);
         let mut attributes = site.part.attributes.clone();
-        for drift in self.on(number).filter(|drift| drift.is_absorbed) {
+        for drift in self.on(number).filter(|drift| drift.is_refreshed) {
             if let Harm::Edited(edit) = &drift.harm {
                 edit.write_to_state(&mut attributes);
             }

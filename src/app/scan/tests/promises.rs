@@ -139,6 +139,7 @@ impl Promises {
                     "open and copied into its parent",
                     drift.kind() == Kind::Orphaned && ledger.copies.contains(&drift.site),
                 ),
+                ("an exposure outlives a refresh", drift.is_refreshed && !drift.is_absorbed && found.contains(symptom)),
                 ("a change absorbed", drift.is_absorbed && drift.kind() == Kind::Changed),
                 ("a deletion absorbed", drift.is_absorbed && drift.kind() == Kind::Missing),
                 ("absorbed in part", drift.is_absorbed && ledger.due().any(|it| it.symptom.subject == symptom.subject)),

@@ -29,13 +29,14 @@ use crate::store::{Acknowledged, Order, Store, Turn};
 const SEEDS: Range<u64> = 0..60;
 const RECEIVER: &str = "inbox";
 /// Besides each sort of drift and each trouble of a state.
-const EVENTS: [&str; 13] = [
+const EVENTS: [&str; 14] = [
     "resolved",
     "open and outranked",
     "open and out of sight",
     "open under a stale list",
     "open and copied into its parent",
     "a copy outlives its orphan",
+    "an exposure outlives a refresh",
     "a change absorbed",
     "a deletion absorbed",
     "absorbed in part",
