@@ -27,15 +27,16 @@ impl Env {
         if self.0.is_empty() { base.clone() } else { base.0.iter().chain(self.0.iter()).collect() }
     }
 
-    /// A leading `~` is the home folder, as it is for Terraform.
+    /// A leading `~` is the home folder, as it is for Terraform. Without one it is the root, since a checkout may have
+    /// a folder called `~`.
     pub fn expand_home(&self, path: &str) -> PathBuf {
-        let in_home = path.strip_prefix("~/").or(path.strip_prefix("~\\")).zip(self.first(&["HOME", "USERPROFILE"]));
-        in_home.map_or_else(|| path.into(), |(rest, home)| Path::new(home).join(rest))
+        let home = Path::new(self.first(&["HOME", "USERPROFILE"]).unwrap_or("/"));
+        path.strip_prefix("~/").or(path.strip_prefix("~\\")).map_or_else(|| path.into(), |rest| home.join(rest))
     }
 
-    /// The text of a file that a setting names.
+    /// The text of a file that a setting names, of at most 16 MiB.
     pub fn read_file(&self, path: &str) -> io::Result<String> {
-        io::read_to_string(super::text(File::open(self.expand_home(path))?))
+        io::read_to_string(super::text(super::bounded(File::open(self.expand_home(path))?, 16 << 20)))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {

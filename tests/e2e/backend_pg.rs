@@ -62,4 +62,13 @@ fn plain_text_and_a_strangers_certificate_are_refused_as_terraform_refuses_them(
     scene.write("other.pem", other.authority);
     let with_root = |name: &str| format!("?sslrootcert={}", scene.folder.join(name).display());
     assert!(both_accept("") && both_accept(&with_root("own.pem")) && !both_accept(&with_root("other.pem")));
+
+    // The machine's own authorities stand for the public ones, which sign for whoever owns some host.
+    let stranger = Certificates::generate(&["stranger.example"]).unwrap();
+    postgres.restart_with_tls(&stranger.leaf, &stranger.leaf_key);
+    scene.write("public.pem", stranger.authority);
+    for mode in ["", "&sslmode=verify-ca"] {
+        let url = format!("{url}{}{mode}", with_root("own.pem"));
+        doctor(&scene, &url, &[("SSL_CERT_FILE", "public.pem")]).says("cannot connect to Postgres");
+    }
 }

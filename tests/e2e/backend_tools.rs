@@ -25,11 +25,15 @@ pub fn doctor(scene: &Scene, uri: &str, variables: &[(&str, &str)]) -> Run {
     scene.finish(scene.command().args(["doctor", "--state", uri]).envs(variables.iter().copied()))
 }
 
-/// Runs `doctor` where `terraform init` has saved this backend.
+/// Runs `doctor` where `terraform init` has saved this backend, and trusts each of its settings.
 pub fn doctor_after_init(scene: &Scene, kind: &str, config: serde_json::Value, variables: &[(&str, &str)]) -> Run {
     scene.write("app/.terraform/terraform.tfstate", json!({"backend": {"type": kind, "config": config}}).to_string());
     let mut command = scene.command();
-    command.arg("doctor").env("HOME", &scene.folder).envs(variables.iter().copied());
+    command.arg("doctor").args(config.as_object().unwrap().keys().map(|name| format!("--trust={name}")));
+    command
+        .args(["--trust=endpoints.s3", "--trust=endpoints.dynamodb"])
+        .env("HOME", &scene.folder)
+        .envs(variables.iter().copied());
     scene.finish(command.current_dir(scene.folder.join("app")))
 }
 

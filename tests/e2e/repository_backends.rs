@@ -1,4 +1,4 @@
-//! What a repository's backend blocks may aim credentials at, and Terragrunt's units beside the real Terragrunt.
+//! What a repository's backend blocks may have azdrift ask or read, and Terragrunt's units beside the real Terragrunt.
 
 use std::fs;
 use std::process::{Command, Stdio};
@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::Router;
+use serde_json::json;
 
 use crate::backend_tools::serve;
 use crate::harness::*;
@@ -16,7 +17,7 @@ use crate::testing::tool;
 const REPO: &str = "[[repo]]\npath = 'repo'\n";
 
 #[test]
-fn a_backend_block_gets_no_credential_sent_to_its_host_unless_the_config_trusts_it() {
+fn a_repository_chooses_no_host_and_no_file_unless_it_is_trusted() {
     let (scene, requests) = (Scene::healthy(), Arc::new(AtomicUsize::new(0)));
     let counter = requests.clone();
     let (_runtime, server) = serve(Router::new().fallback(async move || {
@@ -60,14 +61,18 @@ fn a_backend_block_gets_no_credential_sent_to_its_host_unless_the_config_trusts_
     assert_eq!(requests.load(Ordering::Relaxed), 0);
 
     (0..9).for_each(|index| fs::remove_dir_all(scene.folder.join(format!("repo/{index}"))).unwrap());
-    let by_state = "[credential.own]\nTF_HTTP_PASSWORD = 'hush'\n[[state]]\nuri = 'repo/9'\ncredential = 'own'\n";
-    scan_with(&scene, &format!("{REPO}{by_state}"), &[]).says("`trust`");
+    scan_repo(&scene).has_only_gaps().says("`trust`");
+    for (kind, setting) in [("http", "address"), ("local", "path")] {
+        let saved = json!({"backend": {"type": kind, "config": {setting: server}}});
+        scene.write(".terraform/terraform.tfstate", saved.to_string());
+        scene.run(&["scan"]).exits(1).says(if kind == "http" { "--trust HOST" } else { "there is no file" });
+    }
     assert_eq!(requests.load(Ordering::Relaxed), 0);
     let own_address = [&variables[..], &[("TF_HTTP_ADDRESS", server.as_str())]].concat();
     for run in [
         scan_with(&scene, &format!("{REPO}trust = [{host:?}]"), &variables),
         scan_with(&scene, REPO, &own_address),
-        scan_with(&scene, REPO, &[]),
+        scene.run(&["scan", "--repo", "repo", "--trust", host, "--format", "json"]),
     ] {
         assert_eq!(each(&run.is_clean().report(), "/lineage")[0], "9=served");
     }
@@ -80,6 +85,20 @@ fn a_backend_block_gets_no_credential_sent_to_its_host_unless_the_config_trusts_
     fs::remove_file(scene.folder.join("repo/9/main.tf")).unwrap();
     scene.write("repo/9/terragrunt.hcl", unit);
     scan_with(&scene, REPO, &[("STAGE", "prod")]).has_only_gaps().says("`trust`");
+}
+
+#[test]
+fn a_committed_link_holds_up_no_scan_and_has_no_file_printed() {
+    let scene = Scene::healthy();
+    run_in(&scene, ".", "mkfifo pipe; mkdir .terraform; ln -s pipe terraform.tfstate");
+    scene.write("quick.toml", "deadline = '20s'");
+    let scan = || scene.run(&["scan", "--config", "quick.toml"]);
+    scan().exits(1).says("is not a file");
+    scene.write("token", CLIENT_SECRET);
+    run_in(&scene, ".", "ln -sf hub.tfstate terraform.tfstate; ln -s pipe .terraform.tfstate.lock.info");
+    assert!(!scan().stderr.contains("deadline"));
+    run_in(&scene, ".", "ln -s ../token .terraform/environment");
+    scan().exits(1).says("TF_WORKSPACE");
 }
 
 fn search_path() -> String {

@@ -73,6 +73,9 @@ pub struct Reach {
     /// A folder of Terraform, OpenTofu or Terragrunt roots: each is read with its states. Repeatable.
     #[arg(long = "repo", value_name = "DIR")]
     repos: Vec<PathBuf>,
+    /// Let a backend block, or the one in .terraform, name this host or use this guarded setting. Repeatable.
+    #[arg(long, value_name = "HOST|SETTING")]
+    trust: Vec<String>,
     /// Leave out the states whose name matches. Repeatable.
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
@@ -91,6 +94,8 @@ impl Reach {
     pub fn add_to(self, mut config: Config) -> Result<Config> {
         config.states.extend(self.states.into_iter().map(StateSpec::from_uri));
         config.repos.extend(self.repos.into_iter().map(RepoSpec::at));
+        config.repos.iter_mut().for_each(|repo| repo.trust.extend(self.trust.clone()));
+        config.trust = self.trust;
         config.exclude.add(&self.exclude).map_err(anyhow::Error::msg)?;
         config.subscriptions.extend(self.subscriptions);
         config.whole_subscriptions |= self.whole_subscriptions;
@@ -171,7 +176,8 @@ pub fn settings(config: &Config) -> Result<Settings> {
 pub fn settings_here(config: &Config, env: &Env) -> Result<Settings> {
     let mut settings = settings(config)?;
     if !settings.names_states() {
-        settings.states.extend(directory::of_working_directory(env)?);
+        let here = std::env::current_dir().context("cannot tell the working directory: pass --state")?;
+        settings.states.extend(directory::of_directory(&here, env, &config.trust)?);
     }
     Ok(settings)
 }

@@ -62,6 +62,8 @@ pub struct Config {
     pub exclude: Exclusions,
     /// From `--plan`. The file names a plan beside its state.
     pub plans: Vec<PathBuf>,
+    /// From `--trust`.
+    pub trust: Vec<String>,
     /// From `--only`.
     pub only: Only,
     pub policy: Policy,
@@ -137,13 +139,10 @@ impl Config {
             deadline: document.deadline,
             retention: document.retention,
             serve: document.serve,
-            notes: Vec::new(),
             concurrency: document.concurrency.map(NonZeroUsize::get),
             states: document.state,
             repos: document.repo,
             exclude: document.exclude,
-            plans: Vec::new(),
-            only: Only::default(),
             policy: Policy::new(
                 checked(document.ignore, IgnoreRule::mistake)?,
                 checked(document.severity, SeverityRule::mistake)?,
@@ -151,6 +150,7 @@ impl Config {
             ),
             notify: notify::receivers(document.notify)?,
             public_url: document.public_url.map(notify::public_url).transpose()?,
+            ..Self::default()
         })
     }
 }

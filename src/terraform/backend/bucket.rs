@@ -23,8 +23,6 @@ use crate::model::lock::Release;
 use crate::net::http::describe_failure;
 use crate::net::retry::{ATTEMPTS, LONGEST_WAIT, Timing};
 
-const LOCK_INFO_LIMIT: u64 = 1 << 20;
-
 /// Why no credential could be had, in words that are safe to show.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -67,7 +65,7 @@ impl<Store: ObjectStore> Bucket<Store> {
         match self.store.get(&path).await {
             Ok(object) => {
                 let meta = object.meta.clone();
-                let info = if meta.size <= LOCK_INFO_LIMIT { object.bytes().await.ok() } else { None };
+                let info = if meta.size <= super::lock::MOST_BYTES { object.bytes().await.ok() } else { None };
                 let release = |id: Option<&str>| release(id, meta.version.as_deref());
                 super::lock::held(&info.unwrap_or_default(), Some(meta.last_modified), release)
             }
@@ -129,8 +127,8 @@ pub fn client_options(env: &Env, bundles: &[&str]) -> Result<ClientOptions> {
     let mut options =
         ClientOptions::new().with_allow_http(true).with_timeout_disabled().with_read_timeout(Duration::from_secs(60));
     for (name, path) in bundles.iter().filter_map(|name| Some((name, env.get(name)?))) {
-        let pem = std::fs::read(env.expand_home(path)).with_context(|| format!("cannot read {name} ({path})"))?;
-        let roots = Certificate::from_pem_bundle(&pem).unwrap_or_default();
+        let pem = env.read_file(path).with_context(|| format!("cannot read {name} ({path})"))?;
+        let roots = Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
         ensure!(!roots.is_empty(), "{name} ({path}) is not a file of PEM certificates: correct or unset it");
         options = roots.into_iter().fold(options, ClientOptions::with_root_certificate);
     }
@@ -138,12 +136,15 @@ pub fn client_options(env: &Env, bundles: &[&str]) -> Result<ClientOptions> {
 }
 
 /// A bare host means HTTPS, as it does for Terraform.
+pub fn web_url(text: &str) -> Option<Url> {
+    let url = Url::parse(&if text.contains("://") { text.to_owned() } else { format!("https://{text}") });
+    url.ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 pub fn endpoint(text: &str) -> Result<Url> {
     let is_plain = |url: &Url| url.query().is_none() && url.username().is_empty() && url.password().is_none();
-    Url::parse(&if text.contains("://") { text.to_owned() } else { format!("https://{text}") })
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url))
-        .filter(|url| url.as_str().parse::<http::Uri>().is_ok())
+    web_url(text)
+        .filter(|url| is_plain(url) && url.as_str().parse::<http::Uri>().is_ok())
         .context("an endpoint must be like https://HOST, with no query or user")
 }
 
@@ -160,9 +161,14 @@ pub fn is_plain_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
-/// What Azure and Google take for a key that the customer keeps. `None` unless it is 32 bytes in base64.
+/// A key that the customer keeps is 32 bytes in base64.
+pub fn customer_key(text: &str) -> Option<Vec<u8>> {
+    BASE64_STANDARD.decode(text.trim()).ok().filter(|key| key.len() == 32)
+}
+
+/// Azure and Google take a customer's key in these headers.
 pub fn customer_key_headers(prefix: &str, key: &str) -> Option<HeaderMap> {
-    let key = BASE64_STANDARD.decode(key.trim()).ok().filter(|key| key.len() == 32)?;
+    let key = customer_key(key)?;
     let [encoded, hash] = [&key, digest(&SHA256, &key).as_ref()].map(|bytes| BASE64_STANDARD.encode(bytes));
     let headers = [("algorithm", "AES256".to_owned()), ("key", encoded), ("key-sha256", hash)].into_iter();
     headers

@@ -44,7 +44,7 @@ pub static KIND: Kind = Kind {
 
 /// Stands between the path and a workspace's name.
 const WORKSPACE_MARK: &str = "-env:";
-const DEFAULT_ADDRESS: &str = "127.0.0.1:8500";
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8500";
 
 #[derive(Clone)]
 struct Consul {

@@ -11,8 +11,7 @@ use super::{Address, Backend, StateSpec};
 use crate::azure::Session;
 use crate::input::Env;
 
-/// A new backend is a file with one of these, and a line here. If it can do without the process's credentials, say
-/// when in `directory/trust.rs`.
+/// A new backend is a file with one of these, and a line here.
 static KINDS: [&Kind; 10] = [
     &super::azurerm::KIND,
     &super::command::KIND,
@@ -77,10 +76,12 @@ pub enum Way {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Guard {
     None,
-    /// Have a credential sent to a host.
+    /// Have a request sent to a host.
     Host,
-    /// Have one of this machine's files sent or obeyed.
+    /// Have one of this machine's files, commands or credentials used, or another authority believed.
     File,
+    /// The same as `File`, unless the value is an encryption key and so no path.
+    Key,
     /// Have a check switched off, unless it is false.
     Switch,
 }

@@ -11,7 +11,7 @@ use chrono::{DateTime, Utc};
 use tokio::fs;
 
 use super::kind::{Connection, Guard, Kind, Settings, Way};
-use super::{Address, Backend, DEFAULT_WORKSPACE, LockStatus, Observation, Opened, is_workspace_name};
+use super::{Address, Backend, DEFAULT_WORKSPACE, LockStatus, Observation, Opened, is_workspace_name, lock};
 use crate::model::lock::Release;
 
 pub static KIND: Kind = Kind {
@@ -23,6 +23,9 @@ pub static KIND: Kind = Kind {
             Some(name) => block.root.join(block.get("workspace_dir").unwrap_or(WORKSPACES)).join(name).join(STATE_FILE),
             None => block.root.join(block.get("path").unwrap_or(STATE_FILE)),
         };
+        // A pipe or a device would hold up the scan.
+        let is_odd = file.metadata().is_ok_and(|found| !found.is_file());
+        ensure!(!is_odd, "{} is not a file: correct the backend's `path`", file.display());
         Ok(file.to_string_lossy().into_owned())
     },
     connect: |it| Box::pin(async move { Ok(Arc::new(Local::new(it).await?) as _) }),
@@ -168,7 +171,7 @@ fn unreadable(path: &Path, error: &io::Error) -> anyhow::Error {
 async fn observation(path: &Path, metadata: &Metadata) -> Observation {
     // A pipe, as from `<(terraform state pull)`, has no version and no lock.
     if !metadata.is_file() {
-        return Observation { version: None, lock: LockStatus::Unknown };
+        return Observation::UNSEEN;
     }
     let version = modified(metadata).map(|time| format!("{} {}", time.to_rfc3339(), metadata.len()));
     Observation { version, lock: lock(path).await }
@@ -177,13 +180,14 @@ async fn observation(path: &Path, metadata: &Metadata) -> Observation {
 async fn lock(state: &Path) -> LockStatus {
     let name = state.file_name().unwrap_or_default().to_string_lossy();
     let path = state.with_file_name(format!(".{name}.lock.info"));
-    match fs::read(&path).await {
-        Ok(info) => {
-            let written = fs::metadata(&path).await.ok().as_ref().and_then(modified);
-            super::lock::held(&info, written, |_| Release::DeleteFile(path.to_string_lossy().into_owned()))
+    match fs::metadata(&path).await {
+        // A repository may hold a link to a pipe or a device by this name.
+        Ok(found) if found.is_file() && found.len() <= lock::MOST_BYTES => {
+            let release = |_: Option<&str>| Release::DeleteFile(path.to_string_lossy().into_owned());
+            fs::read(&path).await.map_or(LockStatus::Unknown, |info| lock::held(&info, modified(&found), release))
         }
         Err(error) if error.kind() == ErrorKind::NotFound => LockStatus::Free,
-        Err(_) => LockStatus::Unknown,
+        _ => LockStatus::Unknown,
     }
 }
 

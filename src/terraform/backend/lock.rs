@@ -6,6 +6,9 @@ use serde_json::Value;
 use super::bucket::is_plain_name;
 use crate::model::lock::{Lock, LockStatus, Release};
 
+/// No larger file is read for a lock's info.
+pub const MOST_BYTES: u64 = 1 << 20;
+
 /// A lock whose info is absent or half written is held all the same. `release` is given the lock's ID.
 pub(super) fn held(
     info: &[u8],

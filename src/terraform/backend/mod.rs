@@ -157,11 +157,6 @@ impl Backends {
         (kind.connect)(Connection { address, spec, session, env: session.env() }).await
     }
 
-    /// As `locate`, for an address from a backend block, where no character makes a glob.
-    pub async fn locate_literally(&self, spec: &StateSpec) -> Result<Vec<Located>> {
-        self.locate_exactly(spec, None).await
-    }
-
     /// One state, or one for each workspace if the workspace is `*`. Only that needs the network.
     /// `listed_by` is the backend whose listing named it.
     async fn locate_exactly(&self, spec: &StateSpec, listed_by: Option<&dyn Backend>) -> Result<Vec<Located>> {

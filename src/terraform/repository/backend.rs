@@ -90,8 +90,7 @@ impl Surveyor<'_> {
         if let Value::Object(settings) = &mut theirs.settings {
             settings.retain(|name, _| !own.get(name).is_some_and(Value::is_string));
         }
-        let has_read_variables = site.unit.as_ref().is_some_and(|unit| unit.has_read_variables);
-        let trust = Arc::new(Trust { block: theirs, allowed: self.spec.trust.clone(), has_read_variables });
+        let trust = Arc::new(Trust { block: theirs, allowed: self.spec.trust.clone() });
         trust.check(self.env, self.spec.credential.as_ref())?;
 
         merge(&mut block.settings, Value::Object(own));

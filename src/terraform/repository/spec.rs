@@ -38,7 +38,7 @@ pub struct RepoSpec {
     pub unknown_variables: Vec<String>,
     #[serde(default)]
     pub terragrunt_render: bool,
-    /// The hosts and settings with which a backend block may direct credentials.
+    /// The hosts and guarded settings that a backend block may name.
     #[serde(default)]
     pub trust: Vec<String>,
     #[serde(rename = "credential")]

@@ -109,12 +109,12 @@ async fn entries_of(backends: &Backends, root: &Found, named: &Named<'_>) -> Vec
     for spec in specs {
         let mut spec = root.describe(spec, DEFAULT_WORKSPACE);
         spec.credential = credential_by_directory(root, named).or(spec.credential);
-        let mut located = backends.locate_literally(&spec).await;
+        let mut located = backends.locate(&spec).await;
         if located.as_ref().is_err_and(|error| !error.is::<NoWorkspace>())
             && let Some(credential) = credential_for(backends, &spec, named).await
         {
             spec.credential = Some(credential);
-            located = backends.locate_literally(&spec).await;
+            located = backends.locate(&spec).await;
         }
         match located {
             Ok(all) => entries.extend(all.into_iter().map(|located| entry(&spec, Ok(located)))),
@@ -134,7 +134,7 @@ fn credential_by_directory(root: &Found, named: &Named<'_>) -> Option<NamedCrede
 async fn credential_for(backends: &Backends, spec: &StateSpec, named: &Named<'_>) -> Option<NamedCredential> {
     named.iter().find(|(spec, _)| spec.credential.is_some())?;
     let default = StateSpec { workspace: None, ..spec.clone() };
-    let place = backends.locate_literally(&default).await.ok()?.pop()?.place?;
+    let place = backends.locate(&default).await.ok()?.pop()?.place?;
     let is_intended = |entries: &[Entry]| entries.iter().any(|entry| entry.place() == Some(&place));
     named.iter().find_map(|(spec, entries)| spec.credential.clone().filter(|_| is_intended(entries)))
 }

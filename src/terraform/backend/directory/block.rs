@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::pointer::Pointer;
@@ -37,7 +37,7 @@ impl Block {
         self.is_hosted() && self.get("workspaces.name").is_some()
     }
 
-    pub(super) fn get(&self, setting: &str) -> Option<&str> {
+    fn get(&self, setting: &str) -> Option<&str> {
         text_at(&self.settings, setting)
     }
 
@@ -69,13 +69,11 @@ impl Block {
         let mut states = Vec::new();
         for workspace in [None].into_iter().chain(named) {
             let spec = self.spec(root, env, workspace)?;
-            match fs::metadata(&spec.uri) {
-                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
-                // A pipe or a device would hold up the scan.
-                Ok(found) => ensure!(found.is_file(), "{} is not a file: correct the backend's `path`", spec.uri),
-                Err(_) => {}
+            if !fs::metadata(&spec.uri)
+                .is_err_and(|it| matches!(it.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
+            {
+                states.push(StateSpec { uri: uri("file", &spec.uri), ..spec });
             }
-            states.push(StateSpec { uri: uri("file", &spec.uri), ..spec });
         }
         Ok(states)
     }

@@ -10,7 +10,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
@@ -19,26 +19,20 @@ use walkdir::WalkDir;
 pub use self::block::Block;
 pub use self::pointer::{Missing, Pointer};
 pub use self::trust::Trust;
-use super::DEFAULT_WORKSPACE;
 use super::local::{STATE_FILE, TERRAGRUNT_CACHE, WORKSPACES};
+use super::{DEFAULT_WORKSPACE, StateSpec, address, is_workspace_name};
 use crate::input::{self, Env};
-use crate::terraform::backend::StateSpec;
 
 pub const DATA: &str = ".terraform";
 
-/// `None` if the working directory has neither a backend nor a state.
-pub fn of_working_directory(env: &Env) -> Result<Option<StateSpec>> {
-    let directory = std::env::current_dir().context("cannot tell the working directory: pass --state")?;
-    of_directory(&directory, env)
-}
-
-fn of_directory(directory: &Path, env: &Env) -> Result<Option<StateSpec>> {
+/// `None` if the directory has neither a backend nor a state. A pull request can commit a `.terraform`, so the backend
+/// in it gets only the trust that is `allowed`.
+pub fn of_directory(directory: &Path, env: &Env, allowed: &[String]) -> Result<Option<StateSpec>> {
     let data = data_directory(env);
     let cached = terragrunt_root(directory, data, env);
     let root = cached.as_deref().unwrap_or(directory);
-    let selected = read(&root.join(data).join("environment"))?;
-    let workspace = env.get("TF_WORKSPACE").or(selected.as_deref()).map(str::trim);
-    let workspace = workspace.filter(|name| !matches!(*name, "" | DEFAULT_WORKSPACE));
+    let selected = selected_workspace(&root.join(data).join("environment"), env)?;
+    let workspace = selected.as_deref().filter(|name| !matches!(*name, "" | DEFAULT_WORKSPACE));
 
     let Some(block) = saved(&root.join(data))?.or_else(|| has_local_state(root).then(Block::local)) else {
         return Ok(None);
@@ -47,15 +41,30 @@ fn of_directory(directory: &Path, env: &Env) -> Result<Option<StateSpec>> {
     let file = root.join(data).join(STATE_FILE);
     let mut spec =
         pointer.spec(&block.kind).with_context(|| format!("cannot use the backend in {}", file.display()))?;
-    if let Ok(relative) = Path::new(&spec.uri).strip_prefix(directory) {
-        spec.uri = relative.to_string_lossy().into_owned();
+    if block.kind == "local" {
+        let path = Path::new(&spec.uri).strip_prefix(directory).ok().and_then(Path::to_str).unwrap_or(&spec.uri);
+        // Such a path would pass for stdin, or for another backend's address.
+        let is_plain = path != "-" && !path.contains("://") && !path.contains('?');
+        spec.uri = if is_plain { path.to_owned() } else { address::uri("file", &spec.uri) };
     }
+    spec.trust = Some(Trust { block, allowed: allowed.to_vec() }.into());
     let command = if cached.is_some() || directory.join("terragrunt.hcl").exists() {
         Some("terragrunt")
     } else {
         is_opentofu(root).then_some("tofu")
     };
     Ok(Some(StateSpec { directory: directory.to_str().map(String::from), command: command.map(String::from), ..spec }))
+}
+
+/// The name is printed and sent to the backend, so `file` may not lead to some other file of this machine.
+fn selected_workspace(file: &Path, env: &Env) -> Result<Option<String>> {
+    if let Some(name) = env.get("TF_WORKSPACE") {
+        return Ok(Some(name.trim().to_owned()));
+    }
+    let name = read(file)?.map(|text| text.trim().to_owned()).filter(|name| !name.is_empty());
+    let is_sound = !file.is_symlink() && name.as_deref().is_none_or(is_workspace_name);
+    ensure!(is_sound, "{} is a link, or names no workspace: set TF_WORKSPACE", file.display());
+    Ok(name)
 }
 
 /// From where Terraform runs.

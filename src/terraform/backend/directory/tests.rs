@@ -9,7 +9,7 @@ fn spec(kind: &str, config: &Value, variables: &[(&str, &str)]) -> StateSpec {
     fs::write(folder.path().join("data/terraform.tfstate"), format!("\u{feff}{pointer}")).unwrap();
     fs::write(folder.path().join("data/environment"), "dev\r\n").unwrap();
     let env = variables.iter().copied().chain([("TF_DATA_DIR", "data")]).collect();
-    of_directory(folder.path(), &env).unwrap().unwrap()
+    of_directory(folder.path(), &env, &[]).unwrap().unwrap()
 }
 
 #[test]

@@ -31,7 +31,8 @@ impl Backends {
         };
         let mut listed_by = None;
         let matches = match address.scheme.as_deref() {
-            _ if address.has_credentials || !address.path.contains(GLOB_CHARACTERS) => None,
+            // No character of a backend block makes a glob.
+            _ if spec.block.is_some() || address.has_credentials || !address.path.contains(GLOB_CHARACTERS) => None,
             None | Some("file") => {
                 let pattern = super::local::path_of(&address);
                 tokio::task::spawn_blocking(move || files::matching(&pattern)).await??

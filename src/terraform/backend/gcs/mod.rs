@@ -29,7 +29,7 @@ pub static KIND: Kind = Kind {
         Settings("impersonate_service_account", Way::Namesake("GOOGLE_BACKEND_"), Guard::None),
         Settings("storage_custom_endpoint", Way::Namesake("GOOGLE_BACKEND_"), Guard::Host),
         Settings("access_token", Way::Variable("GOOGLE_OAUTH_ACCESS_TOKEN"), Guard::None),
-        Settings("encryption_key", Way::Variable("GOOGLE_ENCRYPTION_KEY"), Guard::None),
+        Settings("encryption_key", Way::Variable("GOOGLE_ENCRYPTION_KEY"), Guard::Key),
         Settings("impersonate_service_account_delegates kms_encryption_key", Way::Unused, Guard::None),
         Settings("universe_domain", Way::Unsupported, Guard::None),
         // Terragrunt's own, for making the bucket.
@@ -154,10 +154,11 @@ fn with_credential(builder: Builder, env: &Env) -> Result<Builder> {
     }
 }
 
-/// The variable holds the key, or the path of a file that does.
+/// The variable holds the key, or the path of a file that does. A key is never taken for a path, since it needs no trust.
 fn encryption_headers(key: &str, env: &Env) -> Result<http::HeaderMap> {
-    let key = env.read_file(key).unwrap_or_else(|_| key.to_owned());
-    bucket::customer_key_headers("x-goog-encryption", &key)
+    let headers = |key: &str| bucket::customer_key_headers("x-goog-encryption", key);
+    headers(key)
+        .or_else(|| headers(&env.read_file(key).ok()?))
         .context("GOOGLE_ENCRYPTION_KEY is not 32 bytes in base64, nor a file of them: correct or unset it")
 }
 

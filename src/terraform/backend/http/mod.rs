@@ -26,12 +26,12 @@ pub static KIND: Kind = Kind {
     schemes: &["http", "https"],
     settings: &[
         Settings("address", Way::Path, Guard::Host),
-        Settings("username password", Way::Namesake("TF_HTTP_"), Guard::None),
         Settings(
-            "client_ca_certificate_pem client_certificate_pem client_private_key_pem",
+            "username password client_certificate_pem client_private_key_pem",
             Way::Namesake("TF_HTTP_"),
             Guard::None,
         ),
+        Settings("client_ca_certificate_pem", Way::Namesake("TF_HTTP_"), Guard::File),
         Settings("headers", Way::Block, Guard::None),
         Settings("skip_cert_verification", Way::Block, Guard::Switch),
         Settings("lock_address lock_method unlock_address unlock_method update_method", Way::Unused, Guard::None),

@@ -22,10 +22,10 @@ pub static KIND: Kind = Kind {
         Settings("username", Way::Variable("KUBE_USER"), Guard::None),
         Settings("client_certificate", Way::Variable("KUBE_CLIENT_CERT_DATA"), Guard::None),
         Settings("client_key", Way::Variable("KUBE_CLIENT_KEY_DATA"), Guard::None),
-        Settings("cluster_ca_certificate", Way::Variable("KUBE_CLUSTER_CA_CERT_DATA"), Guard::None),
+        Settings("cluster_ca_certificate", Way::Variable("KUBE_CLUSTER_CA_CERT_DATA"), Guard::File),
         Settings("config_context", Way::Variable("KUBE_CTX"), Guard::None),
-        Settings("config_context_auth_info", Way::Variable("KUBE_CTX_AUTH_INFO"), Guard::None),
-        Settings("config_context_cluster", Way::Variable("KUBE_CTX_CLUSTER"), Guard::None),
+        Settings("config_context_auth_info", Way::Variable("KUBE_CTX_AUTH_INFO"), Guard::File),
+        Settings("config_context_cluster", Way::Variable("KUBE_CTX_CLUSTER"), Guard::File),
         Settings("load_config_file", Way::Unused, Guard::None),
     ],
     uri: |block| {

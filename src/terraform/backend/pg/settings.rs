@@ -58,14 +58,15 @@ impl<'a> ConnectionString<'a> {
                     .with_context(|| format!("`{name}` is not valid: correct the connection string or {variable}"))?;
             }
         }
-        // Terraform's driver checks the authority under `require` too, once it knows of one.
         let at_home = Some(self.env.expand_home("~/.postgresql/root.crt")).filter(|path| path.is_file());
         let named = self.get("sslrootcert", "PGSSLROOTCERT").map(|path| self.env.expand_home(path));
-        if let Some(authority) = named.or(at_home) {
-            let is_required = matches!(options.get_ssl_mode(), PgSslMode::Require);
-            options = options.ssl_root_cert(authority);
-            options = if is_required { options.ssl_mode(PgSslMode::VerifyCa) } else { options };
+        // Terraform's driver checks the authority under `require` too, once it knows of one. Ours always believes the
+        // public authorities as well, and those sign for anyone, so only the host's name makes that a check.
+        let authority = named.or(at_home);
+        if matches!((options.get_ssl_mode(), &authority), (PgSslMode::VerifyCa, _) | (PgSslMode::Require, Some(_))) {
+            options = options.ssl_mode(PgSslMode::VerifyFull);
         }
+        options = authority.into_iter().fold(options, PgConnectOptions::ssl_root_cert);
         if options.get_host().starts_with('/') {
             options = options.ssl_mode(PgSslMode::Disable);
         }

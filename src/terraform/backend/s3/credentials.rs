@@ -67,12 +67,14 @@ pub async fn provider(profile: &Profile, region: &str, connection: Connection<'_
         Some(bundle) => session.with_env(Env::from_iter([("SSL_CERT_FILE", bundle)]).over(env))?.http().clone(),
         None => session.http().clone(),
     });
+    let region = address.get("sts_region").unwrap_or(region);
+    ensure!(bucket::is_plain_name(region), "`sts_region` becomes part of a host's name, and is no region: correct it");
     let retries = RetryConfig::standard().with_max_attempts(ATTEMPTS);
     let loader = aws_config::defaults(BehaviorVersion::latest())
         .env(variables(profile, address, env)?.into())
         .profile_files(profile.files.clone())
         .profile_name(&profile.name)
-        .region(Region::new(address.get("sts_region").unwrap_or(region).to_owned()))
+        .region(Region::new(region.to_owned()))
         .retry_config(retries.with_initial_backoff(session.timing().first_backoff))
         .http_client(transport.clone());
     let config = Box::pin(loader.load()).with_subscriber(NoSubscriber::new()).await;

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
-use base64::prelude::{BASE64_STANDARD, Engine};
 use object_store::aws::{AmazonS3, AmazonS3Builder};
 use object_store::client::{HttpConnector, ReqwestConnector};
 
@@ -43,11 +42,12 @@ pub static KIND: Kind = Kind {
         Settings("endpoints.dynamodb endpoints.sts endpoints.sso sts_endpoint", Way::Block, Guard::Host),
         Settings("http_proxy https_proxy", Way::Block, Guard::Host),
         Settings(
-            "shared_credentials_file shared_credentials_files shared_config_files insecure \
+            "shared_credentials_file shared_credentials_files shared_config_files \
              assume_role_with_web_identity.web_identity_token_file",
             Way::Block,
             Guard::File,
         ),
+        Settings("insecure", Way::Block, Guard::Switch),
         Settings("no_proxy", Way::Block, Guard::None),
         Settings("access_key", Way::Variable("AWS_ACCESS_KEY_ID"), Guard::None),
         Settings("secret_key", Way::Variable("AWS_SECRET_ACCESS_KEY"), Guard::None),
@@ -124,9 +124,8 @@ impl S3 {
         // Terraform sends the key only under `encrypt`.
         if let Some(key) = env.get("AWS_SSE_CUSTOMER_KEY").filter(|_| spec.block.is_none() || address.is_on("encrypt"))
         {
-            let is_key = BASE64_STANDARD.decode(key).is_ok_and(|key| key.len() == 32);
-            ensure!(is_key, "AWS_SSE_CUSTOMER_KEY is not 32 bytes in base64: correct or unset it");
-            builder = builder.with_ssec_encryption(key);
+            bucket::customer_key(key).context("AWS_SSE_CUSTOMER_KEY is not 32 bytes in base64: correct or unset it")?;
+            builder = builder.with_ssec_encryption(key.trim());
         }
         let credentials = credentials::provider(&profile, region, connection).await?;
         let store = builder.with_credentials(credentials.clone()).build().context("cannot set up the S3 client")?;

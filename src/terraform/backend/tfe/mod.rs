@@ -2,7 +2,7 @@
 
 mod api;
 pub mod pace;
-mod token;
+pub mod token;
 
 use std::sync::Arc;
 
@@ -38,14 +38,15 @@ pub static KIND: Kind = Kind {
 };
 
 fn host<'p>(block: &'p Pointer<'_>) -> &'p str {
-    block.get("hostname").or(block.env.get("TF_CLOUD_HOSTNAME")).unwrap_or("app.terraform.io")
+    block.get("hostname").or(block.env.get("TF_CLOUD_HOSTNAME")).unwrap_or(DEFAULT_HOST)
 }
 
 /// A block's `token`, as the variable for its host.
 pub fn token_variable(block: &Pointer<'_>) -> Option<(String, String)> {
-    Some((format!("TF_TOKEN_{}", host(block).replace('-', "__").replace('.', "_")), block.get("token")?.to_owned()))
+    Some((token::variable(host(block)), block.get("token")?.to_owned()))
 }
 
+pub const DEFAULT_HOST: &str = "app.terraform.io";
 const FORM: &str = "write tfe://HOST/ORGANISATION/WORKSPACE, where WORKSPACE is a name, PREFIX* or *";
 
 pub struct Tfe {

@@ -10,22 +10,22 @@ use serde_json::Value;
 use crate::input::Env;
 
 pub fn find(host: &str, env: &Env) -> Result<String> {
-    let dotless = host.replace('.', "_");
-    let portable = dotless.replace('-', "__");
-    let spellings =
-        [portable.as_str(), &portable.to_uppercase(), &dotless, host].map(|host| format!("TF_TOKEN_{host}"));
-    if let Some(token) = spellings.iter().find_map(|name| env.get(name)) {
-        return Ok(token.to_owned());
-    }
     let is_intended = env.get("TFE_HOSTNAME").is_none_or(|meant| meant.eq_ignore_ascii_case(host));
     let general = env.get("TFE_TOKEN").filter(|_| is_intended).map(String::from);
-    saved(host, env)?
-        .or(general)
-        .with_context(|| format!("there is no token for {host}: set TF_TOKEN_{portable}, or run `terraform login`"))
+    let advice = || format!("there is no token for {host}: set {}, or run `terraform login`", variable(host));
+    of_host(host, env)?.or(general).with_context(advice)
 }
 
-/// The last file that has one counts, as it does for Terraform.
-fn saved(host: &str, env: &Env) -> Result<Option<String>> {
+pub fn variable(host: &str) -> String {
+    format!("TF_TOKEN_{}", host.replace('-', "__").replace('.', "_"))
+}
+
+/// The token that is bound to this host. Of the files, the last that has one counts, as it does for Terraform.
+pub fn of_host(host: &str, env: &Env) -> Result<Option<String>> {
+    let [dotless, whole] = [&host.replace('.', "_"), host].map(|host| format!("TF_TOKEN_{host}"));
+    if let Some(token) = env.first(&[&variable(host), &variable(host).to_uppercase(), &dotless, &whole]) {
+        return Ok(Some(token.to_owned()));
+    }
     let mut token = None;
     for path in config_files(env) {
         let text = match env.read_file(&path.to_string_lossy()) {

@@ -28,7 +28,6 @@ pub struct Evaluator<'a> {
     pub unit: &'a Path,
     /// Without it, `get_env` gives unknown.
     pub env: RefCell<Option<Env>>,
-    pub has_read_variables: Cell<bool>,
     /// The first file that could not be read, or limit that was passed.
     pub failure: RefCell<Option<Gap>>,
     pub files: RefCell<HashMap<PathBuf, Option<Rc<Body>>>>,
@@ -72,8 +71,8 @@ pub fn attribute<'a>(body: &'a Body, name: &str) -> Option<&'a Expression> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(boundary: &'a Path, unit: &'a Path, stamps: &'a Stamps) -> Self {
-        let (env, has_read_variables, failure, files, configs, level, spent) = Default::default();
-        Self { boundary, unit, env, has_read_variables, failure, files, configs, stamps, level, spent }
+        let (env, failure, files, configs, level, spent) = Default::default();
+        Self { boundary, unit, env, failure, files, configs, stamps, level, spent }
     }
 
     fn parse(&self, file: &Path) -> Option<Rc<Body>> {

@@ -83,8 +83,7 @@ impl Evaluator<'_> {
             // A setting can end up in a message. The backend takes its secrets from the variables by itself.
             ("get_env", [variable, default @ ..]) if !is_secret(variable) => {
                 let env = self.env.borrow();
-                let value = env.as_ref()?.get(variable).inspect(|_| self.has_read_variables.set(true));
-                value.or(default.first().copied()).map(String::from)
+                env.as_ref()?.get(variable).or(default.first().copied()).map(String::from)
             }
             _ => None,
         }

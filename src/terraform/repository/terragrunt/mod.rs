@@ -29,7 +29,6 @@ const CANNOT_EVALUATE: &str = "its `remote_state` cannot be evaluated. Run `terr
 pub struct Unit {
     /// Fails with why it is not known.
     pub backend: Result<Option<Written>, String>,
-    pub has_read_variables: bool,
     pub source: Source,
     pub inputs: Inputs,
     pub includes: Vec<PathBuf>,
@@ -74,7 +73,6 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
     let (backend, failure) = (remote_state.as_ref().map(written).transpose(), evaluator.failure.take());
     let mut unit = Unit {
         backend: backend.map_err(|why| failure.as_ref().map_or(why, |gap| gap.reason.clone())),
-        has_read_variables: evaluator.has_read_variables.get(),
         source,
         inputs,
         includes: scope
@@ -100,7 +98,6 @@ impl Unit {
             Ok(rendered) => rendered,
             Err(error) => return self.backend = Err(format!("{error:#}")),
         };
-        self.has_read_variables = true;
         if rendered["remote_state"].is_object() {
             self.backend = written(&rendered["remote_state"].clone().into()).map(Some);
         } else if self.backend.is_err() {
