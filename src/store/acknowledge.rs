@@ -67,7 +67,7 @@ impl Store {
             let finding = Finding { acknowledged: acknowledgement.cloned(), ..decode(&body)? };
             let update = sqlx::query(UPDATE).bind(&estate).bind(&id).bind(serde_json::to_string(&finding)?);
             update.bind(quiet_until(&finding)).execute(&mut *transaction).await?;
-            transaction.commit().await?;
+            self.commit(transaction).await?;
             anyhow::Ok(Acknowledged::Stored)
         };
         write.await.with_context(|| self.cannot("store the acknowledgement in"))

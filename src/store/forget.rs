@@ -24,7 +24,7 @@ impl Store {
             for statement in DELETIONS {
                 sqlx::query(statement).bind(&estate).execute(&mut *transaction).await?;
             }
-            anyhow::Ok(transaction.commit().await?)
+            anyhow::Ok(self.commit(transaction).await?)
         };
         delete.await.with_context(|| self.cannot("delete the estate from"))
     }

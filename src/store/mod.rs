@@ -2,6 +2,7 @@
 
 mod acknowledge;
 mod announced;
+mod commit;
 mod connect;
 mod filter;
 mod findings;

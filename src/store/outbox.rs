@@ -4,6 +4,7 @@ use anyhow::{Context, Result};
 use chrono::{DateTime, Utc};
 use sqlx::AnyConnection;
 
+use super::commit::Statement;
 use super::{Store, column, decode};
 use crate::model::message::Message;
 use crate::model::part::Part;
@@ -84,8 +85,7 @@ impl Store {
     pub async fn renew_claim(&self, claim: &Claim, until: DateTime<Utc>) -> Result<bool> {
         let query = sqlx::query("UPDATE outbox SET leased_until = $3 WHERE number = $1 AND attempts = $2");
         let query = query.bind(claim.number).bind(claim.attempts).bind(until.timestamp_millis());
-        let done = query.execute(&self.pool).await.with_context(|| self.cannot("hold a notification in"))?;
-        Ok(done.rows_affected() > 0)
+        Ok(self.write(query).await.with_context(|| self.cannot("hold a notification in"))? > 0)
     }
 
     /// The next `count` entries have arrived.
@@ -119,7 +119,7 @@ impl Store {
             "UPDATE outbox SET due_at = $3, leased_until = $4, failure = $5 WHERE number = $1 AND attempts = $2";
         let query = sqlx::query(POSTPONE).bind(claim.number).bind(claim.attempts);
         let query = query.bind(due.timestamp_millis()).bind(held_until.timestamp_millis()).bind(failure);
-        query.execute(&self.pool).await.map(drop).with_context(|| self.cannot("postpone a notification in"))
+        self.write(query).await.map(drop).with_context(|| self.cannot("postpone a notification in"))
     }
 
     /// Of each receiver that has one, by name.
@@ -137,8 +137,9 @@ impl Store {
     /// How many messages it deleted.
     pub async fn drop_queue(&self, estate: &str, receiver: &str) -> Result<u64> {
         let query = sqlx::query("DELETE FROM outbox WHERE estate = $1 AND receiver = $2");
-        let done = query.bind(column(estate)).bind(receiver).execute(&self.pool).await;
-        Ok(done.with_context(|| self.cannot("delete notifications from"))?.rows_affected())
+        self.write(query.bind(column(estate)).bind(receiver))
+            .await
+            .with_context(|| self.cannot("delete notifications from"))
     }
 
     /// Moves past `count` entries and runs `with_it`, both or neither.
@@ -154,11 +155,9 @@ impl Store {
                     .await?;
             }
         }
-        Ok(transaction.commit().await?)
+        Ok(self.commit(transaction).await?)
     }
 }
-
-type Statement<'a> = sqlx::query::Query<'a, sqlx::Any, sqlx::any::AnyArguments>;
 
 async fn note_progress(connection: &mut AnyConnection, claim: &Claim) -> Result<bool> {
     let query = sqlx::query("UPDATE outbox SET sent = $3, failure = '' WHERE number = $1 AND attempts = $2");

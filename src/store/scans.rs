@@ -71,7 +71,7 @@ impl Store {
         const FINDINGS: &str = "DELETE FROM findings WHERE estate = $1 AND closed_at < $2";
         for statement in [SCANS, FINDINGS] {
             let query = sqlx::query(statement).bind(column(estate)).bind(before.timestamp_millis());
-            query.execute(&self.pool).await.with_context(|| self.cannot("delete old history from"))?;
+            self.write(query).await.with_context(|| self.cannot("delete old history from"))?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ impl Store {
             let lapsed = sqlx::query("DELETE FROM ended_sessions WHERE expires < $1");
             lapsed.bind(Utc::now().timestamp_millis()).execute(&self.pool).await?;
             let insert = sqlx::query("INSERT INTO ended_sessions (id, expires) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-            insert.bind(id).bind(expires.timestamp_millis()).execute(&self.pool).await
+            self.write(insert.bind(id).bind(expires.timestamp_millis())).await
         };
         write.await.map(drop).with_context(|| self.cannot("end the session in"))
     }

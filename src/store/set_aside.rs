@@ -46,7 +46,7 @@ impl Store {
                 let insert = insert.bind(&estate).bind(receiver).bind(serde_json::to_string(&message)?);
                 insert.execute(&mut *transaction).await?;
             }
-            transaction.commit().await?;
+            self.commit(transaction).await?;
             anyhow::Ok(count)
         };
         queue.await.with_context(|| self.cannot("queue notifications in"))
@@ -55,8 +55,9 @@ impl Store {
     /// How many entries it deleted.
     pub async fn drop_set_aside(&self, estate: &str, receiver: &str) -> Result<u64> {
         let query = sqlx::query("DELETE FROM set_aside WHERE estate = $1 AND receiver = $2");
-        let done = query.bind(column(estate)).bind(receiver).execute(&self.pool).await;
-        Ok(done.with_context(|| self.cannot("delete notifications from"))?.rows_affected())
+        self.write(query.bind(column(estate)).bind(receiver))
+            .await
+            .with_context(|| self.cannot("delete notifications from"))
     }
 }
 

@@ -37,6 +37,7 @@ const UPSERT_LATEST: &str = "INSERT INTO latest (estate, part, body) VALUES ($1,
 pub struct Writer {
     pub(super) transaction: Transaction<'static, Any>,
     pub(super) dialect: Dialect,
+    store: Store,
     /// As its column has it.
     pub(super) estate: String,
 }
@@ -47,6 +48,7 @@ impl Store {
         Ok(Writer {
             transaction: self.begin_writing(&column(estate)).await?,
             dialect: self.dialect,
+            store: self.clone(),
             estate: column(estate),
         })
     }
@@ -130,6 +132,6 @@ impl Writer {
     }
 
     pub async fn commit(self) -> Result<()> {
-        Ok(self.transaction.commit().await?)
+        Ok(self.store.commit(self.transaction).await?)
     }
 }

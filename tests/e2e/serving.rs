@@ -115,6 +115,23 @@ fn a_job_waits_for_the_daemons_scan() {
 }
 
 #[test]
+fn a_copy_of_the_one_sqlite_file_has_every_write_that_has_ended() {
+    let scene = Scene::after(Estate::lose_link);
+    let copied = |name: &str| {
+        std::fs::copy(scene.folder.join("drift.db"), scene.folder.join(name)).unwrap();
+        scene.open_findings(&format!("sqlite://{name}")).findings()
+    };
+    // The daemon's open connections keep SQLite from tidying up when a command ends.
+    let daemon = Daemon::start(&scene, &DATABASE);
+    let id = copied("scanned.db")[0]["id"].clone();
+    scene.run(&["acknowledge", text(&id), "--reason", "Later", "--for", "1h", DATABASE[0], DATABASE[1]]).exits(0);
+    assert_eq!(copied("acknowledged.db")[0]["acknowledged"]["reason"], "Later");
+    scene.edit(heal);
+    scene.scan(&DATABASE).is_clean();
+    assert_eq!((copied("healed.db").len(), stored_scans(&daemon).len()), (0, 2));
+}
+
+#[test]
 fn a_job_that_waits_in_vain_does_not_scan() {
     let scene = Scene::healthy();
     let database = ["--database", "sqlite://shared.db"];
