@@ -10,6 +10,7 @@ mod forget;
 mod location;
 mod lock;
 mod outbox;
+mod owner;
 mod rows;
 mod scans;
 mod scrub;

@@ -132,6 +132,28 @@ fn a_copy_of_the_one_sqlite_file_has_every_write_that_has_ended() {
 }
 
 #[test]
+fn only_an_estates_owner_stores_its_scans() {
+    let (scene, postgres) = (Scene::after(Estate::lose_link), Postgres::start());
+    scene.write("branch.toml", "[[ignore]]\nkind = 'orphaned'\nreason = 'On this branch'\n");
+    for url in [DATABASE[1], &postgres.url()] {
+        let branch = |flags: &[&str], variable: &str| {
+            let mut scan = scene.command_on_states("scan");
+            scene.finish(scan.args(["--config", "branch.toml", "--database", url]).args(flags).env(variable, "7"))
+        };
+        scene.scan(&["--database", url]).exits(2);
+        branch(&[], "GITHUB_HEAD_REF").exits(1).says("belongs to scans outside pull requests");
+        // The daemon finds a scan that is new enough, and still takes the estate.
+        drop(Daemon::start(&scene, &["--database", url]));
+        branch(&[], "CI").exits(1).says("belongs to a daemon").says("--as-owner");
+        branch(&["--estate", "branch"], "GITHUB_HEAD_REF").exits(0);
+        assert_eq!(scene.open_findings(url).findings().len(), 1);
+        branch(&["--as-owner"], "CI").exits(0);
+        scene.scan(&["--database", url]).exits(1).says("was not stored");
+        assert_eq!(scene.open_findings(url).findings().len(), 0);
+    }
+}
+
+#[test]
 fn a_job_that_waits_in_vain_does_not_scan() {
     let scene = Scene::healthy();
     let database = ["--database", "sqlite://shared.db"];

@@ -18,7 +18,7 @@ spec:
       activeDeadlineSeconds: {{ int $.Values.scan.activeDeadlineSeconds }}
       template:
         {{- /* Findings and gaps have alerts. The Job fails only if the scan could not run or be stored. */}}
-        {{- $args := list "scan" "--estate" .name "--fail-on" "never" "--allow-gaps" }}
+        {{- $args := list "scan" "--estate" .name "--as-owner" "--fail-on" "never" "--allow-gaps" }}
         {{- include "azdrift.pod" (dict "root" $ "estate" . "component" "scan" "args" $args "resources" $.Values.scan.resources) | nindent 8 }}
 {{- end }}
 {{- end }}

@@ -1,6 +1,7 @@
 //! The flags that commands share, and how they combine with the config: a flag wins, and lists add up.
 
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -65,7 +66,7 @@ impl Shared {
 }
 
 /// The flags that say which states and subscriptions are read.
-#[derive(clap::Args)]
+#[derive(clap::Args, Hash)]
 pub struct Reach {
     /// A state: a path, - for stdin, or a backend's URI, with or without a glob. Repeatable.
     #[arg(long = "state", value_name = "URI")]
@@ -130,7 +131,12 @@ impl ScanOptions {
     }
 
     pub fn config(self) -> Result<Config> {
+        // The times tell apart two machines that use the same paths.
+        let here = (std::env::current_dir().ok(), std::fs::metadata(".").and_then(|it| it.created()).ok());
+        let file = self.shared.config.as_ref().map(|path| (path, path.metadata().and_then(|it| it.modified()).ok()));
+        let inputs = BuildHasherDefault::<DefaultHasher>::new().hash_one((here, file, &self.reach, &self.plans));
         let mut config = self.reach.add_to(self.shared.config()?)?;
+        config.claim.inputs = inputs;
         config.plans = self.plans;
         config.only = self.only;
         config.fresh |= self.fresh;
@@ -182,14 +188,17 @@ pub fn settings_here(config: &Config, env: &Env) -> Result<Settings> {
     Ok(settings)
 }
 
-pub fn scanner(config: &Config, env: Env) -> Result<Scanner> {
+fn scanner(config: &Config, env: Env) -> Result<Scanner> {
     let settings = settings_here(config, &env)?;
     ensure!(
         settings.names_states(),
         "no state is named, and this directory has none. \
          Pass --repo DIR or --state PATH_OR_URI, add a [[state]] to the config, or run `terraform init` here"
     );
-    Scanner::new(settings, env)
+    let claim = config.claim.in_pipeline(&env);
+    let mut scanner = Scanner::new(settings, env)?;
+    scanner.claim = Some(claim);
+    Ok(scanner)
 }
 
 /// A server may take the connection and then answer nothing, as behind a lock on its tables.
@@ -203,7 +212,7 @@ pub fn deadline(config: &Config) -> Duration {
     config.deadline.unwrap_or(DEFAULT_DEADLINE)
 }
 
-/// Scans as the config says. A database that is down does not stop the scan.
+/// Scans as the config says. A database that is down, or an estate that has another owner, does not stop the scan.
 pub async fn scan(config: &Config, env: Env) -> Result<Outcome> {
     let scanner = scanner(config, env.clone())?;
     let turn = match &config.database {

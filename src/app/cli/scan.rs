@@ -3,6 +3,7 @@ use anyhow::{Context, Result, ensure};
 use super::options::{self, ScanOptions};
 use super::{Exit, exit, output};
 use crate::app::config::{Config, FailOn};
+use crate::app::scan::owner::Role;
 use crate::app::scan::within;
 use crate::input::Env;
 use crate::model::report::{Report, Severity};
@@ -32,6 +33,9 @@ pub struct Args {
     /// Tell no receiver, and open no database but one that --database names on the command line.
     #[arg(long)]
     no_notify: bool,
+    /// Take the estate over in the database, and have it refuse other scans. For the job that scans it on a schedule.
+    #[arg(long)]
+    as_owner: bool,
     #[command(flatten)]
     exit: ExitFlags,
 }
@@ -62,6 +66,9 @@ impl Args {
     pub async fn run(self, env: Env) -> Result<Exit> {
         let typed_database = self.options.typed_database(&env);
         let mut config = self.options.config()?;
+        if self.as_owner {
+            config.claim.role = Role::Owner;
+        }
         if self.no_notify {
             // The daemon's database would take a laptop's or a branch's view for the estate's, and announce from it.
             config

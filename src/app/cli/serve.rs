@@ -10,6 +10,7 @@ use super::options::{self, ScanOptions};
 use crate::app::config::Config;
 use crate::app::daemon::{self, Access, Daemon, Prefix, Schedule, WRITE_TOKEN};
 use crate::app::scan::Scanner;
+use crate::app::scan::owner::{Claim, Role};
 use crate::input::Env;
 use crate::output::notify::Notifier;
 
@@ -98,7 +99,9 @@ pub async fn prepare(config: &Config, env: Env, access: Access) -> Result<Daemon
     );
     let prefix = config.public_url.as_ref().and_then(|url| url.path().parse().ok());
     let notifier = Notifier::new(&config.notify, config.public_url.clone(), &env)?;
-    let scanner = Scanner::new(options::settings(config)?, env.clone())?;
+    let mut scanner = Scanner::new(options::settings(config)?, env.clone())?;
+    // A daemon that scans only on demand leaves the estate to the job that scans it on a schedule.
+    scanner.claim = (schedule.is_some() || watch.is_some()).then_some(Claim { role: Role::Owner, ..config.claim });
     let store = options::open_store(config.database.as_deref().unwrap_or(DEFAULT_DATABASE), config, &env).await?;
     Ok(Daemon { store, scanner, notifier, schedule, watch, access, prefix })
 }

@@ -29,6 +29,7 @@ pub use exclusions::Exclusions;
 pub use fail_on::FailOn;
 
 use crate::app::only::Only;
+use crate::app::scan::owner::Claim;
 use crate::input::{self, NamedCredential};
 use crate::output::notify::ReceiverSpec;
 use crate::terraform::backend::StateSpec;
@@ -62,6 +63,8 @@ pub struct Config {
     pub exclude: Exclusions,
     /// From `--plan`. The file names a plan beside its state.
     pub plans: Vec<PathBuf>,
+    /// From the command line.
+    pub claim: Claim,
     /// From `--trust`.
     pub trust: Vec<String>,
     /// From `--only`.

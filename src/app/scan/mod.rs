@@ -8,6 +8,7 @@ mod copies;
 mod deadline;
 mod history;
 mod keep;
+pub mod owner;
 mod plans;
 mod report;
 pub mod roster;
@@ -95,6 +96,8 @@ pub struct Occasion {
 
 pub struct Scanner {
     pub settings: Settings,
+    /// `None` stores scans whoever owns the estate, and claims nothing.
+    pub claim: Option<owner::Claim>,
     session: Session,
     backends: Backends,
     cache: states::Cache,
@@ -118,14 +121,22 @@ pub struct NoTurn {
 impl Scanner {
     pub fn new(settings: Settings, env: Env) -> Result<Self> {
         let session = Session::new(env)?;
-        Ok(Self { settings, cache: states::Cache::default(), backends: Backends::new(session.clone()), session })
+        let backends = Backends::new(session.clone());
+        Ok(Self { settings, claim: None, cache: states::Cache::default(), backends, session })
     }
 
     pub async fn take_turn(&self, store: &Store) -> Result<Turn> {
         let Settings { estate, deadline, .. } = &self.settings;
-        timeout(*deadline, store.take_turn(estate))
-            .await
-            .map_err(|_| NoTurn { estate: estate.clone(), waited: *deadline })?
+        let turn = timeout(*deadline, store.take_turn(estate)).await;
+        let turn = turn.map_err(|_| NoTurn { estate: estate.clone(), waited: *deadline })??;
+        self.claim_estate(store).await.map(|()| turn)
+    }
+
+    async fn claim_estate(&self, store: &Store) -> Result<()> {
+        let (Some(claim), store, estate) = (self.claim, store.clone(), self.settings.estate.clone()) else {
+            return Ok(());
+        };
+        within(self.settings.deadline, "claiming the estate", async move { claim.make(&store, &estate).await }).await
     }
 
     pub async fn arm(&self) -> Result<Arm> {
@@ -140,7 +151,15 @@ impl Scanner {
         progress: ProgressBar,
     ) -> Result<Outcome> {
         let deadline = self.settings.deadline;
-        within(deadline, "the scan", async move { self.run(turn.as_mut(), &occasion, &progress).await }).await
+        let scan = async move {
+            let outcome = self.run(turn.as_mut(), &occasion, &progress).await?;
+            if let Some(turn) = turn.filter(|_| outcome.store_error.is_none()) {
+                // An estate can have an owner only once it has a scan. Should this fail, the next scan claims it.
+                self.claim_estate(&turn.store).await.ok();
+            }
+            Ok(outcome)
+        };
+        within(deadline, "the scan", scan).await
     }
 
     async fn run(&self, turn: Option<&mut Turn>, occasion: &Occasion, progress: &ProgressBar) -> Result<Outcome> {
