@@ -6,8 +6,8 @@ COPY config/azdrift.example.toml config/
 COPY migrations migrations
 COPY src src
 COPY LICENSE ./
-RUN cargo rustc --release --locked --bin azdrift -- -C target-feature=+crt-static \
-  && mkdir -p /made/empty && cp target/release/azdrift LICENSE /etc/ssl/certs/ca-certificates.crt /made
+RUN cargo rustc --profile dist --locked --bin azdrift -- -C target-feature=+crt-static \
+  && mkdir -p /made/empty && cp target/dist/azdrift LICENSE /etc/ssl/certs/ca-certificates.crt /made
 
 # scripts/release has these already, and gives them as `--build-context parts=FOLDER` in place of the stages so far.
 FROM scratch AS parts

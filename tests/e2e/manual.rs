@@ -37,7 +37,7 @@ fn the_readmes_commands_run() {
         .write("plan.json", json!({"format_version": "1.2", "planned_values": {}, "resource_changes": []}).to_string());
     let lines = code_lines("sh").into_iter().filter(|line| !line.starts_with("scripts/test"));
     let commands: Vec<Vec<String>> =
-        lines.map(|line| shlex::split(&line.replace("cargo run --release --", "azdrift")).unwrap()).collect();
+        lines.map(|line| shlex::split(&line.replace("cargo run --", "azdrift")).unwrap()).collect();
     assert!(commands.len() >= 5);
     for words in commands {
         assert_eq!(words[0], "azdrift");
