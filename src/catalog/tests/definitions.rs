@@ -89,11 +89,10 @@ fn is_checked_itself(known: &TerraformType) -> bool {
     }
 }
 
-/// The floor is the present count, so that a regenerated table loses no type unnoticed.
+/// The counts are exact, since a floor goes stale and then lets a regenerated table lose types unnoticed.
 #[test]
-fn no_fewer_types_are_compared_or_read_by_a_get_of_their_own() {
+fn as_many_types_as_before_are_compared_or_read_by_a_get_of_their_own() {
     let checked = catalog().terraform_types().filter(|known| is_checked_itself(known)).count();
-    assert!(checked >= 1104, "{checked}");
-    let compared = catalog().terraform_types().filter(|known| known.tier() == crate::catalog::Tier::Compared).count();
-    assert!(compared >= 940, "{compared}");
+    let compared = catalog().terraform_types().filter(|known| known.tier() == Tier::Compared).count();
+    assert_eq!((checked, compared), (1104, 952));
 }

@@ -1,6 +1,14 @@
-use crate::catalog::exposure::RULES;
+use crate::catalog::exposure::{RULES, Rule};
 use crate::catalog::weakness::Test;
 use crate::catalog::{Role, Secrecy, Tier, catalog};
+
+impl Rule {
+    /// Each attribute that the rule reads, with its test.
+    pub(super) fn tests(&self) -> impl Iterator<Item = (&'static str, &Test)> {
+        let conditions = self.when.iter().flat_map(|(names, test)| names.iter().map(move |name| (*name, test)));
+        conditions.chain([(self.attribute, &self.test)])
+    }
+}
 
 #[test]
 fn every_exposure_is_on_an_attribute_that_is_compared_and_can_be_read() {
@@ -8,8 +16,7 @@ fn every_exposure_is_on_an_attribute_that_is_compared_and_can_be_read() {
     for (name, rules) in RULES.iter() {
         let known = catalog().terraform(name).unwrap_or_else(|| panic!("{name} is no type"));
         for rule in rules {
-            let conditions = rule.when.iter().flat_map(|(names, test)| names.iter().map(move |name| (*name, test)));
-            for (attribute, test) in conditions.chain([(rule.attribute, &rule.test)]) {
+            for (attribute, test) in rule.tests() {
                 let found = known.chain(attribute).and_then(|mut chain| chain.pop());
                 let needs_no_value = matches!(test, Test::Gone | Test::Unset | Test::Set);
                 let is_legible = found.is_some_and(|(_, it)| needs_no_value || it.transform.secrecy != Secrecy::Free);

@@ -11,18 +11,25 @@ fn name_for(id: &ResourceId, body: &Value) -> Option<&'static str> {
     catalog().type_for(id, body).map(|known| known.name)
 }
 
-/// The least body that meets the condition.
-fn body_for(condition: &Condition) -> Value {
-    let mut body = json!({});
-    for (path, glob) in &condition.0 {
-        *path.split('.').fold(&mut body, |inside, key| &mut inside[key]) =
-            json!(glob.0.to_string().replace('*', "").replace('?', "x"));
-    }
-    body
+/// An ARM type, a path in its body, and the values that Azure's API model has there. `tools/catalog/kinds.py` writes it.
+const OFFERED: &str = include_str!("kinds.tsv");
+
+/// Each body that the API's values make at the condition's paths. Only where any text may stand does the condition give it.
+fn bodies_for(arm_type: &str, condition: &Condition) -> Vec<Value> {
+    condition.0.iter().fold(vec![json!({})], |bodies, (path, glob)| {
+        let offered = OFFERED.lines().find_map(|line| line.strip_prefix(&format!("{arm_type}\t{path}\t")));
+        let any_text = glob.0.to_string().replace('*', "").replace('?', "x");
+        let values = offered.unwrap_or_default().split_whitespace().map(|it| if it == "*" { &any_text } else { it });
+        let with = |mut body: Value, value: &str| {
+            *path.split('.').fold(&mut body, |inside, key| &mut inside[key]) = json!(value);
+            body
+        };
+        values.flat_map(|value| bodies.iter().map(move |body| with(body.clone(), value))).collect()
+    })
 }
 
 #[test]
-fn no_arm_type_is_left_ambiguous() {
+fn each_type_is_chosen_for_some_body_that_azures_api_can_give() {
     let mut wrong = Vec::new();
     for known in
         catalog().terraform_types().filter(|known| known.class == Class::Plain && known.tier() != Tier::Unchecked)
@@ -34,7 +41,9 @@ fn no_arm_type_is_left_ambiguous() {
         let is_right = match known.when.as_deref() {
             None => is_chosen(json!({})),
             Some([]) => name_for(&id, &json!({})).is_some(),
-            Some(conditions) => conditions.iter().map(body_for).all(is_chosen),
+            Some(conditions) => conditions.iter().all(|condition| {
+                bodies_for(&known.arm_type, condition).into_iter().filter(|body| condition.holds(body)).any(is_chosen)
+            }),
         };
         wrong.extend((!is_right).then_some(known.name));
     }
