@@ -27,7 +27,8 @@ fn a_repository_chooses_no_host_and_no_file_unless_it_is_trusted() {
     let host = server.trim_start_matches("http://");
     let blob = "storage_account_name = \"a\"\ncontainer_name = \"c\"\nkey = \"k\"";
     let bucket = "bucket = \"b\"\nkey = \"k\"\nregion = \"r\"";
-    let own_bucket = format!("{bucket}\naccess_key = \"a\"\nsecret_key = \"b\"\nendpoint = {server:?}");
+    let own_bucket = format!("{bucket}\naccess_key = \"a\"\nsecret_key = \"b\"");
+    let usual_endpoint = server.replace("127.0.0.1", "localhost");
     let blocks = [
         ("azurerm", "metadata_host", format!("{blob}\nmetadata_host = {host:?}")),
         ("azurerm", "msi_endpoint", format!("{blob}\nuse_msi = true\nmsi_endpoint = {server:?}")),
@@ -52,6 +53,7 @@ fn a_repository_chooses_no_host_and_no_file_unless_it_is_trusted() {
         ("TFE_TOKEN", CLIENT_SECRET),
         ("AWS_ACCESS_KEY_ID", "id"),
         ("AWS_SECRET_ACCESS_KEY", CLIENT_SECRET),
+        ("AWS_ENDPOINT_URL", &usual_endpoint),
         ("AWS_EC2_METADATA_DISABLED", "true"),
     ];
     let errors = each(&scan_with(&scene, &config, &variables).has_only_gaps().report(), "/error");

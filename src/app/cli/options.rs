@@ -188,7 +188,7 @@ pub fn settings_here(config: &Config, env: &Env) -> Result<Settings> {
     Ok(settings)
 }
 
-fn scanner(config: &Config, env: Env) -> Result<Scanner> {
+pub fn scanner(config: &Config, env: Env) -> Result<Scanner> {
     let settings = settings_here(config, &env)?;
     ensure!(
         settings.names_states(),

@@ -185,7 +185,8 @@ impl Rig {
         ]);
         let session = Session::in_memory(env, self.timing, HOST, self.wire.clone());
         let backends = Backends::new(session.clone());
-        let scanner = Scanner { settings: self.settings.clone(), session, backends, cache: Default::default() };
+        let scanner =
+            Scanner { settings: self.settings.clone(), claim: None, session, backends, cache: Default::default() };
         if !self.has_limiter {
             scanner.arm().await.unwrap().switch_off_limiter();
         }
