@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use super::provider::{ASKED, Provider};
 use crate::catalog::{Class, TerraformType, catalog};
 use crate::model::resource_id::ResourceId;
@@ -59,14 +57,7 @@ impl Sample {
 async fn refusals(samples: &[Sample], spell: fn(&Sample) -> String) -> BTreeMap<&'static str, String> {
     let block =
         |sample: &Sample| format!("import {{\n  to = {}.it\n  id = {:?}\n}}\n", sample.known.name, spell(sample));
-    let provider = Provider::start(BTreeMap::new(), &samples.iter().map(block).collect::<String>()).await;
-    let output = provider.run(&["plan", "-json", "-generate-config-out=generated.tf"]).await;
-
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().map(Result::unwrap);
-    let errors: Vec<String> = messages
-        .filter(|message| message["diagnostic"]["severity"] == "error")
-        .map(|message| ["summary", "detail"].map(|key| message["diagnostic"][key].as_str().unwrap()).join("\n"))
-        .collect();
+    let errors = Provider::import_errors(&samples.iter().map(block).collect::<String>()).await;
     assert!(errors.len() > samples.len() / 2, "the plan stopped early: {errors:#?}");
     samples.iter().filter_map(|sample| Some((sample.known.name, sample.refusal(&errors)?))).collect()
 }

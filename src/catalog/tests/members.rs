@@ -1,7 +1,5 @@
 //! The joined IDs of members, against the real provider.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::provider::{ASKED, Provider};
@@ -46,13 +44,7 @@ async fn the_provider_accepts_the_import_ids_of_members() {
         blocks += &format!("import {{\n  to = {address}\n  id = {id:?}\n}}\n");
         samples.push((format!("\"{address}\""), name));
     }
-    let provider = Provider::start(BTreeMap::new(), &blocks).await;
-    let output = provider.run(&["plan", "-json", "-generate-config-out=generated.tf"]).await;
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().map(Result::unwrap);
-    let errors: Vec<String> = messages
-        .filter(|message| message["diagnostic"]["severity"] == "error")
-        .map(|message| ["summary", "detail"].map(|key| message["diagnostic"][key].as_str().unwrap()).join("\n"))
-        .collect();
+    let errors = Provider::import_errors(&blocks).await;
     // It says one of these only once it has accepted the ID and looked for the host.
     let was_sought =
         |error: &&String| ["non-existent remote object", " was not found", ASKED].iter().any(|it| error.contains(it));

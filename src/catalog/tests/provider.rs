@@ -43,6 +43,15 @@ impl Provider {
         self.terraform.folder()
     }
 
+    /// The errors of a plan that imports these `blocks` from an empty Azure.
+    pub async fn import_errors(blocks: &str) -> Vec<String> {
+        let provider = Self::start(BTreeMap::new(), blocks).await;
+        let output = provider.run(&["plan", "-json", "-generate-config-out=generated.tf"]).await;
+        let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>().map(Result::unwrap);
+        let errors = messages.filter(|message| message["diagnostic"]["severity"] == "error");
+        errors.map(|it| ["summary", "detail"].map(|key| it["diagnostic"][key].as_str().unwrap()).join("\n")).collect()
+    }
+
     pub async fn run(&self, arguments: &[&str]) -> Output {
         let host = &self.server.host;
         let mut command = self.terraform.command();

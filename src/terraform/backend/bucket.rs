@@ -108,9 +108,17 @@ pub fn cause(error: &Error) -> String {
         return describe_failure(transport).to_string();
     }
     let text = error.to_string();
-    let word_after = |mark: &str| text.split_once(mark)?.1.split(|c: char| !c.is_ascii_alphanumeric()).next();
-    let words: Vec<_> = ["status code: ", "<Code>"].into_iter().filter_map(word_after).collect();
+    let words: Vec<_> = ["status code: ", "<Code>"].into_iter().filter_map(|mark| word_after(&text, mark)).collect();
     if words.is_empty() { "no usable answer".into() } else { words.join(" ") }
+}
+
+/// The status of a refusal, and the code in its body.
+pub fn refusal(status: u16, body: &[u8]) -> String {
+    word_after(&String::from_utf8_lossy(body), "<Code>").map_or(status.to_string(), |code| format!("{status} {code}"))
+}
+
+fn word_after<'t>(text: &'t str, mark: &str) -> Option<&'t str> {
+    text.split_once(mark)?.1.split(|c: char| !c.is_ascii_alphanumeric()).next()
 }
 
 pub fn source<Kind: std::error::Error + 'static>(error: &Error) -> Option<&Kind> {

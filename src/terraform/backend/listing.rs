@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use object_store::aws::{AwsAuthorizer, AwsCredentialProvider};
 use object_store::client::{HttpClient, HttpRequest, HttpRequestBody, HttpResponse};
 use object_store::gcp::GcpCredentialProvider;
 use serde::Deserialize;
 
-use super::bucket::{NoCredential, cause, source};
+use super::bucket::{NoCredential, cause, refusal, source};
 use crate::net::http::{describe_failure, encode_query};
 use crate::net::retry::{self, Answer, Timing};
 
@@ -77,11 +77,7 @@ impl Listing {
         let status = response.status().as_u16();
         let body = response.into_body().bytes().await.ok().context("the answer was cut off")?;
         let text = String::from_utf8_lossy(&body);
-        if status != 200 {
-            let code =
-                text.split_once("<Code>").and_then(|(_, rest)| rest.split(|c: char| !c.is_ascii_alphanumeric()).next());
-            bail!("{}", format!("{status} {}", code.unwrap_or_default()).trim_end());
-        }
+        ensure!(status == 200, refusal(status, &body));
         quick_xml::de::from_str(&text).ok().filter(|_| text.contains("<ListBucketResult")).context("no usable answer")
     }
 

@@ -87,27 +87,8 @@ impl Backend for Local {
     }
 
     async fn workspaces(&self) -> Result<Vec<Option<String>>> {
-        let folder = &self.workspaces;
-        let cannot_list = || format!("cannot list the workspaces in {}", folder.display());
-        let mut candidates = vec![None];
-        match fs::read_dir(folder).await {
-            Ok(mut entries) => {
-                while let Some(entry) = entries.next_entry().await.with_context(cannot_list)? {
-                    candidates
-                        .extend(entry.file_name().into_string().ok().filter(|name| is_workspace_name(name)).map(Some));
-                }
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => return Err(error).with_context(cannot_list),
-        }
-        let mut found = Vec::new();
-        for workspace in candidates {
-            // One that cannot be looked at is kept, so that opening it says why.
-            let seen = fs::metadata(self.path(workspace.as_deref())).await;
-            if !seen.is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)) {
-                found.push(workspace);
-            }
-        }
+        let mut found = workspaces_in(&self.workspaces)?;
+        found.retain(|workspace| may_exist(&self.path(workspace.as_deref())));
         Ok(found)
     }
 
@@ -124,6 +105,23 @@ impl Backend for Local {
         let metadata = fs::metadata(&path).await.map_err(|error| unreadable(&path, &error))?;
         Ok(observation(&path, &metadata).await)
     }
+}
+
+/// The default workspace, and then those that have a folder in `folder`, in order.
+pub fn workspaces_in(folder: &Path) -> Result<Vec<Option<String>>> {
+    let entries: Vec<_> = match folder.read_dir().and_then(Iterator::collect) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+        entries => entries.with_context(|| format!("cannot list the workspaces in {}", folder.display()))?,
+    };
+    let names = entries.iter().filter_map(|entry| entry.file_name().into_string().ok());
+    let mut workspaces: Vec<_> = names.filter(|name| is_workspace_name(name)).map(Some).chain([None]).collect();
+    workspaces.sort();
+    Ok(workspaces)
+}
+
+/// A state that cannot be looked at counts, so that opening it says why.
+pub fn may_exist(state: &Path) -> bool {
+    !state.metadata().is_err_and(|error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
 }
 
 pub fn path_of(address: &Address) -> PathBuf {

@@ -12,7 +12,7 @@ use url::Url;
 use crate::azure::Session;
 use crate::input::Env;
 use crate::net::http::{encode_path, encode_query};
-use crate::terraform::backend::bucket::customer_key_headers;
+use crate::terraform::backend::bucket::{self, customer_key_headers};
 use crate::terraform::backend::http::web::is_loopback;
 use crate::terraform::backend::kind::Connection;
 use crate::terraform::backend::{Address, USE_COMMAND};
@@ -207,10 +207,9 @@ fn encryption_headers(env: &Env) -> Result<HeaderMap> {
 
 /// An address or `localhost` cannot carry the account in its name, so there the account leads the path.
 fn endpoint(text: &str, account: &str, access: &Access) -> Result<Url> {
-    let is_plain = |url: &Url| url.query().is_none() && url.username().is_empty() && url.password().is_none();
-    let mut url = Url::parse(text)
+    let mut url = bucket::endpoint(text)
         .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https") && is_plain(url))
+        .filter(|_| text.contains("://"))
         .context("the state's endpoint must be like https://HOST or https://HOST/ACCOUNT, with no query or user")?;
     let is_path_style = url.domain().is_none_or(|name| name == "localhost");
     if url.scheme() == "http" && !is_loopback(&url) && !matches!(access, Access::Key(_)) {

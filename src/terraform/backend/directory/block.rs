@@ -1,7 +1,5 @@
 //! A backend block, as the addresses of all its workspaces.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -10,10 +8,10 @@ use serde_json::Value;
 use super::pointer::Pointer;
 use crate::input::Env;
 use crate::net::http::encode_query;
+use crate::terraform::backend::StateSpec;
 use crate::terraform::backend::address::uri;
 use crate::terraform::backend::kind::{text_at, unlisted};
-use crate::terraform::backend::local::WORKSPACES;
-use crate::terraform::backend::{StateSpec, is_workspace_name};
+use crate::terraform::backend::local::{WORKSPACES, may_exist, workspaces_in};
 
 /// Not `Debug`: the settings hold credentials.
 #[derive(Clone)]
@@ -56,26 +54,10 @@ impl Block {
     }
 
     fn local_states(&self, root: &Path, env: &Env) -> Result<Vec<StateSpec>> {
-        let folder = root.join(self.get("workspace_dir").unwrap_or(WORKSPACES));
-        let mut names: Vec<String> = match fs::read_dir(&folder) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            listing => {
-                let listing = listing.with_context(|| format!("cannot list the workspaces in {}", folder.display()))?;
-                listing.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect()
-            }
-        };
-        names.sort();
-        let named = names.iter().filter(|name| is_workspace_name(name)).map(|name| Some(name.as_str()));
-        let mut states = Vec::new();
-        for workspace in [None].into_iter().chain(named) {
-            let spec = self.spec(root, env, workspace)?;
-            if !fs::metadata(&spec.uri)
-                .is_err_and(|it| matches!(it.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory))
-            {
-                states.push(StateSpec { uri: uri("file", &spec.uri), ..spec });
-            }
-        }
-        Ok(states)
+        let workspaces = workspaces_in(&root.join(self.get("workspace_dir").unwrap_or(WORKSPACES)))?;
+        let specs: Vec<_> = workspaces.iter().map(|it| self.spec(root, env, it.as_deref())).collect::<Result<_>>()?;
+        let found = specs.into_iter().filter(|spec| may_exist(spec.uri.as_ref()));
+        Ok(found.map(|spec| StateSpec { uri: uri("file", &spec.uri), ..spec }).collect())
     }
 
     fn hosted_states(&self, root: &Path, env: &Env) -> Result<StateSpec> {

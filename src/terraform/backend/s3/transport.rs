@@ -13,6 +13,7 @@ use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::body::SdkBody;
 
 use crate::net::http::describe_failure;
+use crate::terraform::backend::bucket::refusal;
 
 #[derive(Clone, Debug)]
 pub struct Transport {
@@ -43,7 +44,7 @@ impl Transport {
         let answer = answer.await;
         *self.last_failure.lock().unwrap_or_else(PoisonError::into_inner) = match &answer {
             Ok((status, ..)) if status.is_success() => None,
-            Ok((status, _, body)) => Some(format!("{host} answered {}{}", status.as_u16(), error_code(body))),
+            Ok((status, _, body)) => Some(format!("{host} answered {}", refusal(status.as_u16(), body))),
             Err(error) => Some(format!("cannot reach {host}: {}", describe_failure(error))),
         };
         let (status, headers, body) = answer?;
@@ -51,13 +52,6 @@ impl Transport {
         *response.headers_mut() = headers.try_into()?;
         Ok(response)
     }
-}
-
-/// With a space before it, or empty.
-fn error_code(body: &[u8]) -> String {
-    let text = String::from_utf8_lossy(body);
-    let code = text.split_once("<Code>").and_then(|(_, rest)| rest.split(|c: char| !c.is_ascii_alphanumeric()).next());
-    code.map(|code| format!(" {code}")).unwrap_or_default()
 }
 
 impl HttpClient for Transport {
