@@ -80,7 +80,7 @@ fn a_repository_chooses_no_host_and_no_file_unless_it_is_trusted() {
     }
 
     scene.write("repo/9/main.tf", backend("http", &format!("address = \"azurerm://a/c/k?endpoint={server}\"")));
-    scan_repo(&scene).has_only_gaps().says("neither https:// nor http://");
+    scan_with(&scene, &format!("{REPO}trust = ['address']"), &[]).has_only_gaps().says("neither https:// nor http://");
     let unit = format!(
         "remote_state {{\nbackend = \"http\"\nconfig = {{ address = \"{server}/${{get_env(\"STAGE\")}}\" }}\n}}"
     );

@@ -62,7 +62,7 @@ fn a_checkout_that_moves_is_read_again_and_one_that_keeps_moving_is_a_gap() {
         }));
         scene.write("repo/app/backend.tf", backend("http", &format!("address = \"{server}/state\"")));
         scene.write("repo/app/main.tf", BROKEN);
-        let run = scan_repo(&scene);
+        let run = scene.run(&["scan", "--repo", "repo", "--trust", "address", "--format", "json"]);
         if is_steady {
             run.is_clean()
         } else {
