@@ -40,7 +40,7 @@ def main() -> None:
     pandora = parser.parse_args().pandora
     operations, models = definitions.read(pandora), Models(pandora)
     types, arm = table("terraform_types.tsv"), table("arm_types.tsv")
-    paths = defaultdict(set)
+    paths: dict[str, set[str]] = defaultdict(set)
     for name, conditions in tomllib.loads((CATALOG / "data/kinds.toml").read_text())["kinds"].items():
         paths[arm_type(types[name][1])].update(path for condition in conditions for path in condition)
     lines = [f"# type\tpath\tits values at the catalog's api-version, or {ANY_TEXT} for any text"]
