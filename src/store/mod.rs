@@ -2,6 +2,7 @@
 
 mod acknowledge;
 mod announced;
+mod commit;
 mod connect;
 mod filter;
 mod findings;
@@ -9,6 +10,7 @@ mod forget;
 mod location;
 mod lock;
 mod outbox;
+mod owner;
 mod rows;
 mod scans;
 mod scrub;

@@ -29,6 +29,7 @@ pub use exclusions::Exclusions;
 pub use fail_on::FailOn;
 
 use crate::app::only::Only;
+use crate::app::scan::owner::Claim;
 use crate::input::{self, NamedCredential};
 use crate::output::notify::ReceiverSpec;
 use crate::terraform::backend::StateSpec;
@@ -62,6 +63,10 @@ pub struct Config {
     pub exclude: Exclusions,
     /// From `--plan`. The file names a plan beside its state.
     pub plans: Vec<PathBuf>,
+    /// From the command line.
+    pub claim: Claim,
+    /// From `--trust`.
+    pub trust: Vec<String>,
     /// From `--only`.
     pub only: Only,
     pub policy: Policy,
@@ -137,13 +142,10 @@ impl Config {
             deadline: document.deadline,
             retention: document.retention,
             serve: document.serve,
-            notes: Vec::new(),
             concurrency: document.concurrency.map(NonZeroUsize::get),
             states: document.state,
             repos: document.repo,
             exclude: document.exclude,
-            plans: Vec::new(),
-            only: Only::default(),
             policy: Policy::new(
                 checked(document.ignore, IgnoreRule::mistake)?,
                 checked(document.severity, SeverityRule::mistake)?,
@@ -151,6 +153,7 @@ impl Config {
             ),
             notify: notify::receivers(document.notify)?,
             public_url: document.public_url.map(notify::public_url).transpose()?,
+            ..Self::default()
         })
     }
 }
