@@ -12,7 +12,7 @@ fn a_portal_edit_shows_both_values() {
     let finding = run.exits(2).only("changed", &shop().rule());
     assert_eq!(
         finding["changes"],
-        json!([{"attribute": "source_address_prefix", "state": "10.0.0.0/8", "azure": "*"}])
+        json!([{"attribute": "source_address_prefix", "state": "10.0.0.0/8", "azure": "*", "exposes": true}])
     );
     assert_eq!(finding["address"], "module.network.azurerm_network_security_rule.https");
     assert_eq!(finding["severity"], "critical");

@@ -306,6 +306,23 @@ fn inline_blocks_contest_a_standalone_child_until_they_are_ignored() {
 }
 
 #[test]
+fn a_contest_stays_open_in_a_gap_while_its_code_is_unknown() {
+    let (scene, extra) = (scene(), format!("{}/subnets/extra", hub::network()));
+    scene.edit(|estate| _ = estate.apply(SPOKE, "azurerm_subnet.extra", parts::subnet(&extra, "10.0.2.64/26")));
+    scene.add_code("shop", "resource \"azurerm_subnet\" \"extra\" {}");
+    scene.scan_repo(&DATABASE).only("contested", &hub::network());
+    scene.rewrite(
+        "hub",
+        "name = \"vnet-platform\"",
+        "dynamic \"subnet\" {\nfor_each = data.external.more.result\ncontent {}\n}",
+    );
+    scene.scan_repo(&DATABASE).has_only_gaps();
+    scene.write("repo/hub/main.tf", "# Its files are broken.\nresource {");
+    scene.scan_repo(&DATABASE).has_only_gaps();
+    scene.open_findings(DATABASE[1]).only("contested", &hub::network());
+}
+
+#[test]
 fn blocks_that_may_not_exist_contest_nothing() {
     let scene = scene();
     let dynamic = "name = \"vnet-shop\"\n  dynamic \"subnet\" {\n    for_each = var.inline\n    content {}\n  }";

@@ -192,7 +192,12 @@ fn the_config_decides_on_what_is_left() {
         scene.scan(&["--config", "rules.toml", "--fail-on", fail_on])
     };
     assert!(exposes(with("[[ignore]]\nattribute = 'access_tier'\nreason = 'x'", "exposes").exits(2)));
-    assert!(!exposes(with("[[ignore]]\nattribute = 'https_*'\nreason = 'x'", "exposes").exits(0)));
+    assert!(!exposes(with("[[ignore]]\nattribute = 'https_*'\nexposes = true\nreason = 'x'", "exposes").exits(0)));
+    let unseen = with(
+        "[[ignore]]\nkind = 'changed'\nreason = 'x'\n[[severity]]\nkind = 'changed'\nseverity = 'info'",
+        "critical",
+    );
+    assert_eq!(changed_attributes(&unseen.exits(2).findings()[0]), ["https_traffic_only_enabled"]);
     assert!(exposes(&with("[[ignore]]\nexposes = false\nreason = 'x'", "exposes")));
     with("[[ignore]]\nexposes = true\nreason = 'x'", "info").exits(0).finds(&[]);
     let lowered = with("[[severity]]\nexposes = true\nseverity = 'info'", "exposes").exits(2).findings();

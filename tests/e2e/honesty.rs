@@ -212,3 +212,13 @@ fn requests_do_not_grow_with_the_number_of_spokes() {
     };
     assert_eq!(requests(12), requests(2));
 }
+
+#[test]
+fn what_could_not_be_read_counts_as_unread() {
+    let scene = Scene::healthy();
+    let whole = scene.scan(&[]).report()["coverage"].clone();
+    scene.deny("microsoft.storage/");
+    let coverage = scene.scan(&[]).has_only_gaps().report()["coverage"].clone();
+    assert_eq!([&whole["unread"], &coverage["unread"]], [0, 1]);
+    assert_eq!(coverage["compared"], whole["compared"].as_u64().unwrap() - 1);
+}

@@ -22,6 +22,15 @@ pub fn lower_tls(estate: &mut Estate) {
     estate.set(&shop().storage_account(), "minimumTlsVersion", "TLS1_0");
 }
 
+/// An edit that exposes nothing.
+pub fn cool(estate: &mut Estate) {
+    estate.set(&shop().storage_account(), "accessTier", "Cool");
+}
+
+pub fn refresh_tier(estate: &mut Estate) {
+    estate.attributes(SPOKE, ACCOUNT)["access_tier"] = json!("Cool");
+}
+
 pub fn tag(estate: &mut Estate, key: &str, value: &str) {
     estate.cloud.body(&shop().storage_account())["tags"][key] = json!(value);
 }

@@ -1,5 +1,6 @@
 //! Drift that is still there stays open, and what is new is announced.
 
+use chrono::{TimeDelta, Utc};
 use serde_json::json;
 
 use crate::harness::*;
@@ -14,7 +15,7 @@ type Damage = fn(&mut Estate);
 const INLINE: &str = "azurerm_network_security_group.admin";
 
 fn by_hand(estate: &mut Estate, group: &str) -> serde_json::Value {
-    estate.create(parts::security_rule(&format!("{group}/securityRules/by-hand"), 300, "*", "3389"))
+    estate.create(parts::security_rule(&format!("{group}/securityRules/by-hand"), 300, "10.0.0.0/8", "3389"))
 }
 
 #[test]
@@ -127,7 +128,7 @@ fn what_terraform_has_destroyed_is_no_orphan_while_lists_lag() {
 
 fn a_refresh_is_absorbed_and_a_mend_resolved(database: Option<String>) {
     let stories: [(&str, Damage, Damage); 6] = [
-        ("changed", lower_tls, |it| it.attributes(SPOKE, ACCOUNT)["min_tls_version"] = json!("TLS1_0")),
+        ("changed", cool, refresh_tier),
         (
             "changed",
             |it| tag(it, "db", "Password=x"),
@@ -181,7 +182,7 @@ fn refreshes_on_postgres() {
 }
 
 #[test]
-fn an_apply_that_sets_a_third_value_or_makes_a_resource_anew_resolves() {
+fn a_third_value_is_absorbed_and_a_resource_made_anew_resolves() {
     let journal = Journal::after(|estate| {
         tag(estate, "stage", "a");
         estate.cloud.delete(&shop().rule());
@@ -194,19 +195,19 @@ fn an_apply_that_sets_a_third_value_or_makes_a_resource_anew_resolves() {
         estate.apply(SPOKE, "module.network.azurerm_network_security_rule.https", rule);
     });
     journal.scan().is_clean();
-    assert_eq!(journal.stored(), ["changed resolved", "missing resolved"]);
+    assert_eq!(journal.stored(), ["changed absorbed", "missing resolved"]);
 }
 
 #[test]
 fn a_difference_that_a_refresh_takes_in_is_absorbed_while_a_later_one_stays_open() {
-    let journal = Journal::after(lower_tls);
+    let journal = Journal::after(cool);
     journal.scan();
-    journal.edit(|estate| estate.attributes(SPOKE, ACCOUNT)["min_tls_version"] = json!("TLS1_0"));
+    journal.edit(refresh_tier);
     journal.edit(|estate| tag(estate, "stage", "a")).scan();
     let message = journal.inbox.take().remove(1);
     assert_eq!(changed_attributes(&message["opened"][0]), ["tags.stage"]);
     assert_eq!(message["absorbed"][0]["still_open"], true);
-    assert_eq!(changed_attributes(&journal.findings("absorbed")[0]), ["min_tls_version"]);
+    assert_eq!(changed_attributes(&journal.findings("absorbed")[0]), ["access_tier"]);
     assert_eq!(changed_attributes(&journal.findings("open")[0]), ["tags.stage"]);
 }
 
@@ -291,8 +292,8 @@ fn an_orphan_in_an_inline_list_leaves_its_neighbours_declared() {
 
 #[test]
 fn a_refresh_is_absorbed_although_a_plan_file_tells_of_the_drift_for_a_while() {
-    let journal = Journal::after(lower_tls);
-    let [before, after] = ["TLS1_2", "TLS1_0"].map(|it| json!({"id": shop().storage_account(), "min_tls_version": it}));
+    let journal = Journal::after(cool);
+    let [before, after] = ["Hot", "Cool"].map(|it| json!({"id": shop().storage_account(), "access_tier": it}));
     let change = json!({"actions": ["update"], "before": before, "after": after});
     let stored = json!({"address": ACCOUNT, "type": "azurerm_storage_account", "values": before});
     let scan = |drift| {
@@ -303,7 +304,7 @@ fn a_refresh_is_absorbed_although_a_plan_file_tells_of_the_drift_for_a_while() {
     };
     let drift = json!([{"address": ACCOUNT, "type": "azurerm_storage_account", "change": change}]);
     scan(drift.clone());
-    journal.edit(|estate| estate.attributes(SPOKE, ACCOUNT)["min_tls_version"] = json!("TLS1_0"));
+    journal.edit(refresh_tier);
     scan(drift).exits(2);
     scan(json!([])).is_clean();
     assert_eq!(journal.heard(), ["opened changed", "absorbed changed"]);
@@ -316,4 +317,47 @@ fn a_deleted_parent_is_missing_and_not_changed_while_lists_lag() {
     journal.scan().only("failed", &rule);
     journal.freeze_lists();
     journal.edit(|estate| estate.cloud.delete(&hub::security_group())).scan().only("missing", &hub::security_group());
+}
+
+#[test]
+fn an_exposure_that_a_refresh_took_in_stays_open_until_a_later_plan_agrees() {
+    let journal = Journal::after(lower_tls);
+    let advice = steps(&journal.scan().findings()[0]);
+    assert!(advice.contains(&format!("apply -refresh-only -target={ACCOUNT}")), "{advice}");
+    journal.edit(|estate| estate.attributes(SPOKE, ACCOUNT)["min_tls_version"] = json!("TLS1_0"));
+    let with_plan = |age: TimeDelta, wanted: &str| {
+        let [before, after] =
+            ["TLS1_0", wanted].map(|it| json!({"id": shop().storage_account(), "min_tls_version": it}));
+        let change =
+            json!({"actions": [if before == after { "no-op" } else { "update" }], "before": before, "after": after});
+        let changes = json!([{"address": ACCOUNT, "type": "azurerm_storage_account", "change": change}]);
+        let plan = json!({"format_version": "1.2", "timestamp": Utc::now() - age, "resource_changes": changes});
+        journal.scene.write("plan.json", plan.to_string());
+        journal.scan_with(&["--plan", "plan.json"])
+    };
+    for run in [journal.scan(), with_plan(TimeDelta::days(1), "TLS1_0"), with_plan(TimeDelta::zero(), "TLS1_2")] {
+        let change = &run.exits(2).only("changed", &shop().storage_account())["changes"][0];
+        assert_eq!(
+            [&change["state"], &change["refreshed"], &change["exposes"]],
+            [&json!("TLS1_2"), &json!(true), &json!(true)]
+        );
+    }
+    with_plan(TimeDelta::zero(), "TLS1_0").is_clean();
+    assert_eq!(journal.heard(), ["opened changed", "resolved changed"]);
+}
+
+#[test]
+fn an_open_port_outlives_the_refresh_that_makes_it_an_inline_rule() {
+    let rule = format!("{}/securityRules/open", hub::security_group());
+    let open = |estate: &mut Estate| estate.create(parts::security_rule(&rule, 300, "*", "22"));
+    let journal = Journal::after(|estate| drop(open(estate)));
+    journal.scan();
+    journal.edit(|estate| {
+        let copy = open(estate);
+        estate.attributes(HUB, INLINE)["security_rule"].as_array_mut().unwrap().push(copy);
+    });
+    for _ in 0..2 {
+        assert_eq!(journal.scan().exits(2).only("changed", &hub::security_group())["exposes"], true);
+    }
+    assert_eq!(journal.heard(), ["opened changed"]);
 }

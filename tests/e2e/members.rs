@@ -77,7 +77,7 @@ fn members_are_withheld_while_a_state_is_unread() {
 }
 
 #[test]
-fn backups_policy_is_silent_only_where_there_is_a_backup_vault() {
+fn backups_policy_is_mere_info_only_where_there_is_a_backup_vault() {
     let scene = Scene::after(|estate| {
         add_vault(estate);
         let rights = json!({"secrets": ["Get", "List", "Backup"], "keys": ["Get", "List", "Backup"]});
@@ -86,7 +86,7 @@ fn backups_policy_is_silent_only_where_there_is_a_backup_vault() {
     scene.scan(&[]).only("orphaned", &vault());
     let backups = in_shop("Microsoft.RecoveryServices/vaults/rsv");
     scene.edit(|estate| manage(estate, "azurerm_recovery_services_vault.it", &backups, json!({}), json!({})));
-    scene.scan(&[]).is_clean();
+    assert_eq!(scene.scan(&[]).exits(0).only("orphaned", &vault())["severity"], "info");
 }
 
 #[test]
@@ -181,7 +181,7 @@ fn a_first_child_that_a_plan_would_create_is_found_by_one_list() {
     let server = in_shop("Microsoft.Sql/servers/sql");
     let rule = format!("{server}/firewallRules/r7");
     let scene = Scene::after(|estate| {
-        manage(estate, "azurerm_mssql_server.sql", &server, json!({}), json!({}));
+        manage(estate, "azurerm_mssql_server.sql", &server, json!({}), json!({"publicNetworkAccess": "Disabled"}));
         estate.cloud.put(&rule, json!({}));
     });
     scene.scan(&[]).is_clean();
@@ -243,4 +243,20 @@ fn a_policy_that_can_write_exposes_and_says_whose_it_is() {
         found["severity"].clone()
     };
     assert_eq!([grant("Get"), grant("all")], ["warning", "critical"]);
+}
+
+#[test]
+fn a_first_firewall_rule_is_found_if_it_is_wide_and_its_server_is_public() {
+    let server = in_shop("Microsoft.Sql/servers/sql");
+    let rule = format!("{server}/firewallRules/by-hand");
+    let scan = |access: &str, last: &str| {
+        scan_after(|estate| {
+            manage(estate, "azurerm_mssql_server.sql", &server, json!({}), json!({"publicNetworkAccess": access}));
+            estate.cloud.put(&rule, json!({"properties": {"startIpAddress": "1.0.0.1", "endIpAddress": last}}));
+        })
+    };
+    let finding = scan("Enabled", "255.255.255.255").exits(2).only("orphaned", &rule);
+    assert!(text(&finding["remedy"]["steps"][0]).contains("az resource delete"), "{finding}");
+    scan("Enabled", "1.0.0.1").is_clean();
+    scan("Disabled", "255.255.255.255").is_clean();
 }

@@ -58,7 +58,7 @@ fn a_name_covers_its_workspaces_and_no_longer_name() {
 #[test]
 fn only_the_teams_ignored_findings_are_counted() {
     let scene = Scene::after(lower_tls);
-    scene.write("azdrift.toml", "[[ignore]]\nkind = 'changed'\nreason = 'Known'");
+    scene.write("azdrift.toml", "[[ignore]]\nkind = 'changed'\nexposes = true\nreason = 'Known'");
     let ignored = |state| scene.scan(&["--config", "azdrift.toml", "--only", state]).report()["ignored"].clone();
     assert_eq!([ignored(HUB), ignored(SPOKE)], [0, 1]);
 }

@@ -259,7 +259,7 @@ fn blob_properties_cost_a_request_only_while_one_of_them_is_on() {
     };
     let off = scene(false);
     off.scan(&[]).is_clean();
-    assert!(!off.world().requests.iter().any(|request| request.path.contains("blobservices")));
+    assert!(!off.world().requests.iter().any(|request| request.path.ends_with("blobservices/default")));
     let finding = scene(true).scan(&[]).only("changed", &account);
     assert_eq!(changed_attributes(&finding), ["blob_properties.versioning_enabled"]);
 }

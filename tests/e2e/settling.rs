@@ -63,15 +63,45 @@ fn an_edit_that_is_refreshed_while_it_settles_is_announced_as_absorbed() {
         }
         journal.scan();
         journal.heard();
-        journal.edit(lower_tls).edit(|it| it.cloud.body(&shop().storage_account())["changedTime"] = json!(Utc::now()));
+        journal.edit(cool).edit(|it| it.cloud.body(&shop().storage_account())["changedTime"] = json!(Utc::now()));
         journal.scan().exits(0);
         journal.edit(|estate| {
             *estate = Estate::healthy();
-            lower_tls(estate);
-            estate.attributes(SPOKE, ACCOUNT)["min_tls_version"] = json!("TLS1_0");
+            cool(estate);
+            refresh_tier(estate);
         });
         journal.scan().is_clean();
         assert_eq!(journal.heard(), ["absorbed changed"]);
-        assert_eq!(changed_attributes(&journal.findings("absorbed")[0]), ["min_tls_version"]);
+        assert_eq!(changed_attributes(&journal.findings("absorbed")[0]), ["access_tier"]);
+    }
+}
+
+#[test]
+fn without_a_database_the_log_dates_an_unfinished_write() {
+    let connection = shop().connection();
+    let scan = |entries: &[(&str, i64)]| {
+        let scene = Scene::after(|estate| {
+            estate.set(&connection, "provisioningState", "Updating");
+            for (status, minutes) in entries {
+                estate.cloud.log(&connection, "write", status, "ci", TimeDelta::minutes(*minutes));
+            }
+        });
+        if entries.is_empty() {
+            scene.deny(LOG);
+        }
+        scene.scan(&[]).code
+    };
+    assert_eq!(scan(&[("Accepted", 180)]), 2);
+    assert_eq!(scan(&[("Accepted", 180), ("Started", 5)]), 0);
+    assert_eq!(scan(&[("Accepted", 180), ("Succeeded", 170)]), 0);
+    assert_eq!(scan(&[]), 3);
+}
+
+#[test]
+fn without_a_database_a_lock_of_unknown_age_settles_no_exposure() {
+    for (damage, code) in [(cool as fn(&mut Estate), 0), (lower_tls, 2)] {
+        let scene = Scene::after(damage);
+        scene.write(&format!(".{SPOKE}.lock.info"), json!({"ID": "1"}).to_string());
+        scene.scan(&[]).exits(code);
     }
 }

@@ -122,6 +122,8 @@ impl Story {
         let scene = Scene::after(|estate| {
             estate.create(parts::security_group(&by_hand()));
             estate.create(parts::storage_account(&logs()));
+            estate.set(&shop().storage_account(), "allowBlobPublicAccess", true);
+            estate.cloud.put(&format!("{}/blobServices/default", shop().storage_account()), json!({}));
             let body = json!({"value": {"properties": {"minimumTlsVersion": "TLS1_2"}}, "type": ["object", {}]});
             estate.record(
                 SPOKE,

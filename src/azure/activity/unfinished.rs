@@ -4,10 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use chrono::{DateTime, Utc};
 use futures::future::join_all;
-use serde::Deserialize;
 
-use super::event::Word;
 use super::query::{self, Question};
+use super::writes::Row;
 use crate::azure::Arm;
 use crate::model::report::Gap;
 use crate::model::resource_id::ResourceId;
@@ -22,15 +21,6 @@ pub enum Unfinished<'a> {
     Write(&'a ResourceId),
     /// Of these namespaces, in a subscription.
     Registration(&'a ResourceId, &'a [String]),
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Row {
-    resource_id: String,
-    event_timestamp: DateTime<Utc>,
-    operation_name: Word,
-    status: Word,
 }
 
 impl Unfinished<'_> {

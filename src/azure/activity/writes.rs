@@ -29,11 +29,11 @@ pub struct Write {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Row {
-    resource_id: String,
-    event_timestamp: DateTime<Utc>,
-    operation_name: Word,
-    status: Word,
+pub(super) struct Row {
+    pub resource_id: String,
+    pub event_timestamp: DateTime<Utc>,
+    pub operation_name: Word,
+    pub status: Word,
     claims: Option<Claims>,
 }
 

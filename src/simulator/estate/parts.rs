@@ -241,7 +241,7 @@ pub fn storage_account(id: &str) -> Part {
         "https_traffic_only_enabled": true, "min_tls_version": "TLS1_2", "primary_access_key": key,
         "primary_connection_string": format!("AccountName={};AccountKey={key}", name_of(id)),
     });
-    let properties = json!({"accessTier": "Hot", "supportsHttpsTrafficOnly": true, "minimumTlsVersion": "TLS1_2"});
+    let properties = json!({"accessTier": "Hot", "supportsHttpsTrafficOnly": true, "minimumTlsVersion": "TLS1_2", "allowBlobPublicAccess": false});
     let mut part = Part::new(id, attributes, properties).regional();
     part.body["kind"] = json!("StorageV2");
     part.body["sku"] = json!({"name": "Standard_ZRS", "tier": "Standard"});

@@ -281,6 +281,11 @@ async fn what_a_key_can_expose_without_an_entry_in_the_log_is_read_by_every_sche
     let mut stage = Stage::new(12, Pace::Rotating).await;
     let all = Vec::from_iter((0..12).map(application));
     stage.edit(|estate| {
+        all.iter().for_each(|it| estate.cloud.properties(&it.account())["allowBlobPublicAccess"] = json!(true))
+    });
+    stage.scan().await;
+    stage.wait(TimeDelta::hours(1)).await;
+    stage.edit(|estate| {
         for application in &all {
             estate.cloud.properties(&application.container("data"))["publicAccess"] = json!("Blob");
             estate.cloud.properties(&application.firewall_rule("office"))["endIpAddress"] = json!("255.255.255.255");
