@@ -1,5 +1,7 @@
 //! A value as the type that an operator or a function wants, by Terraform's conversions.
 
+use serde_json::{Map, Value as Json};
+
 use super::value::{EXACT, Fields, Outcome, Stop, Text, Value};
 
 impl Value {
@@ -58,6 +60,22 @@ impl Value {
             Self::Map(fields) => Ok(&fields.members),
             other => Err(other.mismatch()),
         }
+    }
+
+    pub fn field(&self, name: &str) -> Outcome {
+        self.fields()?.get(name).cloned().ok_or(Stop::Error)
+    }
+
+    /// A map's entries that are wholly known, and the keys of the others.
+    pub fn known_fields(&self) -> (Map<String, Json>, Vec<String>) {
+        let (mut known, mut unknown) = (Map::new(), Vec::new());
+        for (key, value) in self.fields().into_iter().flatten() {
+            match value.to_json() {
+                Ok(json) => drop(known.insert(key.to_string(), json)),
+                Err(_) => unknown.push(key.to_string()),
+            }
+        }
+        (known, unknown)
     }
 
     /// The keys and values that a `for` goes through.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::defaults::{forget, is_confirmed};
-use super::evaluate::{Arguments, Evaluator, ResourceInstance};
+use super::evaluate::{Arguments, Evaluator, ResourceInstance, Terraform};
 use super::layout::{Expansions, Layout, is_azure};
 use super::limit::Limit;
 use super::syntax::Block;
@@ -38,8 +38,8 @@ pub struct Expanded {
 
 /// Evaluates a root with and without the defaults of its variables. What only the first knows rests on a default.
 struct Expansion<'a> {
-    evaluator: Evaluator<'a>,
-    without_defaults: Evaluator<'a>,
+    evaluator: Evaluator<'a, Terraform<'a>>,
+    without_defaults: Evaluator<'a, Terraform<'a>>,
     /// For each module instance, its number in `without_defaults`, and whether it exists only by a default.
     twins: HashMap<Module, (usize, bool)>,
     /// The keys that `evaluator` knows. The configuration gets only those that need no default.
@@ -78,7 +78,7 @@ fn is_hosted(lookup: &Instance) -> bool {
 
 impl Expanded {
     pub fn of(root: &Node, layout: Arc<Layout>, settings: &Settings, workspace: Option<&str>, held: &Held) -> Self {
-        let evaluator = || Evaluator::new(root, settings, workspace, &held.ids);
+        let evaluator = || Evaluator::new(Terraform::new(root, settings, workspace, &held.ids));
         let configuration = Configuration { layout, ..Default::default() };
         let mut expansion = Expansion {
             evaluator: evaluator(),
@@ -89,10 +89,10 @@ impl Expanded {
             held,
             expanded: Self { configuration, contradicted: HashSet::new() },
         };
-        expansion.without_defaults.trusts_defaults = false;
+        expansion.without_defaults.dialect.trusts_defaults = false;
         // Expanding a module adds those that it calls.
         let mut at = 0;
-        while at < expansion.evaluator.modules.len() && !expansion.evaluator.is_spent() {
+        while at < expansion.evaluator.dialect.modules.len() && !expansion.evaluator.is_spent() {
             expansion.module(at);
             at += 1;
         }
@@ -113,14 +113,15 @@ impl Expanded {
         let strays: HashSet<&str> = strays.map(Instance::terraform_type).collect();
         configuration.creates.retain(|create| !strays.contains(create.terraform_type.as_str()));
         configuration.creates.sort_by_cached_key(|create| create.address.to_string());
-        configuration.gaps.extend(evaluator.gaps);
+        configuration.gaps.extend(evaluator.gaps.into_keys());
         expanded
     }
 }
 
 impl<'a> Expansion<'a> {
     fn module(&mut self, at: usize) {
-        let (module, address) = (&*self.evaluator.modules[at].node.module, self.evaluator.modules[at].address.clone());
+        let (module, address) =
+            (&*self.evaluator.dialect.modules[at].node.module, self.evaluator.dialect.modules[at].address.clone());
         let Some(&(twin, is_by_default)) = self.twins.get(&address).filter(|_| !module.is_in_doubt) else { return };
         for (name, call) in &module.calls {
             let keys: HashSet<_> = match self.evaluator.instances(call, at) {
@@ -152,7 +153,7 @@ impl<'a> Expansion<'a> {
             let needs_default = self.keys_need_a_default(&resource.block, twin);
             for instance in instances {
                 let Value::Resource(instance) = instance else { continue };
-                let ResourceInstance { address, block, scope } = self.evaluator.resources[instance].clone();
+                let ResourceInstance { address, block, scope } = self.evaluator.dialect.resources[instance].clone();
                 if self.evaluator.is_spent() {
                     return;
                 }
@@ -171,13 +172,14 @@ impl<'a> Expansion<'a> {
     }
 
     fn keys_need_a_default(&mut self, block: &'a Block, twin: usize) -> bool {
-        self.evaluator.has_used_a_default && matches!(self.without_defaults.instances(block, twin), Value::Unknown)
+        self.evaluator.dialect.has_used_a_default
+            && matches!(self.without_defaults.instances(block, twin), Value::Unknown)
     }
 
     fn unknown_without_defaults(&mut self, block: &'a Block, twin: usize, key: Option<&Key>) -> Vec<Vec<String>> {
-        let twin = self.evaluator.has_used_a_default.then(|| self.without_defaults.assume(block, twin, key));
+        let twin = self.evaluator.dialect.has_used_a_default.then(|| self.without_defaults.assume(block, twin, key));
         let Some(Some(Value::Resource(twin))) = twin else { return Vec::new() };
-        let scope = self.without_defaults.resources[twin].scope.clone();
+        let scope = self.without_defaults.dialect.resources[twin].scope.clone();
         self.without_defaults.arguments(&block.body, &scope).unknown.into_keys().collect()
     }
 
@@ -251,7 +253,7 @@ fn reduce(terraform_type: &str, values: Json) -> Projection {
     Projection::of(&kept)
 }
 
-fn imports<'a>(evaluator: &mut Evaluator<'a>, block: &'a Block) -> Vec<(Address, String)> {
+fn imports<'a>(evaluator: &mut Evaluator<'a, Terraform<'a>>, block: &'a Block) -> Vec<(Address, String)> {
     let scopes = evaluator.scopes(block);
     let import = |scope| {
         let steps = block.body.value("to")?.steps(|key| evaluator.evaluate(key, &scope).ok())?;

@@ -24,9 +24,7 @@ impl Files {
 
     pub fn name(&self, path: &Path) -> Arc<str> {
         let beside_data = || path.strip_prefix(self.data_directory.as_ref()?.parent()?).ok();
-        let relative = path.strip_prefix(&self.boundary).ok().or_else(beside_data).unwrap_or(path);
-        let name = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-        if name.is_empty() { ".".into() } else { name.into() }
+        name_from(&self.boundary, beside_data().filter(|_| !path.starts_with(&self.boundary)).unwrap_or(path)).into()
     }
 
     pub fn allows(&self, canonical: &Path) -> bool {
@@ -82,6 +80,17 @@ impl Files {
         let parse = if is_json { syntax::parse_json_variables } else { syntax::parse };
         parse(&self.name(path), &self.text(path)?)
     }
+}
+
+/// A path from `top`, with `/` between folders. `top` itself is `.`, and a path outside it stays whole.
+pub fn name_from(top: &Path, path: &Path) -> String {
+    let name = path.strip_prefix(top).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    if name.is_empty() { ".".into() } else { name }
+}
+
+/// Terraform passes over hidden files, which editors leave.
+pub fn is_terraform(name: &str) -> bool {
+    !name.starts_with('.') && stem(name).is_some()
 }
 
 /// A configuration file's name without its extensions.

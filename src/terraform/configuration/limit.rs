@@ -20,7 +20,7 @@ pub const STEPS: usize = 5_000_000;
 pub const REFERENCE_DEPTH: usize = 1_000;
 pub const MOVES: usize = 100;
 /// Ample for the deepest syntax and references that the limits allow. Only what is used of it takes memory.
-const STACK_BYTES: usize = 64 << 20;
+pub const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Limit {

@@ -4,22 +4,22 @@ mod cast;
 mod declaration;
 mod declared;
 mod defaults;
-mod evaluate;
+pub(super) mod evaluate;
 mod expand;
-mod files;
+pub(super) mod files;
 mod functions;
 mod layout;
-mod limit;
+pub(super) mod limit;
 mod manifest;
 mod module;
 mod moves;
 mod outline;
-mod syntax;
+pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod types;
-mod value;
+pub(super) mod value;
 mod variables;
 
 use std::path::{Path, PathBuf};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::evaluate::{Evaluator, Scope};
+use super::evaluate::{Evaluator, Scope, Terraform};
 use super::files::Files;
 use super::module::{Module, Named};
 use super::tree::{Node, local_source};
@@ -31,7 +31,8 @@ impl Outline {
             backend.body.blocks.is_empty() && backend.body.attributes.iter().all(|it| it.value.is_literal());
         let settings = if is_literal { Settings::default() } else { Settings::read(&root, &module, &mut Vec::new()) };
         let (node, ids) = (Node { module: module.clone(), fetched_by: None, calls: Named::new() }, HashMap::new());
-        let mut arguments = Evaluator::new(&node, &settings, None, &ids).arguments(&backend.body, &Scope::default());
+        let mut arguments =
+            Evaluator::new(Terraform::new(&node, &settings, None, &ids)).arguments(&backend.body, &Scope::default());
         // A backend's blocks come once, and are saved as objects.
         for block in &backend.body.blocks {
             if let Some(saved) = arguments.values.get_mut(&*block.kind)

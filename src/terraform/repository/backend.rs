@@ -5,11 +5,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 
+use super::files::{self, Files};
 use super::labels::Placeholders;
 use super::site::{Site, Surveyor};
-use super::{files, terragrunt};
 use crate::terraform::backend::directory::{self, Block, Missing, Trust};
 use crate::terraform::backend::{StateSpec, unlisted};
+use crate::terraform::configuration::evaluate::constants;
 
 /// Left out, each would lead to another state without an error.
 const PLACE_PREFIXES: &str = "path workspace_dir prefix workspace_key_prefix workspaces hostname organization address \
@@ -55,7 +56,7 @@ impl Surveyor<'_> {
         let Ok(source) = &site.source else { return false };
         let mut names = files::names_in(source).into_iter().filter(|name| files::is_terraform(name));
         names.any(|name| {
-            let Ok(text) = files::text(&self.boundary, &source.join(name)) else { return true };
+            let Ok(text) = Files::within(&self.boundary).text(&source.join(name)) else { return true };
             text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| matches!(word, "backend" | "cloud"))
         })
     }
@@ -70,7 +71,8 @@ impl Surveyor<'_> {
         for template in &self.spec.backend_config_files {
             let file = site.directory.join(fill(template)?);
             if file.symlink_metadata().is_ok() {
-                let settings = terragrunt::settings_file(self, &file).map_err(|why| anyhow!(why))?;
+                let body = Files::within(&self.boundary).variables(&file).map_err(|gap| anyhow!(gap.reason))?;
+                let (settings, _) = constants(&body).known_fields();
                 unknown.retain(|name| !settings.contains_key(name));
                 merge(&mut block.settings, Value::Object(settings));
             }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
-use super::files;
+use super::files::Files;
 
 const LOCATIONS: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
 
@@ -22,7 +22,7 @@ impl Codeowners {
         let tops = directory.ancestors().take_while(|top| top.starts_with(boundary));
         let mut places = tops.flat_map(|top| LOCATIONS.map(|location| (top, top.join(location))));
         let Some((top, file)) = places.find(|(_, file)| file.is_file()) else { return Ok(None) };
-        Self::parse(top, &files::text(boundary, &file)?).map(Some)
+        Self::parse(top, &Files::within(boundary).text(&file).map_err(|gap| gap.reason)?).map(Some)
     }
 
     pub fn parse(top: &Path, text: &str) -> Result<Self, String> {

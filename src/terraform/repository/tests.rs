@@ -78,17 +78,52 @@ fn a_generated_backend_is_found_and_no_secret_gets_into_an_address() {
 }
 
 #[test]
+fn a_unit_has_terraforms_expressions_and_no_fallback_for_what_is_only_unknown() {
+    let unit = r#"
+        locals { shared = read_terragrunt_config("../shared.hcl") }
+        inputs = {
+          spaces   = [for at in range(2) : cidrsubnet(local.shared.locals.space, 8, at)]
+          absent   = try(local.shared.locals.zone, "none")
+          upstream = try(local.shared.dependency.hub.outputs.id, "none")
+          folder   = basename(dirname("${get_terragrunt_dir()}/a"))
+        }
+    "#;
+    let shared = "locals { space = \"10.1.0.0/16\" }\ndependency \"hub\" { config_path = \"hub\" }";
+    let folder = checkout(&[("shared.hcl", shared), ("app/terragrunt.hcl", unit), ("app/main.tf", "")]);
+    let inputs = root(&found(&folder, "")[0], "default").inputs;
+    let expected = json!({"spaces": ["10.1.0.0/24", "10.1.1.0/24"], "absent": "none", "folder": "app"});
+    assert_eq!((Value::from(inputs.values), inputs.unknown[0].as_str()), (expected, "upstream"));
+}
+
+#[test]
+fn generated_code_is_read_whatever_its_white_space_and_its_unknown_parts() {
+    let generate = |contents: &str| {
+        let unit = format!("generate \"a\" {{\npath = \"a.tf\"\ncontents = <<-EOF\n{contents}\nEOF\n}}\n");
+        found(&checkout(&[("terragrunt.hcl", &unit.replace('\n', "\r\n")), ("main.tf", "")]), "").remove(0)
+    };
+    let backend = "terraform {\n  \nbackend \"azurerm\" {\nstorage_account_name = \"a\"\ncontainer_name = \"c\"
+        key = \"k\"\nclient_id = \"${run_cmd(\"id\")}\"\n}\n}";
+    let unit = generate(backend);
+    assert_eq!(addresses(&unit).unwrap(), ["azurerm://a/c/k"]);
+    assert!(unit.module.root(None).is_ok());
+    for condition in ["true", "dependency.hub.outputs.is_locked"] {
+        let unit = generate(&format!("%{{ if {condition} ~}}\nresource \"a\" \"b\" {{}}\n%{{ endif ~}}"));
+        assert!(matches!(unit.module.root(None), Err(Unread::Note(note)) if note.contains("adds resources")));
+    }
+}
+
+#[test]
 fn a_unit_past_a_limit_is_refused_with_that_limit() {
     let chain = |count, link: fn(usize) -> String| {
         let locals: String = (0..count).map(|at| format!("l{at} = {}\n", link(at + 1))).collect();
         format!("locals {{\n{locals}l{count} = \"x\"\n}}\nremote_state = {{ backend = local.l0 }}")
     };
     for (unit, words) in [
-        (chain(60, |next| format!("\"${{local.l{next}}}${{local.l{next}}}\"")), "64 MiB"),
-        (chain(5000, |next| format!("local.l{next}")), "200 levels"),
+        (chain(60, |next| format!("\"${{local.l{next}}}${{local.l{next}}}\"")), "500000 elements"),
+        (chain(5000, |next| format!("local.l{next}")), "1000 levels"),
         (format!("inputs = {}", "[".repeat(100_000)), "limit"),
         (format!("inputs = {}true", "!".repeat(1_000_000)), "limit"),
-        ("\ninputs = {".to_owned(), "line 2"),
+        ("\ninputs = {".to_owned(), "terragrunt.hcl:2 "),
         ("remote_state = read_terragrunt_config(\"terragrunt.hcl\").remote_state".to_owned(), "cannot be evaluated"),
     ] {
         let roots = found(&checkout(&[("terragrunt.hcl", &unit)]), "");

@@ -8,7 +8,7 @@ use super::super::declaration::is_meta;
 use super::super::syntax::{Block, Body, Expr};
 use super::super::value::{Outcome, Stop, Value};
 use super::repetition::check_instances;
-use super::{Evaluator, Scope};
+use super::{Evaluator, Scope, Terraform};
 
 #[derive(Default)]
 pub struct Arguments {
@@ -19,7 +19,7 @@ pub struct Arguments {
 /// Paths, each with whether something sensitive may have gone into it.
 type Unknown = BTreeMap<Vec<String>, bool>;
 
-impl<'a> Evaluator<'a> {
+impl<'a> Evaluator<'a, Terraform<'a>> {
     pub fn arguments(&mut self, body: &'a Body, scope: &Scope<'a>) -> Arguments {
         let mut unknown = Unknown::new();
         Arguments { values: self.body(body, scope, &[], &mut unknown), unknown }

@@ -3,9 +3,9 @@
 use super::super::syntax::Expr;
 use super::super::types::unify;
 use super::super::value::{Fields, Outcome, Stop, Value};
-use super::Evaluator;
+use super::{Dialect, Evaluator, Terraform};
 
-impl<'a> Evaluator<'a> {
+impl<'a> Evaluator<'a, Terraform<'a>> {
     pub(super) fn convert(&mut self, value: Value, kind: &'a Expr, at: usize) -> Outcome {
         if matches!(value, Value::Null | Value::Unknown) {
             return Ok(value);
@@ -56,7 +56,7 @@ impl<'a> Evaluator<'a> {
         let mut fields = Fields::new();
         for (key, kind) in kinds {
             let Expr::Value(Value::Text(key)) = key else { return Err(Stop::Unknown) };
-            let given = self.member(value, key);
+            let given = Terraform::member(self, value, key);
             let given = self.settle(given);
             let field = match kind {
                 Expr::Call { name, arguments, .. } if &**name == "optional" => {

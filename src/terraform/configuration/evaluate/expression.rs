@@ -6,12 +6,13 @@ use super::super::functions;
 use super::super::syntax::{Access, BinaryOperator, Expr, For, UnaryOperator};
 use super::super::types::unify;
 use super::super::value::{Fields, Outcome, Stop, Text, Value, check_length};
-use super::{Evaluator, Scope, operator};
+use super::{Dialect, Evaluator, Scope, operator};
 
-impl<'a> Evaluator<'a> {
+impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
     pub(super) fn expression(&mut self, expression: &'a Expr, scope: &Scope<'a>) -> Outcome {
         match expression {
             Expr::Value(value) => Ok(value.clone()),
+            Expr::Inexact(_) => Err(Stop::Unknown),
             Expr::List(items) => Value::list(self.each(items, scope)?),
             Expr::Object(fields) => {
                 let mut members = Fields::new();
@@ -29,7 +30,7 @@ impl<'a> Evaluator<'a> {
             Expr::Name(name) => scope.get(name).cloned().ok_or(Stop::Unknown),
             Expr::Path(first, accesses) => {
                 let (value, rest) = match &**first {
-                    Expr::Name(name) if scope.get(name).is_none() => self.reference(name, accesses, scope.module)?,
+                    Expr::Name(name) if scope.get(name).is_none() => D::reference(self, name, accesses, scope.module)?,
                     other => (self.evaluate(other, scope)?, &**accesses),
                 };
                 self.traverse(value, rest, scope)
@@ -58,7 +59,7 @@ impl<'a> Evaluator<'a> {
         for access in accesses {
             value = match (access, &value) {
                 (_, Value::Unknown) => return Err(Stop::Unknown),
-                (Access::Name(name), _) => self.member(&value, name)?,
+                (Access::Name(name), _) => D::member(self, &value, name)?,
                 (Access::Index(index), Value::List(items)) => {
                     let index = usize::try_from(self.evaluate(index, scope)?.as_whole()?).ok();
                     index.and_then(|index| items.members.get(index)).cloned().ok_or(Stop::Error)?
@@ -67,7 +68,7 @@ impl<'a> Evaluator<'a> {
                 (Access::Index(_), Value::Set(items)) if !items.members.is_empty() => return Err(Stop::Unknown),
                 (Access::Index(key), _) => {
                     let key = self.evaluate(key, scope)?.as_text()?;
-                    self.member(&value, &key)?
+                    D::member(self, &value, &key)?
                 }
                 // A null list is an error, and any other null is an empty list.
                 (Access::Splat(_), Value::Null) => {
@@ -164,7 +165,10 @@ impl<'a> Evaluator<'a> {
             values.extend_from_slice(last.items()?);
         }
         if let ("lookup", [instance @ (Value::Resource(_) | Value::Module(_)), key, ..]) = (name, &values[..]) {
-            return self.member(instance, &key.as_text()?);
+            return D::member(self, instance, &key.as_text()?);
+        }
+        if let Some(value) = D::call(self, name, &values, scope.module)? {
+            return Ok(value);
         }
         self.spend(functions::cost(name, &values))?;
         self.doubts += usize::from(functions::may_hide_an_error(name, &values));

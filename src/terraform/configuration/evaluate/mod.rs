@@ -1,64 +1,63 @@
 //! Evaluates what is asked for, once. Whatever is unsupported, doubtful or past a limit is unknown.
 
 mod arguments;
+mod constants;
 mod convert;
 mod expression;
 mod operator;
 mod reference;
 mod repetition;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-pub use arguments::Arguments;
+pub(super) use arguments::Arguments;
+pub use constants::constants;
+pub(super) use reference::{ResourceInstance, Terraform};
 
 use super::limit::{Limit, REFERENCE_DEPTH, STEPS};
-use super::syntax::{Attribute, Block, Expr};
-use super::tree::Node;
+use super::syntax::{Access, Attribute, Body, Expr};
 use super::value::{Outcome, Stop, Value};
-use super::variables::Settings;
-use crate::model::address::{Address, Module};
 use crate::model::report::{Gap, Source};
 
-pub struct Evaluator<'a> {
-    settings: &'a Settings,
-    workspace: Option<&'a str>,
-    ids: &'a HashMap<Address, &'a str>,
-    /// What `Value::Module` counts. The root is the first.
-    pub modules: Vec<ModuleInstance<'a>>,
-    /// What `Value::Resource` counts.
-    pub resources: Vec<ResourceInstance<'a>>,
-    /// By the instance and by where its definition is in memory. `None` while it is being evaluated.
-    /// With each value, whether something sensitive went into it.
+/// The names and functions that a program, such as Terraform or Terragrunt, adds to HCL. `at` is the number that the
+/// dialect gave to `Scope::of`.
+pub trait Dialect<'a>: Sized {
+    /// The value that `first` and the leading accesses name, with the accesses that are left.
+    fn reference(
+        evaluator: &mut Evaluator<'a, Self>,
+        first: &str,
+        accesses: &'a [Access],
+        at: usize,
+    ) -> Outcome<(Value, &'a [Access])>;
+
+    /// The result of one of the dialect's own functions, or `None` for any other function.
+    fn call(_: &mut Evaluator<'a, Self>, _name: &str, _arguments: &[Value], _at: usize) -> Outcome<Option<Value>> {
+        Ok(None)
+    }
+
+    fn member(_: &mut Evaluator<'a, Self>, of: &Value, name: &str) -> Outcome {
+        of.field(name)
+    }
+}
+
+pub struct Evaluator<'a, D> {
+    pub dialect: D,
+    /// The values of definitions, by instance and by place in memory, each with whether something sensitive went into
+    /// it. An entry is `None` while it is being evaluated.
     memory: HashMap<(usize, usize), Option<(Value, bool)>>,
     /// How often something sensitive was met.
-    pub secrets: usize,
-    /// If this is false, the defaults of the root's variables are unknown.
-    pub trusts_defaults: bool,
-    /// A default of a root variable has gone into some value.
-    pub has_used_a_default: bool,
+    pub(super) secrets: usize,
     /// How often something unknown was met, which may hide an error from `try`.
     doubts: usize,
     steps: usize,
     depth: usize,
     at: Option<&'a Source>,
-    pub gaps: BTreeSet<Gap>,
+    /// Each place where a limit was passed.
+    pub gaps: BTreeMap<Gap, Limit>,
 }
 
-pub struct ModuleInstance<'a> {
-    pub node: &'a Node,
-    pub address: Module,
-    call: Option<(&'a Block, Scope<'a>)>,
-}
-
-#[derive(Clone)]
-pub struct ResourceInstance<'a> {
-    pub address: Address,
-    pub block: &'a Block,
-    pub scope: Scope<'a>,
-}
-
-/// A module instance, and the names that `for`, `for_each`, `count` and `dynamic` have bound in it.
+/// A module instance or a Terragrunt file, and the names that `for`, `for_each`, `count` and `dynamic` have bound in it.
 #[derive(Clone, Default)]
 pub struct Scope<'a> {
     module: usize,
@@ -66,7 +65,7 @@ pub struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    fn of(module: usize) -> Self {
+    pub fn of(module: usize) -> Self {
         Self { module, bound: None }
     }
 
@@ -88,30 +87,17 @@ impl<'a> Scope<'a> {
     }
 }
 
-impl<'a> Evaluator<'a> {
-    /// `ids` has what `.id` stands for.
-    pub fn new(
-        root: &'a Node,
-        settings: &'a Settings,
-        workspace: Option<&'a str>,
-        ids: &'a HashMap<Address, &'a str>,
-    ) -> Self {
-        Self {
-            settings,
-            workspace,
-            ids,
-            modules: vec![ModuleInstance { node: root, address: Module::default(), call: None }],
-            resources: Vec::new(),
-            memory: HashMap::new(),
-            secrets: 0,
-            trusts_defaults: true,
-            has_used_a_default: false,
-            doubts: 0,
-            steps: 0,
-            depth: 0,
-            at: None,
-            gaps: BTreeSet::new(),
-        }
+impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
+    pub fn new(dialect: D) -> Self {
+        let (memory, gaps) = Default::default();
+        Self { dialect, memory, secrets: 0, doubts: 0, steps: 0, depth: 0, at: None, gaps }
+    }
+
+    /// A body as an object, with an object for each of its blocks.
+    pub fn body_as_object(&mut self, body: &'a Body, scope: &Scope<'a>) -> Value {
+        let mut fields = Vec::from_iter(body.attributes.iter().map(|it| (it.name.clone(), self.attribute(it, scope))));
+        fields.extend(body.blocks.iter().map(|it| (it.kind.clone(), self.body_as_object(&it.body, scope))));
+        Value::map(fields).unwrap_or(Value::Unknown)
     }
 
     /// An error is unknown here: Terraform would plan nothing, and nothing can be said.
@@ -137,14 +123,14 @@ impl<'a> Evaluator<'a> {
     fn settle(&mut self, outcome: Outcome) -> Outcome {
         match outcome {
             Ok(Value::Unknown) | Err(Stop::Unknown) => {}
-            Err(Stop::Limit(limit)) => self.gaps.extend(self.at.map(|source| limit.at(source))),
+            Err(Stop::Limit(limit)) => self.gaps.extend(self.at.map(|source| (limit.at(source), limit))),
             certain => return certain,
         }
         self.doubts += 1;
         Ok(Value::Unknown)
     }
 
-    fn spend(&mut self, steps: usize) -> Outcome<()> {
+    pub fn spend(&mut self, steps: usize) -> Outcome<()> {
         if self.is_spent() {
             return Err(Stop::Unknown);
         }
@@ -152,12 +138,7 @@ impl<'a> Evaluator<'a> {
         if self.is_spent() { Err(Stop::Limit(Limit::Steps)) } else { Ok(()) }
     }
 
-    /// For finding an argument by its name.
-    fn search(&mut self, block: &Block) -> Outcome<()> {
-        self.spend(1 + (block.body.attributes.len() + block.body.blocks.len()) / 64)
-    }
-
-    fn located(&mut self, source: &'a Source, work: impl FnOnce(&mut Self) -> Outcome) -> Value {
+    pub fn located(&mut self, source: &'a Source, work: impl FnOnce(&mut Self) -> Outcome) -> Value {
         let outer = (self.at.replace(source), self.doubts);
         let outcome = work(self);
         let value = self.settle(outcome).unwrap_or(Value::Unknown);
@@ -166,7 +147,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// `source` is the definition's own, so its place in memory names it.
-    fn once(&mut self, instance: usize, source: &'a Source, work: impl FnOnce(&mut Self) -> Outcome) -> Value {
+    pub fn once(&mut self, instance: usize, source: &'a Source, work: impl FnOnce(&mut Self) -> Outcome) -> Value {
         let key = (instance, std::ptr::from_ref(source).addr());
         match self.memory.get(&key) {
             Some(Some((value, is_secret))) => {

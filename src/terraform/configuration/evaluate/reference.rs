@@ -1,50 +1,110 @@
-//! What a name stands for: variables, locals, outputs, and other resources.
+//! What a name stands for in Terraform: variables, locals, outputs, and other resources.
+
+use std::collections::HashMap;
 
 use super::super::Ignores;
 use super::super::declaration::is_meta;
 use super::super::module::{Named, Resource};
 use super::super::syntax::{Access, Block, Expr};
+use super::super::tree::Node;
 use super::super::value::{Fields, Outcome, Stop, Value};
-use super::{Evaluator, ResourceInstance, Scope};
+use super::super::variables::Settings;
+use super::{Dialect, Evaluator, Scope};
+use crate::model::address::{Address, Module};
 use crate::model::secrets::Secrets;
 
-impl<'a> Evaluator<'a> {
-    /// With the accesses that are left. A name that is not declared may be in a file that could not be read.
-    pub(super) fn reference(
-        &mut self,
+pub struct Terraform<'a> {
+    settings: &'a Settings,
+    workspace: Option<&'a str>,
+    /// What each resource's `.id` stands for.
+    ids: &'a HashMap<Address, &'a str>,
+    /// `Value::Module` is an index into these. The root is the first.
+    pub modules: Vec<ModuleInstance<'a>>,
+    /// `Value::Resource` is an index into these.
+    pub resources: Vec<ResourceInstance<'a>>,
+    /// The defaults of the root's variables are unknown if this is false.
+    pub trusts_defaults: bool,
+    /// A default of a root variable has gone into some value.
+    pub has_used_a_default: bool,
+}
+
+pub struct ModuleInstance<'a> {
+    pub node: &'a Node,
+    pub address: Module,
+    pub call: Option<(&'a Block, Scope<'a>)>,
+}
+
+#[derive(Clone)]
+pub struct ResourceInstance<'a> {
+    pub address: Address,
+    pub block: &'a Block,
+    pub scope: Scope<'a>,
+}
+
+impl<'a> Terraform<'a> {
+    pub fn new(
+        root: &'a Node,
+        settings: &'a Settings,
+        workspace: Option<&'a str>,
+        ids: &'a HashMap<Address, &'a str>,
+    ) -> Self {
+        let modules = vec![ModuleInstance { node: root, address: Module::default(), call: None }];
+        Self {
+            settings,
+            workspace,
+            ids,
+            modules,
+            resources: Vec::new(),
+            trusts_defaults: true,
+            has_used_a_default: false,
+        }
+    }
+}
+
+impl<'a> Dialect<'a> for Terraform<'a> {
+    /// A name that is not declared is unknown, since it may be in a file that could not be read.
+    fn reference(
+        evaluator: &mut Evaluator<'a, Self>,
         first: &str,
         accesses: &'a [Access],
         at: usize,
     ) -> Outcome<(Value, &'a [Access])> {
-        let module = &*self.modules[at].node.module;
+        let module = &*evaluator.dialect.modules[at].node.module;
         let ([Access::Name(name), rest @ ..], false) = (accesses, module.is_in_doubt) else {
             return Err(Stop::Unknown);
         };
         let block =
             |types: &'a Named<Named<Resource>>, kind: &str, name: &str| Some(&types.get(kind)?.get(name)?.block);
         let value = match (first, rest) {
-            ("var", _) => module.variables.get(name).map(|variable| self.variable(variable, at)),
+            ("var", _) => module.variables.get(name).map(|variable| evaluator.variable(variable, at)),
             ("local", _) => module
                 .locals
                 .get(name)
-                .map(|local| self.once(at, &local.source, |this| this.evaluate(&local.value, &Scope::of(at)))),
-            ("module", _) => module.calls.get(name).map(|call| self.instances(call, at)),
-            ("terraform", _) => self.workspace.filter(|_| &**name == "workspace").map(Value::text),
+                .map(|local| evaluator.once(at, &local.source, |this| this.evaluate(&local.value, &Scope::of(at)))),
+            ("module", _) => module.calls.get(name).map(|call| evaluator.instances(call, at)),
+            ("terraform", _) => evaluator.dialect.workspace.filter(|_| &**name == "workspace").map(Value::text),
             ("data", [Access::Name(own), rest @ ..]) => {
                 let lookup = block(&module.lookups, name, own).ok_or(Stop::Unknown)?;
-                return Ok((self.instances(lookup, at), rest));
+                return Ok((evaluator.instances(lookup, at), rest));
             }
-            _ => block(&module.resources, first, name).map(|resource| self.instances(resource, at)),
+            _ => block(&module.resources, first, name).map(|resource| evaluator.instances(resource, at)),
         };
         Ok((value.ok_or(Stop::Unknown)?, rest))
     }
 
-    pub(super) fn member(&mut self, of: &Value, name: &str) -> Outcome {
+    fn member(evaluator: &mut Evaluator<'a, Self>, of: &Value, name: &str) -> Outcome {
         match of {
-            Value::Module(at) => self.output(*at, name),
-            Value::Resource(at) => self.exported(*at, name),
-            other => other.fields()?.get(name).cloned().ok_or(Stop::Error),
+            Value::Module(at) => evaluator.output(*at, name),
+            Value::Resource(at) => evaluator.exported(*at, name),
+            other => other.field(name),
         }
+    }
+}
+
+impl<'a> Evaluator<'a, Terraform<'a>> {
+    /// Pays for finding one of a block's arguments by its name.
+    pub(super) fn search(&mut self, block: &Block) -> Outcome<()> {
+        self.spend(1 + (block.body.attributes.len() + block.body.blocks.len()) / 64)
     }
 
     fn variable(&mut self, variable: &'a Block, at: usize) -> Value {
@@ -55,12 +115,12 @@ impl<'a> Evaluator<'a> {
                 return Err(Stop::Unknown);
             }
             // A default or a `.tfvars` file refers to nothing, so any scope serves.
-            let given = match this.modules[at].call.clone() {
+            let given = match this.dialect.modules[at].call.clone() {
                 Some((call, scope)) => {
                     this.search(call)?;
                     call.body.attribute(name).map(|input| this.attribute(input, &scope))
                 }
-                None => this.settings.0.get(name).map(|setting| this.attribute(setting, &Scope::of(at))),
+                None => this.dialect.settings.0.get(name).map(|setting| this.attribute(setting, &Scope::of(at))),
             };
             let value = match given.filter(|value| !value.is_null() || !body.departs("nullable", true)) {
                 Some(value) => value,
@@ -72,13 +132,17 @@ impl<'a> Evaluator<'a> {
 
     /// The default of a variable of the module instance `at`, or of one of the variable's `optional` attributes.
     pub(super) fn default(&mut self, default: &'a Expr, at: usize) -> Outcome {
-        let is_root = self.modules[at].call.is_none();
-        self.has_used_a_default |= is_root;
-        if is_root && !self.trusts_defaults { Ok(Value::Unknown) } else { self.evaluate(default, &Scope::of(at)) }
+        let is_root = self.dialect.modules[at].call.is_none();
+        self.dialect.has_used_a_default |= is_root;
+        if is_root && !self.dialect.trusts_defaults {
+            Ok(Value::Unknown)
+        } else {
+            self.evaluate(default, &Scope::of(at))
+        }
     }
 
     fn output(&mut self, at: usize, name: &str) -> Outcome {
-        let module = &*self.modules[at].node.module;
+        let module = &*self.dialect.modules[at].node.module;
         self.secrets += usize::from(module.outputs.get(name).is_some_and(is_hidden));
         let output = module.outputs.get(name).filter(|output| !is_hidden(output) && !module.is_in_doubt);
         let value = output.and_then(|output| output.body.attribute("value")).ok_or(Stop::Unknown)?;
@@ -87,9 +151,9 @@ impl<'a> Evaluator<'a> {
 
     /// An attribute of another resource, where the provider gives back what was written.
     fn exported(&mut self, at: usize, name: &str) -> Outcome {
-        let ResourceInstance { address, block, scope } = self.resources[at].clone();
+        let ResourceInstance { address, block, scope } = self.dialect.resources[at].clone();
         if name == "id" {
-            return self.ids.get(&address).map(Value::text).ok_or(Stop::Unknown);
+            return self.dialect.ids.get(&address).map(Value::text).ok_or(Stop::Unknown);
         }
         self.search(block)?;
         let written = block.body.attribute(name).filter(|_| !is_meta(name)).ok_or(Stop::Unknown)?;

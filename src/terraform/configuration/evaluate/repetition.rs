@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::super::limit::{BLOCK_INSTANCES, Limit, ROOT_INSTANCES};
 use super::super::syntax::Block;
 use super::super::value::{Outcome, Stop, Value};
-use super::{Evaluator, ModuleInstance, ResourceInstance, Scope};
+use super::reference::ModuleInstance;
+use super::{Evaluator, ResourceInstance, Scope, Terraform};
 use crate::model::address::{self, Address, Key, Mode, Module, Step};
 
 type Repeats<'a> = Vec<(Option<Key>, Scope<'a>)>;
@@ -14,12 +15,12 @@ pub fn check_instances(count: usize) -> Outcome<()> {
     if count > BLOCK_INSTANCES { Err(Stop::Limit(Limit::BlockInstances)) } else { Ok(()) }
 }
 
-impl<'a> Evaluator<'a> {
+impl<'a> Evaluator<'a, Terraform<'a>> {
     /// What a reference to a `resource`, `data` or `module` block gives: an instance, or a list or map of them.
     pub fn instances(&mut self, block: &'a Block, at: usize) -> Value {
         self.once(at, &block.source, |this| {
             let repeats = this.repeats(block, &Scope::of(at))?;
-            if this.modules.len() + this.resources.len() + repeats.len() > ROOT_INSTANCES {
+            if this.dialect.modules.len() + this.dialect.resources.len() + repeats.len() > ROOT_INSTANCES {
                 // Every later block would be refused too, after the same work.
                 this.steps = usize::MAX;
                 return Err(Stop::Limit(Limit::RootInstances));
@@ -100,12 +101,14 @@ impl<'a> Evaluator<'a> {
 
     fn add_modules(&mut self, call: &'a Block, at: usize, repeats: Repeats<'a>) -> Vec<Value> {
         let name = &call.labels[0];
-        let Some(Ok(node)) = self.modules[at].node.calls.get(name) else { return vec![Value::Unknown; repeats.len()] };
+        let Some(Ok(node)) = self.dialect.modules[at].node.calls.get(name) else {
+            return vec![Value::Unknown; repeats.len()];
+        };
         let add = |(key, scope)| {
-            let outer = self.modules[at].address.0.iter().cloned();
+            let outer = self.dialect.modules[at].address.0.iter().cloned();
             let address = Module(outer.chain([Step { name: name.to_string(), key }]).collect());
-            self.modules.push(ModuleInstance { node, address, call: Some((call, scope)) });
-            Value::Module(self.modules.len() - 1)
+            self.dialect.modules.push(ModuleInstance { node, address, call: Some((call, scope)) });
+            Value::Module(self.dialect.modules.len() - 1)
         };
         repeats.into_iter().map(add).collect()
     }
@@ -113,15 +116,19 @@ impl<'a> Evaluator<'a> {
     fn add_resources(&mut self, block: &'a Block, at: usize, repeats: Repeats<'a>) -> Vec<Value> {
         let shared = self.address_of(block, at);
         let add = |(key, scope)| {
-            self.resources.push(ResourceInstance { address: Address { block: shared.clone(), key }, block, scope });
-            Value::Resource(self.resources.len() - 1)
+            self.dialect.resources.push(ResourceInstance {
+                address: Address { block: shared.clone(), key },
+                block,
+                scope,
+            });
+            Value::Resource(self.dialect.resources.len() - 1)
         };
         repeats.into_iter().map(add).collect()
     }
 
     pub fn address_of(&self, resource: &Block, at: usize) -> Arc<address::Block> {
         Arc::new(address::Block {
-            module: self.modules[at].address.clone(),
+            module: self.dialect.modules[at].address.clone(),
             mode: if &*resource.kind == "data" { Mode::Data } else { Mode::Managed },
             terraform_type: resource.labels[0].to_string(),
             name: resource.labels[1].to_string(),

@@ -41,6 +41,8 @@ pub enum Expr {
     Object(Box<[(Expr, Expr)]>),
     /// A template: the texts of a list's elements, joined.
     Joined(Box<Expr>),
+    /// A heredoc whose white space may differ from Terraform's. Its value is unknown.
+    Inexact(Box<Expr>),
     Name(Text),
     Path(Box<Expr>, Box<[Access]>),
     Call {
@@ -81,7 +83,11 @@ impl Body {
     }
 
     pub fn block(&self, kind: &str) -> Option<&Block> {
-        self.blocks.iter().find(|block| &*block.kind == kind)
+        self.blocks_of(kind).next()
+    }
+
+    pub fn blocks_of(&self, kind: &str) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(move |block| &*block.kind == kind)
     }
 
     /// Whether a switch is written, and is not plainly `usual`.
@@ -116,7 +122,7 @@ impl Expr {
             Self::Value(_) => true,
             Self::List(items) => items.iter().all(Self::is_literal),
             Self::Object(fields) => fields.iter().all(|(key, value)| key.is_literal() && value.is_literal()),
-            Self::Joined(inner) | Self::Unary(_, inner) => inner.is_literal(),
+            Self::Joined(inner) | Self::Inexact(inner) | Self::Unary(_, inner) => inner.is_literal(),
             _ => false,
         }
     }
@@ -198,5 +204,6 @@ impl Lines {
 
 /// The parser's own words are left out, since they may quote the file.
 fn unparsed(source: &Source) -> Gap {
-    Gap::new(&*source.file, format!("{source} does not parse. Run `terraform validate` to see why, and mend it"))
+    let check = if source.file.ends_with(".hcl") { "terragrunt hcl validate" } else { "terraform validate" };
+    Gap::new(&*source.file, format!("{source} does not parse. Run `{check}` to see why, and mend it"))
 }

@@ -93,15 +93,16 @@ impl Lowering<'_> {
                 Expr::Object(fields.iter().map(|(name, value)| (key(name), lower(value.expr()))).collect())
             }
             Expression::StringTemplate(template) => self.whole_template(template),
-            // Its line ends depend on the checkout that was applied. And Terraform strips a heredoc line by line.
-            Expression::HeredocTemplate(heredoc) if self.has_crlf || strips(&heredoc.template) => UNKNOWN,
             Expression::HeredocTemplate(heredoc) => {
                 let written = heredoc.span().and_then(|span| self.text.get(span)).unwrap_or_default();
                 // hcl-edit takes the indent off these lines otherwise than Terraform does.
                 let is_odd = |line: &str| line.contains("%{") || !line.is_empty() && line.trim().is_empty();
-                let is_doubtful =
+                let has_odd_indent =
                     !written.starts_with("<<") || written.starts_with("<<-") && written.lines().any(is_odd);
-                if is_doubtful { UNKNOWN } else { self.template(&heredoc.template, false, false) }
+                // Line ends depend on the checkout that was applied, and Terraform strips a heredoc line by line.
+                let is_inexact = has_odd_indent || self.has_crlf || strips(&heredoc.template);
+                let template = self.template(&heredoc.template, false, false);
+                if is_inexact { Expr::Inexact(Box::new(template)) } else { template }
             }
             Expression::Parenthesis(inner) => lower(inner.inner()),
             Expression::Variable(name) => Expr::Name(name.as_str().into()),

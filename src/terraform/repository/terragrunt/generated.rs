@@ -1,60 +1,80 @@
 //! What a unit's `generate` blocks add to its module.
 
-use hcl::{Body, Expression};
+use super::dialect::Evaluator;
+use crate::terraform::backend::directory::Block;
+use crate::terraform::configuration::evaluate::{Scope, constants};
+use crate::terraform::configuration::syntax::{self, Body, Expr};
+use crate::terraform::configuration::value::{Value, check_length};
+use crate::terraform::repository::backend::Written;
 
-use super::evaluate::{Evaluator, Scope, attribute};
-use super::syntax;
-use super::value::Partial;
-
-/// Stands for an interpolation that is unknown. It is valid in a string, and as a reference.
+/// This word stands for an interpolation that is unknown. It is valid in a string, and as a reference.
 const STAND_IN: &str = "azdrift_unknown";
 
 #[derive(Default)]
 pub struct Generated {
-    /// In the shape of `remote_state`.
-    pub backend: Option<Partial>,
+    pub backend: Option<Written>,
     pub sets_variables: bool,
     /// The module is more than its source.
     pub adds_resources: bool,
 }
 
 impl Generated {
-    pub fn add(&mut self, evaluator: &Evaluator<'_>, scope: &Scope) {
-        for block in scope.blocks("generate") {
-            let setting = |name| attribute(block.body(), name);
-            if setting("disable").is_some_and(|it| evaluator.value(scope, it).text().as_deref() == Some("true")) {
+    pub fn add(&mut self, evaluator: &mut Evaluator<'_>, file: usize) {
+        for block in evaluator.body_of(file).blocks_of("generate") {
+            if evaluator.text(&block.body, "disable", file).as_deref() == Some("true") {
                 continue;
             }
-            let path = setting("path").and_then(|path| evaluator.value(scope, path).text()).unwrap_or(".tf".into());
+            let path = evaluator.text(&block.body, "path", file).unwrap_or(".tf".into());
             self.sets_variables |= path.contains(".tfvars");
-            let Some(contents) = setting("contents").filter(|_| path.ends_with(".tf") || path.ends_with(".tofu"))
-            else {
-                continue;
+            let is_code = path.ends_with(".tf") || path.ends_with(".tofu");
+            let Some(contents) = block.body.attribute("contents").filter(|_| is_code) else { continue };
+            let (mut text, mut possible) = (String::new(), Vec::new());
+            evaluator.located(&contents.source, |evaluator| {
+                for part in parts(&contents.value) {
+                    let known = evaluator.evaluate(part, &Scope::of(file)).and_then(|value| value.as_text());
+                    text += known.as_deref().inspect_err(|_| literals(part, &mut possible)).unwrap_or(STAND_IN);
+                    check_length(text.len())?;
+                }
+                Ok(Value::Null)
+            });
+            let lines = || {
+                possible.iter().flat_map(|it| it.lines()).chain(text.lines().map(|it| it.trim_start_matches(STAND_IN)))
             };
-            let text = match contents {
-                Expression::TemplateExpr(template) => evaluator.template(scope, template, Some(STAND_IN)),
-                other => Some(evaluator.value(scope, other)),
-            };
-            let text = text.and_then(|text| text.text());
-            let raw = text.clone().or_else(|| hcl::format::to_string(contents).ok()).unwrap_or_default();
-            let mut openers = raw.lines().filter_map(|line| line.split_whitespace().next());
+            let mut openers = lines().filter_map(|line| line.split_whitespace().next());
             self.adds_resources |= openers.any(|word| matches!(word, "resource" | "module" | "moved" | "removed"));
-            self.sets_variables |= path.contains("override") && raw.contains("variable");
-            if let Some(body) = text.and_then(|text| syntax::parse(&text).ok()) {
-                self.backend = backend(evaluator, scope, &body).or(self.backend.take());
-            }
+            self.sets_variables |= path.contains("override") && lines().any(|line| line.contains("variable"));
+            let body = syntax::parse(&path, &text).ok();
+            self.backend = body.and_then(|body| backend(&body)).or(self.backend.take());
         }
     }
 }
 
-fn backend(evaluator: &Evaluator<'_>, scope: &Scope, body: &Body) -> Option<Partial> {
-    let mut inner = body.blocks().filter(|it| it.identifier() == "terraform").flat_map(|it| it.body().blocks());
-    let block = inner.find(|block| matches!(block.identifier(), "backend" | "cloud"))?;
-    let kind = block.labels().first().map_or("cloud", hcl::BlockLabel::as_str).to_owned();
-    let bare = Scope::new(Default::default(), &scope.file, &scope.directory);
-    let Partial::Object(mut config) = evaluator.body(&bare, block.body()) else { return None };
-    for value in config.values_mut().filter(|it| it.known().is_some_and(|it| it.to_string().contains(STAND_IN))) {
-        *value = Partial::Unknown;
+/// A template's pieces, or else the whole expression.
+fn parts(contents: &Expr) -> &[Expr] {
+    match contents {
+        Expr::Inexact(inner) => parts(inner),
+        Expr::Joined(list) if let Expr::List(pieces) = &**list => pieces,
+        whole => std::slice::from_ref(whole),
     }
-    Some(Partial::Object([("backend".to_owned(), kind.into()), ("config".to_owned(), Partial::Object(config))].into()))
+}
+
+/// Collects the texts that an expression could give as they are written.
+fn literals<'a>(expression: &'a Expr, into: &mut Vec<&'a str>) {
+    match expression {
+        Expr::List(items) | Expr::Call { arguments: items, .. } => items.iter().for_each(|it| literals(it, into)),
+        Expr::Conditional(choice) => choice[1..].iter().for_each(|it| literals(it, into)),
+        Expr::Joined(inner) | Expr::Inexact(inner) => literals(inner, into),
+        Expr::For(each) => literals(&each.value, into),
+        other => into.extend(other.as_text()),
+    }
+}
+
+fn backend(body: &Body) -> Option<Written> {
+    let mut inner = body.blocks_of("terraform").flat_map(|it| &it.body.blocks);
+    let block = inner.find(|block| matches!(&*block.kind, "backend" | "cloud"))?;
+    let (mut settings, mut unknown) = constants(&block.body).known_fields();
+    unknown.extend(settings.iter().filter(|(_, it)| it.to_string().contains(STAND_IN)).map(|(name, _)| name.clone()));
+    settings.retain(|name, _| !unknown.contains(name));
+    let kind = block.labels.first().unwrap_or(&block.kind).to_string();
+    Some(Written { block: Block { kind, settings: settings.into() }, unknown })
 }

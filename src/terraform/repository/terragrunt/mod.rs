@@ -1,27 +1,29 @@
 //! A Terragrunt unit: its backend, its module and its inputs.
 
-mod evaluate;
+mod dialect;
 mod functions;
 mod generated;
 mod render;
 mod source;
-mod syntax;
-mod value;
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value};
+use serde_json::Value as Json;
+use typed_arena::Arena;
 
-use self::evaluate::{Evaluator, Scope, attribute};
+use self::dialect::{Evaluator, Terragrunt};
 use self::generated::Generated;
 pub use self::source::Source;
-use self::value::Partial;
 use super::backend::Written;
 use super::files;
 use super::site::Surveyor;
 use crate::model::report::Gap;
 use crate::terraform::backend::directory::Block;
 use crate::terraform::configuration::Inputs;
+use crate::terraform::configuration::evaluate::Scope;
+use crate::terraform::configuration::limit::Limit;
+use crate::terraform::configuration::syntax::Body;
+use crate::terraform::configuration::value::{Fields, Value};
 
 const CANNOT_EVALUATE: &str = "its `remote_state` cannot be evaluated. Run `terragrunt init` there, \
                                or set `terragrunt_render = true` in the config's [[repo]]";
@@ -35,55 +37,69 @@ pub struct Unit {
     /// All that was read for it.
     pub files: Vec<PathBuf>,
     pub failure: Option<Gap>,
-    /// By `generate`.
+    /// A `generate` block adds resources to the module.
     adds_resources: bool,
-    /// In Terraform files beside it, which Terragrunt copies over the module.
-    has_own_resources: bool,
+    /// The unit has Terraform files, which Terragrunt copies over the module.
+    has_own_files: bool,
+}
+
+/// The files that Terragrunt merges into a unit.
+#[derive(Default)]
+struct Merged {
+    /// Their numbers in the evaluator. The weakest is first, and the unit's own is last.
+    files: Vec<usize>,
+    is_deep: bool,
+    /// Every one of them was read.
+    is_whole: bool,
 }
 
 pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
-    let evaluator = Evaluator::new(&surveyor.boundary, directory, &surveyor.stamps);
-    let open = || (name == files::UNIT).then(|| evaluator.open(&directory.join(name))).flatten();
-    // An input that comes from a variable is unknown: a pipeline may set it otherwise, and it may be a secret.
-    let mut inputs = inputs(&evaluator, open().as_ref());
-    evaluator.env.replace(Some(surveyor.env.clone()));
-    evaluator.configs.take();
+    let arena = Arena::new();
+    let mut evaluator = Evaluator::new(Terragrunt::new(surveyor, directory, &arena));
+    // An input that comes from the environment is unknown: a pipeline may set it otherwise, and it may be a secret.
+    let mut inputs = Merged::open(&mut evaluator, name)
+        .inputs(&mut evaluator)
+        .unwrap_or_else(|| Inputs { unknown: vec!["*".to_owned()], ..Inputs::default() });
+    evaluator.dialect.reads_environment = true;
+    evaluator.dialect.configs.clear();
 
-    let scope = open();
-    let (layers, is_whole) = layers(scope.as_ref());
-    let mut generated = Generated::default();
-    layers.iter().for_each(|(layer, _)| generated.add(&evaluator, layer));
-    let settings = || layers.iter().flat_map(|(layer, _)| layer.blocks("terraform").map(move |it| (*layer, it.body())));
-    let source = settings().filter_map(|(layer, body)| Some(evaluator.value(layer, attribute(body, "source")?))).last();
-    let source = match source.map(|source| source.text()) {
-        Some(Some(written)) => Source::of(directory, written),
-        None if is_whole => Source::Own,
-        _ => Source::Unknown,
-    };
-    let arguments = settings().flat_map(|(_, body)| body.blocks()).filter(|it| it.identifier() == "extra_arguments");
-    let passes_variables =
-        arguments.filter_map(|it| hcl::format::to_string(it.body()).ok()).any(|it| it.contains("var"));
+    let Merged { files, is_whole, .. } = Merged::open(&mut evaluator, name);
+    let (mut generated, mut source) = (Generated::default(), if is_whole { Source::Own } else { Source::Unknown });
+    let mut passes_variables = false;
+    for &file in &files {
+        generated.add(&mut evaluator, file);
+        for block in evaluator.body_of(file).blocks_of("terraform") {
+            if block.body.attribute("source").is_some() {
+                let written = evaluator.text(&block.body, "source", file);
+                source = written.map_or(Source::Unknown, |written| Source::of(directory, written.to_string()));
+            }
+            let mut arguments = block.body.blocks_of("extra_arguments");
+            passes_variables |= arguments.any(|it| may_set_variables(&mut evaluator, &it.body, file));
+        }
+    }
     let own_files = files::names_in(directory);
     let is_elsewhere = !matches!(source, Source::Own);
     let has_own_variables = is_elsewhere && own_files.iter().any(|name| name.contains(".tfvars"));
     inputs.unknown.extend((generated.sets_variables || passes_variables || has_own_variables).then(|| "*".to_owned()));
 
-    let remote_state = remote_state(&evaluator, &layers).or(generated.backend);
-    let remote_state = remote_state.or((!is_whole).then_some(Partial::Unknown));
-    let (backend, failure) = (remote_state.as_ref().map(written).transpose(), evaluator.failure.take());
+    // A later `remote_state` replaces an earlier, however the rest is merged.
+    let remote_state = files.iter().rev().find_map(|file| evaluator.section("remote_state", *file));
+    let backend = remote_state.map(|it| written(&it)).or(generated.backend.map(Ok));
+    let backend = backend.or((!is_whole).then(|| Err(CANNOT_EVALUATE.to_owned()))).transpose();
+    let Terragrunt { failure, parsed, files: opened, .. } = evaluator.dialect;
+    // A cycle leaves only its own values unknown.
+    let past_a_limit = evaluator.gaps.into_iter().find(|(_, limit)| *limit != Limit::ReferenceCycle);
+    let failure = failure.or(past_a_limit.map(|(gap, _)| gap));
+    let includes = files.last().into_iter().flat_map(|own| &opened[*own].includes);
     let mut unit = Unit {
         backend: backend.map_err(|why| failure.as_ref().map_or(why, |gap| gap.reason.clone())),
         source,
         inputs,
-        includes: scope
-            .iter()
-            .flat_map(|it| &it.includes)
-            .filter_map(|it| Some(it.scope.as_ref()?.file.clone()))
-            .collect(),
-        files: evaluator.files.take().into_keys().filter(|file| file.starts_with(&surveyor.boundary)).collect(),
+        includes: includes.filter_map(|include| Some(opened[include.file?].path.clone())).collect(),
+        files: parsed.into_keys().filter(|file| file.starts_with(&surveyor.boundary)).collect(),
         failure,
         adds_resources: generated.adds_resources,
-        has_own_resources: own_files.iter().any(|name| files::is_terraform(name)),
+        has_own_files: own_files.iter().any(|name| files::is_terraform(name)),
     };
     if surveyor.spec.terragrunt_render {
         unit.take_rendered(directory, render::render(directory, surveyor.env));
@@ -93,13 +109,13 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
 
 impl Unit {
     /// Not its inputs: they may be secrets, or the mock outputs of a dependency.
-    fn take_rendered(&mut self, directory: &Path, rendered: anyhow::Result<Value>) {
+    fn take_rendered(&mut self, directory: &Path, rendered: anyhow::Result<Json>) {
         let rendered = match rendered {
             Ok(rendered) => rendered,
             Err(error) => return self.backend = Err(format!("{error:#}")),
         };
         if rendered["remote_state"].is_object() {
-            self.backend = written(&rendered["remote_state"].clone().into()).map(Some);
+            self.backend = written(&Value::of_json(&rendered["remote_state"]).unwrap_or(Value::Unknown)).map(Some);
         } else if self.backend.is_err() {
             self.backend = Ok(None);
         }
@@ -108,52 +124,45 @@ impl Unit {
     }
 }
 
-/// The files that are merged, the weakest first, each with whether it is merged deeply; and whether all were read.
-fn layers(scope: Option<&Scope>) -> (Vec<(&Scope, bool)>, bool) {
-    let Some(scope) = scope else { return (Vec::new(), false) };
-    let merged = || scope.includes.iter().filter(|include| include.strategy != "no_merge");
-    let is_deep = merged().any(|include| include.strategy.starts_with("deep"));
-    let scopes = merged().filter_map(|include| include.scope.as_ref()).chain([scope]);
-    (scopes.map(|scope| (scope, is_deep)).collect(), merged().all(|include| include.scope.is_some()))
-}
-
-fn inputs(evaluator: &Evaluator<'_>, scope: Option<&Scope>) -> Inputs {
-    let everything = || Inputs { unknown: vec!["*".to_owned()], ..Inputs::default() };
-    let (layers, is_whole) = layers(scope);
-    let mut merged = std::collections::BTreeMap::new();
-    for (layer, is_deep) in layers {
-        let entries = match evaluator.section(layer, "inputs") {
-            Some(Partial::Object(entries)) => entries,
-            Some(_) => return everything(),
-            None => continue,
-        };
-        for (name, value) in entries {
-            let is_blended = is_deep && merged.contains_key(&name) && value.text().is_none();
-            let is_null = matches!(value, Partial::Known(Value::Null));
-            merged.insert(name, if is_blended || is_null { Partial::Unknown } else { value });
+impl Merged {
+    fn open(evaluator: &mut Evaluator<'_>, name: &str) -> Self {
+        let own = (name == files::UNIT).then(|| evaluator.open(&evaluator.dialect.unit.join(name)));
+        let Some(own) = own.flatten() else { return Self::default() };
+        let includes = || evaluator.dialect.files[own].includes.iter().filter(|it| &*it.strategy != "no_merge");
+        Self {
+            files: includes().filter_map(|include| include.file).chain([own]).collect(),
+            is_deep: includes().any(|include| include.strategy.starts_with("deep")),
+            is_whole: includes().all(|include| include.file.is_some()),
         }
     }
-    let (values, unknown) = Partial::Object(merged).split();
-    if is_whole { Inputs { files: None, values, unknown } } else { everything() }
+
+    /// `None` if any variable at all may be set.
+    fn inputs(&self, evaluator: &mut Evaluator<'_>) -> Option<Inputs> {
+        let mut merged = Fields::new();
+        for inputs in self.files.iter().filter_map(|file| evaluator.section("inputs", *file)) {
+            for (name, value) in inputs.fields().ok()? {
+                let is_blended = self.is_deep && merged.contains_key(name) && !value.is_scalar();
+                merged.insert(name.clone(), if is_blended || value.is_null() { Value::Unknown } else { value.clone() });
+            }
+        }
+        let (values, unknown) = Value::map(merged).ok()?.known_fields();
+        self.is_whole.then_some(Inputs { files: None, values, unknown })
+    }
 }
 
-/// A later one replaces an earlier, however the rest is merged.
-fn remote_state(evaluator: &Evaluator<'_>, layers: &[(&Scope, bool)]) -> Option<Partial> {
-    layers.iter().rev().find_map(|(layer, _)| evaluator.section(layer, "remote_state"))
+/// `-var`, `-var-file`, `*_var_files` and `env_vars` all have `var` in them.
+fn may_set_variables<'a>(evaluator: &mut Evaluator<'a>, extra_arguments: &'a Body, file: usize) -> bool {
+    extra_arguments.attributes.iter().filter(|it| &*it.name != "commands").any(|it| {
+        let value = evaluator.attribute(it, &Scope::of(file));
+        it.name.contains("var") || !value.is_known() || value.fingerprint().contains("var")
+    })
 }
 
-fn written(remote_state: &Partial) -> Result<Written, String> {
-    let kind = remote_state.get("backend").and_then(|kind| kind.text()).ok_or(CANNOT_EVALUATE)?;
-    let (settings, unknown) = match remote_state.get("config") {
-        Some(Partial::Unknown) => return Err(CANNOT_EVALUATE.to_owned()),
-        config => config.unwrap_or_default().split(),
+fn written(remote_state: &Value) -> Result<Written, String> {
+    let kind = remote_state.field("backend").and_then(|kind| kind.as_text()).map_err(|_| CANNOT_EVALUATE)?;
+    let (settings, unknown) = match remote_state.field("config") {
+        Ok(Value::Unknown) => return Err(CANNOT_EVALUATE.to_owned()),
+        config => config.map(|config| config.known_fields()).unwrap_or_default(),
     };
-    Ok(Written { block: Block { kind, settings: settings.into() }, unknown })
-}
-
-/// A file for `-backend-config`, which holds only constants.
-pub fn settings_file(surveyor: &Surveyor<'_>, file: &Path) -> Result<Map<String, Value>, String> {
-    let (body, directory) = (syntax::read(&surveyor.boundary, file)?, file.parent().unwrap_or(file));
-    let evaluator = Evaluator::new(&surveyor.boundary, directory, &surveyor.stamps);
-    Ok(evaluator.body(&Scope::new(Default::default(), file, directory), &body).split().0)
+    Ok(Written { block: Block { kind: kind.to_string(), settings: settings.into() }, unknown })
 }

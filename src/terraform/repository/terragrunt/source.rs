@@ -8,7 +8,7 @@ use url::form_urlencoded;
 
 use super::Unit;
 use crate::model::report::Gap;
-use crate::terraform::repository::files;
+use crate::terraform::repository::files::{self, Files};
 use crate::terraform::repository::module::Unread;
 
 /// In the cache, a digest of the source's query, which holds its `ref` or `version`.
@@ -39,8 +39,7 @@ impl Unit {
     pub fn module(&self, boundary: &Path, directory: &Path, cached: Option<&Path>) -> Result<PathBuf, Unread> {
         let name = files::name_from(boundary, directory);
         let note = |why: &str| Err(Unread::Note(format!("The configuration of {name} was not read: {why}.")));
-        let has_own_files = files::names_in(directory).iter().any(|name| files::is_terraform(name));
-        let adds_resources = self.adds_resources || self.has_own_resources;
+        let adds_resources = self.adds_resources || self.has_own_files;
         match (&self.source, cached, &self.failure) {
             (.., Some(gap)) => Err(Unread::Gap(gap.clone())),
             (Source::Remote(source), Some(cached), _) if is_current(boundary, cached, source) => Ok(cached.to_owned()),
@@ -48,7 +47,7 @@ impl Unit {
                 note("its `source` is remote, and `terragrunt init` has not fetched this version")
             }
             (Source::Unknown, ..) => note("its `source` cannot be evaluated without `terragrunt_render`"),
-            (Source::Own, ..) if !has_own_files => note("it has no `source` and no Terraform files"),
+            (Source::Own, ..) if !self.has_own_files => note("it has no `source` and no Terraform files"),
             (Source::Own, ..) if !self.adds_resources => Ok(directory.to_owned()),
             (Source::Local(path), ..) if !path.is_dir() || !path.starts_with(boundary) => {
                 let reason =
@@ -69,6 +68,6 @@ fn is_current(boundary: &Path, cached: &Path, source: &str) -> bool {
     pairs.sort();
     let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
     let wanted = BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, query.as_bytes()));
-    let fetched = cached.ancestors().find_map(|above| files::text(boundary, &above.join(VERSION_FILE)).ok());
+    let fetched = cached.ancestors().find_map(|above| Files::within(boundary).text(&above.join(VERSION_FILE)).ok());
     fetched.is_none_or(|fetched| fetched.trim() == wanted)
 }
