@@ -41,7 +41,8 @@ pub async fn check(backends: &Backends, env: &Env, settings: &Settings) -> (Vec<
                 subscriptions.extend(mentioned(&state));
                 if let Some(module) = module {
                     let read = module.read(&reader, summary.workspace.as_deref(), &state);
-                    let (mut more_gaps, mut more_notes) = read.map_or_else(Unread::told, |it| (it.gaps, it.notes));
+                    let (mut more_gaps, mut more_notes) =
+                        read.map_or_else(Unread::into_gaps_and_notes, |it| (it.gaps, it.notes));
                     gaps.append(&mut more_gaps);
                     notes.append(&mut more_notes);
                 }

@@ -8,13 +8,13 @@ use crate::estate::ScannedState;
 use crate::model::report::Gap;
 use crate::model::words::count;
 use crate::terraform::configuration::{Configuration, Fate, Reader};
-use crate::terraform::repository::{Checkout, Module, Stamps, Unread, in_parallel};
+use crate::terraform::repository::{Checkout, FileStamps, RootModule, Unread, in_parallel};
 
 /// `modules` has one entry for each state. Returns a gap for each checkout or root that changed meanwhile; such a
 /// root's configuration counts as unread.
 pub(super) fn read(
     reader: &Reader,
-    modules: &[Option<Arc<Module>>],
+    modules: &[Option<Arc<RootModule>>],
     checkouts: &[Checkout],
     loaded: &mut Loaded,
 ) -> Vec<Gap> {
@@ -26,7 +26,7 @@ pub(super) fn read(
         module.read(reader, scanned.summary.workspace.as_deref(), &scanned.state)
     });
 
-    let now = Stamps::default();
+    let now = FileStamps::default();
     let moved = checkouts.iter().filter(|checkout| checkout.has_moved());
     let mut changed: Vec<Gap> =
         moved.map(|checkout| unsteady(&checkout.shown, "a root may have been missed")).collect();

@@ -16,7 +16,7 @@ use crate::model::lock::LockStatus;
 use crate::model::report::Gap;
 use crate::terraform::backend::{Backends, Located, NoMatch, Observation};
 use crate::terraform::configuration::Reader;
-use crate::terraform::repository::{Module, Stamps};
+use crate::terraform::repository::{FileStamps, RootModule};
 use crate::terraform::state::State;
 
 /// Each state in flight holds a thread and a connection.
@@ -29,7 +29,7 @@ const PAUSE: Duration = Duration::from_millis(250);
 #[derive(Default)]
 pub(super) struct Sources {
     states: HashMap<String, Box<(Located, Observation)>>,
-    modules: HashMap<String, Arc<Module>>,
+    modules: HashMap<String, Arc<RootModule>>,
 }
 
 /// The states of the last scan with their versions, by name, so that the daemon downloads only those that moved.
@@ -196,7 +196,7 @@ impl Sources {
     pub async fn moved(&self, names: HashSet<&str>) -> HashSet<String> {
         let modules = names.iter().filter_map(|name| self.modules.get_key_value(*name));
         let edited: Vec<String> = compute(|| {
-            let now = Stamps::default();
+            let now = FileStamps::default();
             modules.filter(|(_, module)| module.has_moved(&now)).map(|(name, _)| name.clone()).collect()
         });
         let sources = names.into_iter().filter_map(|name| self.states.get_key_value(name));

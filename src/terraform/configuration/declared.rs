@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::layout::{Expansions, Layout};
+use super::layout::{KnownKeys, Layout};
 use crate::model::address::{Address, Step};
 use crate::model::projection::Projection;
 use crate::model::report::{Gap, Source};
@@ -22,7 +22,7 @@ pub struct Configuration {
     pub notes: Vec<String>,
     pub(super) is_unread: bool,
     pub(super) layout: Arc<Layout>,
-    pub(super) expansions: Expansions,
+    pub(super) known_keys: KnownKeys,
 }
 
 /// What the next apply makes of an instance in the state.
@@ -48,7 +48,7 @@ impl Configuration {
 
     /// `address` is the state's: `moved` blocks are followed, and so is the move that adding or removing `count` implies.
     pub fn fate(&self, address: &Address) -> Fate<'_> {
-        if self.is_unread { Fate::Unreadable } else { self.layout.fate(address, &self.expansions, &self.instances) }
+        if self.is_unread { Fate::Unreadable } else { self.layout.fate(address, &self.known_keys, &self.instances) }
     }
 }
 

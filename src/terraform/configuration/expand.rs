@@ -7,12 +7,12 @@ use serde_json::{Value as Json, json};
 
 use super::defaults::{forget, is_confirmed};
 use super::evaluate::{Arguments, Evaluator, ResourceInstance, Terraform};
-use super::layout::{Expansions, Layout, is_azure};
+use super::layout::{KnownKeys, Layout, is_azure};
 use super::limit::Limit;
 use super::syntax::Block;
-use super::tree::Node;
+use super::tree::ModuleNode;
 use super::value::Value;
-use super::variables::Settings;
+use super::variables::RootVariables;
 use super::{Configuration, Declared, Fate, moves};
 use crate::catalog::{Class, catalog};
 use crate::model::address::{Address, Key, Module, Step};
@@ -22,7 +22,7 @@ use crate::terraform::plan::Create;
 use crate::terraform::state::{Instance, State, Status, azapi};
 
 /// A state, under the addresses that the configuration gives its instances.
-pub struct Held<'a> {
+pub struct MovedState<'a> {
     state: &'a State,
     instances: HashMap<Address, &'a Instance>,
     ids: HashMap<Address, &'a str>,
@@ -37,33 +37,33 @@ pub struct Expanded {
 }
 
 /// Evaluates a root with and without the defaults of its variables. What only the first knows rests on a default.
-struct Expansion<'a> {
+struct Expander<'a> {
     evaluator: Evaluator<'a, Terraform<'a>>,
     without_defaults: Evaluator<'a, Terraform<'a>>,
     /// For each module instance, its number in `without_defaults`, and whether it exists only by a default.
     twins: HashMap<Module, (usize, bool)>,
     /// The keys that `evaluator` knows. The configuration gets only those that need no default.
-    with_defaults: Expansions,
+    with_defaults: KnownKeys,
     has_hidden_inputs: bool,
-    held: &'a Held<'a>,
+    moved: &'a MovedState<'a>,
     expanded: Expanded,
 }
 
-impl<'a> Held<'a> {
+impl<'a> MovedState<'a> {
     pub fn of(state: &'a State, layout: &Layout) -> Self {
-        let mut held = Self { state, instances: HashMap::new(), ids: HashMap::new(), gaps: Vec::new() };
+        let mut moved = Self { state, instances: HashMap::new(), ids: HashMap::new(), gaps: Vec::new() };
         for instance in state.instances.iter().filter(|instance| instance.status != Status::Deposed) {
             match layout.destination(&instance.address) {
-                Ok(address) => drop(held.instances.insert(address, instance)),
-                Err(source) => held.gaps.push(Limit::Moves.at(source)),
+                Ok(address) => drop(moved.instances.insert(address, instance)),
+                Err(source) => moved.gaps.push(Limit::Moves.at(source)),
             }
         }
         let owners =
-            held.instances.iter().map(|(address, instance)| (address, *instance)).filter(|(_, it)| is_own_id(it));
+            moved.instances.iter().map(|(address, instance)| (address, *instance)).filter(|(_, it)| is_own_id(it));
         let all =
             owners.chain(state.lookups.iter().filter(|it| !is_hosted(it)).map(|lookup| (&lookup.address, lookup)));
-        held.ids = all.filter_map(|(address, it)| Some((address.clone(), it.id.as_ref()?.as_str()))).collect();
-        held
+        moved.ids = all.filter_map(|(address, it)| Some((address.clone(), it.id.as_ref()?.as_str()))).collect();
+        moved
     }
 }
 
@@ -77,39 +77,45 @@ fn is_hosted(lookup: &Instance) -> bool {
 }
 
 impl Expanded {
-    pub fn of(root: &Node, layout: Arc<Layout>, settings: &Settings, workspace: Option<&str>, held: &Held) -> Self {
-        let evaluator = || Evaluator::new(Terraform::new(root, settings, workspace, &held.ids));
+    pub fn of(
+        root: &ModuleNode,
+        layout: Arc<Layout>,
+        variables: &RootVariables,
+        workspace: Option<&str>,
+        moved: &MovedState,
+    ) -> Self {
+        let evaluator = || Evaluator::new(Terraform::new(root, variables, workspace, &moved.ids));
         let configuration = Configuration { layout, ..Default::default() };
-        let mut expansion = Expansion {
+        let mut expander = Expander {
             evaluator: evaluator(),
             without_defaults: evaluator(),
             twins: HashMap::from([(Module::default(), (0, false))]),
-            with_defaults: Expansions::default(),
-            has_hidden_inputs: settings.are_incomplete(&root.module),
-            held,
+            with_defaults: KnownKeys::default(),
+            has_hidden_inputs: variables.are_incomplete(&root.module),
+            moved,
             expanded: Self { configuration, contradicted: HashSet::new() },
         };
-        expansion.without_defaults.dialect.trusts_defaults = false;
+        expander.without_defaults.dialect.trusts_defaults = false;
         // Expanding a module adds those that it calls.
         let mut at = 0;
-        while at < expansion.evaluator.dialect.modules.len() && !expansion.evaluator.is_spent() {
-            expansion.module(at);
+        while at < expander.evaluator.dialect.modules.len() && !expander.evaluator.is_spent() {
+            expander.module(at);
             at += 1;
         }
-        let Expansion { mut evaluator, with_defaults, mut expanded, .. } = expansion;
+        let Expander { mut evaluator, with_defaults, mut expanded, .. } = expander;
         let configuration = &mut expanded.configuration;
-        let destroyed = held.instances.iter().filter(|(_, it)| {
+        let destroyed = moved.instances.iter().filter(|(_, it)| {
             matches!(configuration.layout.fate(&it.address, &with_defaults, &configuration.instances), Fate::Destroyed)
         });
         expanded.contradicted.extend(destroyed.map(|(address, _)| address.clone()));
         for block in root.module.refactorings.iter().filter(|block| &*block.kind == "import") {
             let imports = imports(&mut evaluator, block).into_iter();
-            let wanted = imports.filter(|(address, _)| !held.instances.contains_key(address));
+            let wanted = imports.filter(|(address, _)| !moved.instances.contains_key(address));
             configuration.imports.extend(wanted.map(|(address, id)| (address, id, block.source.clone())));
         }
         // A `moved` block that could not be read may bring such an instance to the address.
         let strays =
-            held.state.instances.iter().filter(|it| matches!(configuration.fate(&it.address), Fate::Unreadable));
+            moved.state.instances.iter().filter(|it| matches!(configuration.fate(&it.address), Fate::Unreadable));
         let strays: HashSet<&str> = strays.map(Instance::terraform_type).collect();
         configuration.creates.retain(|create| !strays.contains(create.terraform_type.as_str()));
         configuration.creates.sort_by_cached_key(|create| create.address.to_string());
@@ -118,7 +124,7 @@ impl Expanded {
     }
 }
 
-impl<'a> Expansion<'a> {
+impl<'a> Expander<'a> {
     fn module(&mut self, at: usize) {
         let (module, address) =
             (&*self.evaluator.dialect.modules[at].node.module, self.evaluator.dialect.modules[at].address.clone());
@@ -138,7 +144,7 @@ impl<'a> Expansion<'a> {
                 }
             }
             if !needs_default {
-                self.expanded.configuration.expansions.calls.insert(path(None), keys.clone());
+                self.expanded.configuration.known_keys.calls.insert(path(None), keys.clone());
             }
             self.with_defaults.calls.insert(path(None), keys);
         }
@@ -165,7 +171,7 @@ impl<'a> Expansion<'a> {
             }
             let block = self.evaluator.address_of(&resource.block, at);
             if !needs_default {
-                self.expanded.configuration.expansions.resources.insert(block.clone());
+                self.expanded.configuration.known_keys.resources.insert(block.clone());
             }
             self.with_defaults.resources.insert(block);
         }
@@ -193,7 +199,7 @@ impl<'a> Expansion<'a> {
         let Arguments { values, mut unknown } = arguments;
         let Expanded { configuration, contradicted } = &mut self.expanded;
         let Some(declaration) = configuration.layout.declaration(&address.block).cloned() else { return };
-        let (instance, terraform_type) = (self.held.instances.get(&address), &address.block.terraform_type);
+        let (instance, terraform_type) = (self.moved.instances.get(&address), &address.block.terraform_type);
         match instance {
             None => configuration.creates.extend(Create::declared(&address, &values)),
             Some(instance) => {

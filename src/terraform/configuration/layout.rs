@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::module::Named;
 use super::moves::Moves;
-use super::tree::{Absence, Node};
+use super::tree::{Absence, ModuleNode};
 use super::{Declaration, Declared, Fate, Origin};
 use crate::model::address::{Address, Block, Key, Step};
 use crate::model::report::Source;
@@ -42,14 +42,14 @@ struct Placed {
 
 /// The blocks whose keys are known.
 #[derive(Default)]
-pub struct Expansions {
+pub struct KnownKeys {
     pub resources: HashSet<Arc<Block>>,
     /// The keys of each call, by the path that ends in its name.
     pub calls: HashMap<Vec<Step>, HashSet<Option<Key>>>,
 }
 
 impl Call {
-    fn of(node: &Node, is_root: bool) -> Self {
+    fn of(node: &ModuleNode, is_root: bool) -> Self {
         let module = &node.module;
         let mut blocks = Named::<Named<Placed>>::new();
         for (terraform_type, named) in module.resources.iter().filter(|(it, _)| is_azure(it) && !module.is_in_doubt) {
@@ -65,7 +65,8 @@ impl Call {
             });
             blocks.insert(terraform_type.clone(), placed.collect());
         }
-        let call = |call: &Result<Node, Absence>| call.as_ref().map(|node| Self::of(node, false)).map_err(|it| *it);
+        let call =
+            |call: &Result<ModuleNode, Absence>| call.as_ref().map(|node| Self::of(node, false)).map_err(|it| *it);
         let calls = node.calls.iter().map(|(name, node)| (name.clone(), call(node))).collect();
         let is_vacant = !module.has_files && module.gaps.is_empty();
         Self { is_vacant, is_whole: module.gaps.is_empty() && node.calls.len() == module.calls.len(), blocks, calls }
@@ -77,7 +78,7 @@ impl Call {
 }
 
 impl Layout {
-    pub fn of(root: &Node, state: &State) -> Self {
+    pub fn of(root: &ModuleNode, state: &State) -> Self {
         let mut layout = Self { root: Call::of(root, true), moves: Moves::of(root), blocked: HashSet::new() };
         let addresses = state.instances.iter().map(|instance| &instance.address);
         let moved = addresses.filter_map(|address| Some((address, layout.destination(address).ok()?)));
@@ -113,7 +114,7 @@ impl Layout {
     pub fn fate<'a>(
         &'a self,
         address: &Address,
-        known: &Expansions,
+        known: &KnownKeys,
         instances: &'a HashMap<Address, Declared>,
     ) -> Fate<'a> {
         let Ok(address) = self.destination(address) else { return Fate::Unreadable };

@@ -11,12 +11,12 @@ use super::files::Files;
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Manifest {
-    modules: Vec<Record>,
+    modules: Vec<FetchedModule>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
-pub struct Record {
+pub struct FetchedModule {
     key: String,
     source: String,
     #[serde(default)]
@@ -31,12 +31,12 @@ impl Manifest {
         serde_json::from_str(&text).unwrap_or_default()
     }
 
-    pub fn record(&self, key: &str) -> Option<&Record> {
+    pub fn record(&self, key: &str) -> Option<&FetchedModule> {
         self.modules.iter().find(|record| record.key == key)
     }
 }
 
-impl Record {
+impl FetchedModule {
     pub fn directory(&self, root: &Root) -> PathBuf {
         let written = self.dir.replace('\\', "/");
         match written.strip_prefix(".terraform/") {

@@ -29,11 +29,11 @@ use serde_json::{Map, Value};
 
 pub use declared::{Argument, Configuration, Declaration, Declared, Fate, Ignores, Origin};
 
-use self::expand::{Expanded, Held};
+use self::expand::{Expanded, MovedState};
 use self::files::Files;
 use self::layout::Layout;
-use self::tree::{Cache, Tree};
-use self::variables::Settings;
+use self::tree::{ModuleCache, ModuleTree};
+use self::variables::RootVariables;
 use crate::model::report::Gap;
 use crate::terraform::state::State;
 
@@ -82,7 +82,7 @@ pub struct Outline {
 /// Reads the configurations of one scan. It may be shared between threads.
 #[derive(Default)]
 pub struct Reader {
-    modules: Cache,
+    modules: ModuleCache,
 }
 
 impl Reader {
@@ -101,13 +101,13 @@ impl Reader {
     }
 
     fn evaluate(&self, root: &Root, state: &State) -> Configuration {
-        let Tree { root: node, mut gaps, mut notes } = Tree::read(root, &self.modules);
+        let ModuleTree { root: node, mut gaps, mut notes } = ModuleTree::read(root, &self.modules);
         let layout = Arc::new(Layout::of(&node, state));
-        let held = Held::of(state, &layout);
-        let expand = |settings| Expanded::of(&node, layout.clone(), &settings, root.workspace.as_deref(), &held);
-        let mut expanded = expand(Settings::read(root, &node.module, &mut gaps));
+        let moved = MovedState::of(state, &layout);
+        let expand = |variables| Expanded::of(&node, layout.clone(), &variables, root.workspace.as_deref(), &moved);
+        let mut expanded = expand(RootVariables::read(root, &node.module, &mut gaps));
         if root.inputs.files.is_none() && !node.module.variables.is_empty() && !expanded.contradicted.is_empty() {
-            let blind = expand(Settings::all_unknown(&node.module));
+            let blind = expand(RootVariables::all_unknown(&node.module));
             if !expanded.contradicted.is_subset(&blind.contradicted) {
                 gaps.append(&mut expanded.configuration.gaps);
                 expanded = blind;
@@ -118,7 +118,7 @@ impl Reader {
                 ));
             }
         }
-        gaps.extend(held.gaps.into_iter().chain(expanded.configuration.gaps));
+        gaps.extend(moved.gaps.into_iter().chain(expanded.configuration.gaps));
         gaps.sort();
         gaps.dedup();
         Configuration { gaps, notes, ..expanded.configuration }

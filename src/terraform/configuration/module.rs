@@ -15,14 +15,14 @@ use crate::model::report::{Gap, Source};
 pub type Named<T> = BTreeMap<Text, T>;
 
 #[derive(Default)]
-pub struct Module {
+pub struct ModuleCode {
     pub variables: Named<Block>,
     pub locals: Named<Attribute>,
     pub outputs: Named<Block>,
     pub calls: Named<Block>,
     /// By type, then by name.
     pub resources: Named<Named<Resource>>,
-    pub lookups: Named<Named<Resource>>,
+    pub data_sources: Named<Named<Resource>>,
     /// `moved`, `import` and `removed` blocks.
     pub refactorings: Vec<Block>,
     /// Or the `cloud` block.
@@ -42,7 +42,7 @@ pub struct Resource {
     pub declaration: OnceLock<Arc<Declaration>>,
 }
 
-impl Module {
+impl ModuleCode {
     pub fn read(files: &Files, directory: &Path) -> Self {
         let mut module = Self::default();
         let names = files.list(directory).map_err(|gap| module.gaps.push(gap)).unwrap_or_default();
@@ -83,7 +83,7 @@ impl Module {
             ("output", [name]) => place(self.outputs.entry(name.clone()), block, is_override),
             ("module", [name]) => place(self.calls.entry(name.clone()), block, is_override),
             (kind @ ("resource" | "data"), [terraform_type, name]) => {
-                let types = if kind == "data" { &mut self.lookups } else { &mut self.resources };
+                let types = if kind == "data" { &mut self.data_sources } else { &mut self.resources };
                 place(types.entry(terraform_type.clone()).or_default().entry(name.clone()), block, is_override)
             }
             ("variable" | "output" | "module" | "resource" | "data", _) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::limit::MOVES;
 use super::syntax::Block;
-use super::tree::Node;
+use super::tree::ModuleNode;
 use crate::model::address::{self, Address, Mode, Module, Step};
 use crate::model::report::Source;
 
@@ -44,13 +44,13 @@ pub fn address(steps: &[Step]) -> Option<Address> {
 }
 
 impl Moves {
-    pub fn of(root: &Node) -> Self {
+    pub fn of(root: &ModuleNode) -> Self {
         let mut moves = Self::default();
         moves.gather(root, &[]);
         moves
     }
 
-    fn gather(&mut self, node: &Node, within: &[String]) {
+    fn gather(&mut self, node: &ModuleNode, within: &[String]) {
         for block in &node.module.refactorings {
             self.add(block, within);
         }
@@ -68,7 +68,7 @@ impl Moves {
             let name = from.last()?.name.clone();
             let one = Move { within: within.to_vec(), from, to: steps("to")?, source: block.source.clone() };
             self.moves.entry(name).or_default().push(one);
-        } else if block.body.block("lifecycle")?.body.departs("destroy", true) {
+        } else if block.body.block("lifecycle")?.body.may_differ_from("destroy", true) {
             self.forgotten.insert(within.iter().cloned().chain(from.into_iter().map(|step| step.name)).collect());
         }
         Some(())

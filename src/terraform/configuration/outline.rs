@@ -8,15 +8,15 @@ use serde_json::Value as Json;
 
 use super::evaluate::{Evaluator, Scope, Terraform};
 use super::files::Files;
-use super::module::{Module, Named};
-use super::tree::{Node, local_source};
-use super::variables::Settings;
+use super::module::{ModuleCode, Named};
+use super::tree::{ModuleNode, local_source};
+use super::variables::RootVariables;
 use super::{Outline, Root};
 
 impl Outline {
     pub(super) fn read(boundary: &Path, directory: &Path) -> Self {
         let files = Files::within(boundary);
-        let module = Arc::new(Module::read(&files, directory));
+        let module = Arc::new(ModuleCode::read(&files, directory));
         let calls = module.calls.values().filter_map(|call| local_source(call, directory)?.canonicalize().ok());
         let mut calls: Vec<_> = calls.filter(|call| files.allows(call)).collect();
         calls.sort();
@@ -29,10 +29,12 @@ impl Outline {
         let root = Root { boundary: boundary.to_owned(), directory: directory.to_owned(), ..Root::default() };
         let is_literal =
             backend.body.blocks.is_empty() && backend.body.attributes.iter().all(|it| it.value.is_literal());
-        let settings = if is_literal { Settings::default() } else { Settings::read(&root, &module, &mut Vec::new()) };
-        let (node, ids) = (Node { module: module.clone(), fetched_by: None, calls: Named::new() }, HashMap::new());
+        let variables =
+            if is_literal { RootVariables::default() } else { RootVariables::read(&root, &module, &mut Vec::new()) };
+        let (node, ids) =
+            (ModuleNode { module: module.clone(), fetched_by: None, calls: Named::new() }, HashMap::new());
         let mut arguments =
-            Evaluator::new(Terraform::new(&node, &settings, None, &ids)).arguments(&backend.body, &Scope::default());
+            Evaluator::new(Terraform::new(&node, &variables, None, &ids)).arguments(&backend.body, &Scope::default());
         // A backend's blocks come once, and are saved as objects.
         for block in &backend.body.blocks {
             if let Some(saved) = arguments.values.get_mut(&*block.kind)

@@ -9,7 +9,7 @@ use super::Root;
 use super::files::Files;
 use super::limit::{Limit, MODULE_CALLS, MODULE_DEPTH, ROOT_BYTES, ROOT_INSTANCES};
 use super::manifest::Manifest;
-use super::module::{Module, Named};
+use super::module::{ModuleCode, Named};
 use super::syntax::{Block, Expr};
 use crate::model::report::{Gap, Source};
 
@@ -17,11 +17,11 @@ use crate::model::report::{Gap, Source};
 const CACHED_BYTES: usize = 4 << 20;
 
 /// One call of a module.
-pub struct Node {
-    pub module: Arc<Module>,
+pub struct ModuleNode {
+    pub module: Arc<ModuleCode>,
     /// The call in the repository that fetched it, or a module that it is in.
     pub fetched_by: Option<Source>,
-    pub calls: Named<Result<Node, Absence>>,
+    pub calls: Named<Result<ModuleNode, Absence>>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,18 +30,18 @@ pub enum Absence {
     Unreadable,
 }
 
-type Modules = HashMap<(Files, PathBuf), Arc<Module>>;
+type Modules = HashMap<(Files, PathBuf), Arc<ModuleCode>>;
 
 #[derive(Default)]
-pub struct Cache(Mutex<(Modules, usize)>);
+pub struct ModuleCache(Mutex<(Modules, usize)>);
 
-impl Cache {
-    fn get(&self, key: &(Files, PathBuf)) -> Arc<Module> {
+impl ModuleCache {
+    fn get(&self, key: &(Files, PathBuf)) -> Arc<ModuleCode> {
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(module) = lock().0.get(key) {
             return module.clone();
         }
-        let module = Arc::new(Module::read(&key.0, &key.1));
+        let module = Arc::new(ModuleCode::read(&key.0, &key.1));
         // No other root has this one's data directory.
         if key.0.data_directory.is_none() && module.bytes <= CACHED_BYTES {
             let (modules, bytes) = &mut *lock();
@@ -55,16 +55,16 @@ impl Cache {
     }
 }
 
-pub struct Tree {
-    pub root: Node,
+pub struct ModuleTree {
+    pub root: ModuleNode,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
 }
 
-impl Tree {
-    pub fn read(root: &Root, cache: &Cache) -> Self {
+impl ModuleTree {
+    pub fn read(root: &Root, cache: &ModuleCache) -> Self {
         let files = Files::within(&root.boundary);
-        let module = Arc::new(Module::read(&files, &root.directory));
+        let module = Arc::new(ModuleCode::read(&files, &root.directory));
         let mut walk = Walk {
             root,
             cache,
@@ -93,7 +93,7 @@ pub fn local_source(call: &Block, directory: &Path) -> Option<PathBuf> {
 
 struct Walk<'a> {
     root: &'a Root,
-    cache: &'a Cache,
+    cache: &'a ModuleCache,
     files: Files,
     with_data: Files,
     manifest: OnceCell<Manifest>,
@@ -109,7 +109,7 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn node(&mut self, module: Arc<Module>, directory: &Path, fetched_by: Option<Source>) -> Node {
+    fn node(&mut self, module: Arc<ModuleCode>, directory: &Path, fetched_by: Option<Source>) -> ModuleNode {
         let mut calls = Named::new();
         // What a call says cannot be trusted then. A call that is not listed is not followed.
         for (name, call) in module.calls.iter().filter(|_| !module.is_in_doubt) {
@@ -120,10 +120,10 @@ impl Walk<'_> {
                 break;
             }
         }
-        Node { module, fetched_by, calls }
+        ModuleNode { module, fetched_by, calls }
     }
 
-    fn follow(&mut self, call: &Block, from: &Path, mut fetched_by: Option<Source>) -> Result<Node, Absence> {
+    fn follow(&mut self, call: &Block, from: &Path, mut fetched_by: Option<Source>) -> Result<ModuleNode, Absence> {
         let source = &call.source;
         self.calls += 1;
         let limits = [

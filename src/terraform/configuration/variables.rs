@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 
 use super::Root;
 use super::files::{Files, stem};
-use super::module::Module;
+use super::module::ModuleCode;
 use super::syntax::{self, Attribute, Block, Expr};
 use super::value::{Text, Value};
 use crate::model::report::Gap;
@@ -19,20 +19,20 @@ const FOLDER_DEPTH: usize = 4;
 
 /// A variable that is not here has its default.
 #[derive(Default)]
-pub struct Settings(pub HashMap<Text, Attribute>);
+pub struct RootVariables(pub HashMap<Text, Attribute>);
 
-impl Settings {
-    pub fn all_unknown(module: &Module) -> Self {
-        let mut settings = Self::default();
-        settings.forget(module, |_| true);
-        settings
+impl RootVariables {
+    pub fn all_unknown(module: &ModuleCode) -> Self {
+        let mut variables = Self::default();
+        variables.forget(module, |_| true);
+        variables
     }
 
-    pub fn read(root: &Root, module: &Module, gaps: &mut Vec<Gap>) -> Self {
-        let mut settings = Self::default();
+    pub fn read(root: &Root, module: &ModuleCode, gaps: &mut Vec<Gap>) -> Self {
+        let mut variables = Self::default();
         for (name, variable) in &module.variables {
             if let Some(value) = root.inputs.values.get(&**name) {
-                settings.set(name, variable, from_environment(variable, value).unwrap_or(Expr::Value(Value::Unknown)));
+                variables.set(name, variable, from_environment(variable, value).unwrap_or(Expr::Value(Value::Unknown)));
             }
         }
         let files = Files::within(&root.boundary);
@@ -45,29 +45,29 @@ impl Settings {
         for (path, is_certain) in certain.chain(others.into_iter().map(|path| (path, false))) {
             match files.variables(&path) {
                 Ok(body) if is_certain => {
-                    settings.0.extend(body.attributes.into_iter().map(|it| (it.name.clone(), it)))
+                    variables.0.extend(body.attributes.into_iter().map(|it| (it.name.clone(), it)))
                 }
                 Ok(body) => {
                     let names: HashSet<&str> = body.attributes.iter().map(|it| &*it.name).collect();
-                    settings.forget(module, |name| names.contains(name));
+                    variables.forget(module, |name| names.contains(name));
                 }
                 Err(gap) => {
                     gaps.push(gap);
-                    settings.forget(module, |_| true);
+                    variables.forget(module, |_| true);
                 }
             }
         }
         let globs: Vec<_> = root.inputs.unknown.iter().map(|glob| WildMatch::new(glob)).collect();
-        settings.forget(module, |name| globs.iter().any(|glob| glob.matches(name)));
-        settings
+        variables.forget(module, |name| globs.iter().any(|glob| glob.matches(name)));
+        variables
     }
 
     /// A required variable that nothing here sets proves that the pipeline passes values which azdrift cannot see.
-    pub fn are_incomplete(&self, module: &Module) -> bool {
+    pub fn are_incomplete(&self, module: &ModuleCode) -> bool {
         module.variables.iter().any(|(name, it)| it.body.attribute("default").is_none() && !self.0.contains_key(name))
     }
 
-    fn forget(&mut self, module: &Module, is_unknown: impl Fn(&str) -> bool) {
+    fn forget(&mut self, module: &ModuleCode, is_unknown: impl Fn(&str) -> bool) {
         for (name, variable) in module.variables.iter().filter(|(name, _)| is_unknown(name)) {
             self.set(name, variable, Expr::Value(Value::Unknown));
         }

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::files::{self, Files};
 use super::labels::Placeholders;
-use super::site::{Site, Surveyor};
+use super::surveyor::{Folder, Surveyor};
 use crate::terraform::backend::directory::{self, Block, Missing, Trust};
 use crate::terraform::backend::{StateSpec, unlisted};
 use crate::terraform::configuration::evaluate::constants;
@@ -19,7 +19,7 @@ const PLACE_PREFIXES: &str = "path workspace_dir prefix workspace_key_prefix wor
 
 /// A backend as the repository gives it.
 #[derive(Clone)]
-pub struct Written {
+pub struct WrittenBackend {
     pub block: Block,
     /// The settings that are there and could not be evaluated.
     pub unknown: Vec<String>,
@@ -27,33 +27,34 @@ pub struct Written {
 
 impl Surveyor<'_> {
     /// `None` if nothing says that the directory has a state.
-    pub fn backend(&self, site: &Site) -> Result<Option<Written>> {
-        let of_module = site.outline.backend.clone().map(|(kind, settings)| Written {
+    pub fn backend(&self, folder: &Folder) -> Result<Option<WrittenBackend>> {
+        let of_module = folder.outline.backend.clone().map(|(kind, settings)| WrittenBackend {
             block: Block { kind, settings },
-            unknown: site.outline.unknown_settings.clone(),
+            unknown: folder.outline.unknown_settings.clone(),
         });
-        let of_unit = site.unit.as_ref().map_or(Ok(None), |unit| unit.backend.clone());
+        let of_unit = folder.unit.as_ref().map_or(Ok(None), |unit| unit.backend.clone());
         let is_written = of_module.is_some() || matches!(of_unit, Ok(Some(_)));
-        let saved = site.data.as_deref().map_or(Ok(None), directory::saved);
+        let saved = folder.data.as_deref().map_or(Ok(None), directory::saved);
         let saved = saved.or_else(|error| if is_written { Ok(None) } else { Err(error) })?;
-        let saved = saved.map(|block| Written { block, unknown: Vec::new() });
+        let saved = saved.map(|block| WrittenBackend { block, unknown: Vec::new() });
         // Terragrunt saved what it evaluated, with the variables and commands that azdrift lacks.
-        if saved.is_some() && site.unit.is_some() && !self.spec.terragrunt_render {
+        if saved.is_some() && folder.unit.is_some() && !self.spec.terragrunt_render {
             return Ok(saved);
         }
-        let has_run_locally = site.working != site.directory && directory::has_local_state(&site.working);
+        let has_run_locally = folder.working != folder.directory && directory::has_local_state(&folder.working);
         let of_unit = of_unit.or_else(|why| if has_run_locally { Ok(None) } else { Err(anyhow!(why)) })?;
         if let Some(backend) = [saved, of_module, of_unit].into_iter().flatten().reduce(lay_over) {
             return Ok(Some(backend));
         }
-        if let Some(gap) = site.outline.gaps.first().filter(|_| self.may_hide_a_backend(site)) {
+        if let Some(gap) = folder.outline.gaps.first().filter(|_| self.may_hide_a_backend(folder)) {
             bail!("its backend may be in a file that cannot be read. {}", gap.reason);
         }
-        Ok(directory::has_local_state(&site.working).then(|| Written { block: Block::local(), unknown: Vec::new() }))
+        Ok(directory::has_local_state(&folder.working)
+            .then(|| WrittenBackend { block: Block::local(), unknown: Vec::new() }))
     }
 
-    fn may_hide_a_backend(&self, site: &Site) -> bool {
-        let Ok(source) = &site.source else { return false };
+    fn may_hide_a_backend(&self, folder: &Folder) -> bool {
+        let Ok(source) = &folder.module_directory else { return false };
         let mut names = files::names_in(source).into_iter().filter(|name| files::is_terraform(name));
         names.any(|name| {
             let Ok(text) = Files::within(&self.boundary).text(&source.join(name)) else { return true };
@@ -61,15 +62,20 @@ impl Surveyor<'_> {
         })
     }
 
-    pub fn states(&self, site: &Site, written: Written, placeholders: &Placeholders) -> Result<Vec<StateSpec>> {
-        let Written { mut block, mut unknown } = written;
+    pub fn states(
+        &self,
+        folder: &Folder,
+        written: WrittenBackend,
+        placeholders: &Placeholders,
+    ) -> Result<Vec<StateSpec>> {
+        let WrittenBackend { mut block, mut unknown } = written;
         let fill = |template: &str| {
             placeholders.fill(template).map_err(|name| {
                 anyhow!("its backend's settings use {{{name}}}, which this root has no value for: check `pattern`")
             })
         };
         for template in &self.spec.backend_config_files {
-            let file = site.directory.join(fill(template)?);
+            let file = folder.directory.join(fill(template)?);
             if file.symlink_metadata().is_ok() {
                 let body = Files::within(&self.boundary).variables(&file).map_err(|gap| anyhow!(gap.reason))?;
                 let (settings, _) = constants(&body).known_fields();
@@ -84,7 +90,7 @@ impl Surveyor<'_> {
         unknown.retain(|name| !own.contains_key(name));
         if let Some(name) = unknown.iter().find(|name| PLACE_PREFIXES.split_whitespace().any(|it| name.starts_with(it)))
         {
-            bail!("its backend's `{name}` cannot be evaluated. {}", advice(site, name));
+            bail!("its backend's `{name}` cannot be evaluated. {}", advice(folder, name));
         }
 
         // What the config itself sets is trusted.
@@ -96,8 +102,8 @@ impl Surveyor<'_> {
         trust.check(self.env, self.spec.credential.as_ref())?;
 
         merge(&mut block.settings, Value::Object(own));
-        let states = block.states(&site.working, self.env).map_err(|error| match error.downcast_ref() {
-            Some(Missing { name, .. }) => anyhow!("its backend has no known `{name}`. {}", advice(site, name)),
+        let states = block.states(&folder.working, self.env).map_err(|error| match error.downcast_ref() {
+            Some(Missing { name, .. }) => anyhow!("its backend has no known `{name}`. {}", advice(folder, name)),
             None => error,
         });
         let endpoint = self.spec.endpoint.clone().filter(|_| block.kind == "azurerm");
@@ -106,8 +112,8 @@ impl Surveyor<'_> {
     }
 }
 
-fn advice(site: &Site, name: &str) -> String {
-    let otherwise = match site.unit {
+fn advice(folder: &Folder, name: &str) -> String {
+    let otherwise = match folder.unit {
         Some(_) => "set `terragrunt_render = true` there, or run `terragrunt init`",
         None => "name its file in `backend_config_files`, or run `terraform init`",
     };
@@ -126,7 +132,7 @@ fn fill_value(value: &Value, fill: &impl Fn(&str) -> Result<String>) -> Result<V
 }
 
 /// What is under fills in what is partial or unknown, if it is the same kind of backend.
-fn lay_over(mut under: Written, mut over: Written) -> Written {
+fn lay_over(mut under: WrittenBackend, mut over: WrittenBackend) -> WrittenBackend {
     if under.block.kind != over.block.kind {
         return over;
     }

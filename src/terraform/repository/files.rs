@@ -7,6 +7,10 @@ pub use crate::terraform::configuration::files::{Files, is_terraform, name_from}
 const OTHERS: [&str; 5] = [".tfvars", ".tfvars.json", ".hcl", ".hcl.json", ".tfbackend"];
 pub const UNIT: &str = "terragrunt.hcl";
 
+pub fn is_unit(name: &str) -> bool {
+    name.strip_suffix(".json").unwrap_or(name) == UNIT
+}
+
 /// The files in a directory that can bear on a configuration, in order.
 pub fn names_in(directory: &Path) -> Vec<String> {
     let mut names = Files::within(directory).list(directory).unwrap_or_default();

@@ -5,25 +5,25 @@ use std::sync::Arc;
 
 use super::codeowners::Codeowners;
 use super::labels::Placeholders;
-use super::site::{Site, Surveyor};
-use super::{Checkout, Module, files};
+use super::surveyor::{Folder, Surveyor};
+use super::{Checkout, RootModule, files};
 use crate::model::report::Gap;
 use crate::terraform::backend::StateSpec;
 use crate::terraform::backend::directory;
 
-pub struct Found {
+pub struct FoundRoot {
     /// Its path within the repository's folder.
     pub name: String,
     /// The addresses of its workspaces, or why they cannot be worked out.
     pub states: Result<Vec<StateSpec>, String>,
-    pub module: Arc<Module>,
+    pub module: Arc<RootModule>,
     /// It is another's module, so it counts only if it turns out to have a state of its own.
     pub is_called: bool,
     /// Its block names one workspace of HCP Terraform, which then is no part of the state's name.
     pub has_one_workspace: bool,
     /// Its files that cannot be read, which no state may come to report.
     pub gaps: Vec<Gap>,
-    kind: Kind,
+    kind: RootKind,
     /// What each of its states has in common. Labels still hold their placeholders.
     common: StateSpec,
     /// From CODEOWNERS, and from the pattern.
@@ -32,38 +32,39 @@ pub struct Found {
 }
 
 #[derive(PartialEq)]
-enum Kind {
+enum RootKind {
     HasBackend,
     HasProvider,
     Other,
 }
 
-impl Found {
+impl FoundRoot {
     pub(super) fn new(
         surveyor: &Surveyor<'_>,
         checkout: &Checkout,
         owners: Option<&Codeowners>,
-        site: &Site,
+        folder: &Folder,
         is_called: bool,
     ) -> Self {
-        let (spec, name) = (surveyor.spec, files::name_from(&checkout.link.real, &site.directory));
+        let (spec, name) = (surveyor.spec, files::name_from(&checkout.top.real, &folder.directory));
         let of_path = spec.pattern.as_ref().map(|pattern| pattern.labels(&name)).unwrap_or_default();
-        let folder = site.directory.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let own = [("root".to_owned(), name.clone()), ("folder".to_owned(), folder)];
+        let last_name = folder.directory.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let own = [("root".to_owned(), name.clone()), ("folder".to_owned(), last_name)];
         let placeholders = Placeholders(own.into_iter().chain(of_path.clone()).collect());
 
-        let backend = surveyor.backend(site);
+        let backend = surveyor.backend(folder);
         let block = backend.as_ref().ok().and_then(|written| Some(written.as_ref()?.block.clone()));
         let kind = match &backend {
-            Ok(None) if site.outline.configures_a_provider || site.unit.is_some() => Kind::HasProvider,
-            Ok(None) => Kind::Other,
-            _ => Kind::HasBackend,
+            Ok(None) if folder.outline.configures_a_provider || folder.unit.is_some() => RootKind::HasProvider,
+            Ok(None) => RootKind::Other,
+            _ => RootKind::HasBackend,
         };
-        let states = backend.and_then(|it| it.map_or(Ok(Vec::new()), |it| surveyor.states(site, it, &placeholders)));
+        let states = backend.and_then(|it| it.map_or(Ok(Vec::new()), |it| surveyor.states(folder, it, &placeholders)));
         let states = states.or_else(|error| if is_called { Ok(Vec::new()) } else { Err(format!("{error:#}")) });
-        let is_opentofu =
-            || directory::is_opentofu(&site.working) || site.first_file.as_ref().is_some_and(|it| it.contains(".tofu"));
-        let command = if site.unit.is_some() { Some("terragrunt") } else { is_opentofu().then_some("tofu") };
+        let is_opentofu = || {
+            directory::is_opentofu(&folder.working) || folder.first_file.as_ref().is_some_and(|it| it.contains(".tofu"))
+        };
+        let command = if folder.unit.is_some() { Some("terragrunt") } else { is_opentofu().then_some("tofu") };
         let common = StateSpec {
             directory: Some(files::join(spec.directory.as_ref().unwrap_or(&checkout.shown), &name)),
             command: spec.command.clone().or(command.map(String::from)),
@@ -76,17 +77,19 @@ impl Found {
             states,
             is_called,
             has_one_workspace: block.as_ref().is_some_and(|block| block.names_its_workspace()),
-            gaps: if is_called { Vec::new() } else { site.gaps() },
-            module: Arc::new(surveyor.module(site, block.as_ref(), placeholders)),
+            gaps: if is_called { Vec::new() } else { folder.gaps() },
+            module: Arc::new(surveyor.module(folder, block.as_ref(), placeholders)),
             kind,
             common,
-            team: owners.zip(site.first_file.as_ref()).and_then(|(it, file)| it.team_of(&site.directory.join(file))),
+            team: owners
+                .zip(folder.first_file.as_ref())
+                .and_then(|(it, file)| it.team_of(&folder.directory.join(file))),
             of_path,
         }
     }
 
     pub fn has_backend(&self) -> bool {
-        self.kind == Kind::HasBackend
+        self.kind == RootKind::HasBackend
     }
 
     /// One of its addresses, with its directory, command, credential and labels.
@@ -108,12 +111,12 @@ impl Found {
         let name = &self.name;
         match self.kind {
             _ if self.is_called => None,
-            Kind::HasBackend => Some(format!("The root {name} has no state yet, so it owns nothing.")),
-            Kind::HasProvider => Some(format!(
+            RootKind::HasBackend => Some(format!("The root {name} has no state yet, so it owns nothing.")),
+            RootKind::HasProvider => Some(format!(
                 "{name} looks like a root, and has no backend and no state here. \
                  If it has one elsewhere, add a [[state]] with this `directory`."
             )),
-            Kind::Other => None,
+            RootKind::Other => None,
         }
     }
 }

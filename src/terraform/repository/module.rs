@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use super::labels::Placeholders;
-use super::watch::{Stamps, Watch};
+use super::watch::{FileStamps, WatchedFiles};
 use crate::model::report::Gap;
 use crate::terraform::configuration::{Configuration, Reader, Root};
 use crate::terraform::state::State;
 
-pub struct Module {
+pub struct RootModule {
     /// Canonical. For Terragrunt it is the unit's, and the module may be elsewhere.
     pub directory: PathBuf,
     /// Without its workspace and its variable files.
@@ -17,7 +17,7 @@ pub struct Module {
     pub(super) placeholders: Placeholders,
     /// With the `remote` backend, `terraform.workspace` depends on where the run takes place.
     pub(super) knows_workspace: bool,
-    pub(super) watch: Watch,
+    pub(super) watch: WatchedFiles,
 }
 
 /// Why a root's module cannot be read at all.
@@ -28,7 +28,7 @@ pub enum Unread {
 }
 
 impl Unread {
-    pub fn told(self) -> (Vec<Gap>, Vec<String>) {
+    pub fn into_gaps_and_notes(self) -> (Vec<Gap>, Vec<String>) {
         match self {
             Self::Gap(gap) => (vec![gap], Vec::new()),
             Self::Note(note) => (Vec::new(), vec![note]),
@@ -36,7 +36,7 @@ impl Unread {
     }
 }
 
-impl Module {
+impl RootModule {
     /// `workspace` is `None` if it is not known.
     pub fn root(&self, workspace: Option<&str>) -> Result<Root, Unread> {
         let mut root = self.root.clone()?;
@@ -56,7 +56,7 @@ impl Module {
         Ok(reader.read(&self.root(workspace)?, state))
     }
 
-    pub fn has_moved(&self, now: &Stamps) -> bool {
+    pub fn has_moved(&self, now: &FileStamps) -> bool {
         self.watch.has_moved(now)
     }
 }

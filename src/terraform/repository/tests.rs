@@ -14,17 +14,17 @@ fn checkout(files: &[(&str, &str)]) -> TempDir {
     folder
 }
 
-fn found(folder: &TempDir, keys: &str) -> Vec<Found> {
+fn found(folder: &TempDir, keys: &str) -> Vec<FoundRoot> {
     let spec: RepoSpec = toml::from_str(&format!("path = {:?}\n{keys}", folder.path())).unwrap();
     let env = [("TF_VAR_region", "north"), ("STAGE", "prod"), ("ARM_CLIENT_SECRET", "hush")].into_iter().collect();
     survey(&spec, &env, &Reader::default()).unwrap().roots
 }
 
-fn root(found: &Found, workspace: &str) -> Root {
+fn root(found: &FoundRoot, workspace: &str) -> Root {
     found.module.root(Some(workspace)).ok().unwrap()
 }
 
-fn addresses(found: &Found) -> Result<Vec<&str>, &String> {
+fn addresses(found: &FoundRoot) -> Result<Vec<&str>, &String> {
     found.states.as_ref().map(|states| states.iter().map(|state| state.uri.as_str()).collect())
 }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::files::{self, UNIT};
-use super::watch::{Link, Stamps};
+use super::files;
+use super::watch::{CheckoutPath, FileStamps};
 
 /// What tools fetch or keep.
 const PASSED_OVER: [&str; 10] = [
@@ -26,7 +26,7 @@ const PASSED_OVER: [&str; 10] = [
 pub struct Checkout {
     /// As it was given.
     pub shown: String,
-    pub(super) link: Link,
+    pub(super) top: CheckoutPath,
     pub(super) directories: Vec<(PathBuf, u64)>,
     /// The folders that could not be listed, and why.
     pub(super) closed: Vec<(PathBuf, String)>,
@@ -35,28 +35,28 @@ pub struct Checkout {
 }
 
 impl Checkout {
-    pub(super) fn walk(link: Link, stamps: &Stamps) -> Self {
+    pub(super) fn walk(top: CheckoutPath, stamps: &FileStamps) -> Self {
         let is_wanted = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
             entry.depth() == 0 || !PASSED_OVER.contains(&&*name) && !name.starts_with("..") && !is_data(entry.path())
         };
         let (mut directories, mut closed, mut exits) = (BTreeSet::new(), Vec::new(), Vec::new());
         // No link is followed: what one leads to inside is found under its own name.
-        for entry in WalkDir::new(&link.real).into_iter().filter_entry(|it| it.file_type().is_file() || is_wanted(it)) {
+        for entry in WalkDir::new(&top.real).into_iter().filter_entry(|it| it.file_type().is_file() || is_wanted(it)) {
             match entry {
                 Ok(entry) if entry.file_type().is_dir() => {}
                 Ok(entry) if entry.path_is_symlink() && entry.path().is_dir() => {
-                    let leaves = entry.path().canonicalize().is_ok_and(|real| !real.starts_with(&link.real));
+                    let leaves = entry.path().canonicalize().is_ok_and(|real| !real.starts_with(&top.real));
                     exits.extend(leaves.then(|| entry.into_path()));
                 }
                 Ok(entry) => {
                     let name = entry.file_name().to_string_lossy();
-                    if files::is_terraform(&name) || name.strip_suffix(".json").unwrap_or(&name) == UNIT {
+                    if files::is_terraform(&name) || files::is_unit(&name) {
                         directories.extend(entry.path().parent().map(Path::to_owned));
                     }
                 }
                 Err(error) => closed.push((
-                    error.path().unwrap_or(&link.real).to_owned(),
+                    error.path().unwrap_or(&top.real).to_owned(),
                     error.io_error().map(ToString::to_string).unwrap_or_default(),
                 )),
             }
@@ -65,13 +65,13 @@ impl Checkout {
         exits.sort();
         let directories =
             directories.into_iter().map(|path| (stamps.of(&path), path)).map(|(stamp, path)| (path, stamp));
-        let shown = link.given.to_string_lossy();
+        let shown = top.given.to_string_lossy();
         let shown = shown.strip_prefix("./").filter(|rest| !rest.is_empty()).unwrap_or(&shown).to_owned();
-        Self { shown, directories: directories.collect(), link, closed, exits }
+        Self { shown, directories: directories.collect(), top, closed, exits }
     }
 
     pub fn has_moved(&self) -> bool {
-        self.link.has_moved() || Self::walk(self.link.clone(), &Stamps::default()).directories != self.directories
+        self.top.has_moved() || Self::walk(self.top.clone(), &FileStamps::default()).directories != self.directories
     }
 }
 

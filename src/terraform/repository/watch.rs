@@ -9,9 +9,9 @@ use super::files;
 
 /// How each directory or file looked when it was first asked about.
 #[derive(Default)]
-pub struct Stamps(Mutex<HashMap<PathBuf, u64>>);
+pub struct FileStamps(Mutex<HashMap<PathBuf, u64>>);
 
-impl Stamps {
+impl FileStamps {
     pub(super) fn of(&self, path: &Path) -> u64 {
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let earlier = known().get(path).copied();
@@ -34,12 +34,12 @@ fn stamp(path: &Path) -> u64 {
 
 /// A path as it was given, and where it led. git-sync publishes a commit by swapping a link.
 #[derive(Clone)]
-pub struct Link {
+pub struct CheckoutPath {
     pub given: PathBuf,
     pub real: PathBuf,
 }
 
-impl Link {
+impl CheckoutPath {
     pub fn resolve(given: &Path) -> std::io::Result<Self> {
         Ok(Self { given: given.to_owned(), real: given.canonicalize()? })
     }
@@ -50,13 +50,13 @@ impl Link {
 }
 
 /// All that one root's configuration is read from.
-pub struct Watch {
-    pub link: Link,
+pub struct WatchedFiles {
+    pub top: CheckoutPath,
     pub stamps: Vec<(PathBuf, u64)>,
 }
 
-impl Watch {
-    pub fn has_moved(&self, now: &Stamps) -> bool {
-        self.link.has_moved() || self.stamps.iter().any(|(path, stamp)| now.of(path) != *stamp)
+impl WatchedFiles {
+    pub fn has_moved(&self, now: &FileStamps) -> bool {
+        self.top.has_moved() || self.stamps.iter().any(|(path, stamp)| now.of(path) != *stamp)
     }
 }

@@ -7,13 +7,13 @@ use anyhow::Result;
 
 use crate::model::report::StateSummary;
 use crate::terraform::backend::{Backends, Located, StateSpec, display_name};
-use crate::terraform::repository::Module;
+use crate::terraform::repository::RootModule;
 
 pub struct Entry {
     pub summary: StateSummary,
     pub located: Result<Located>,
     pub plan: Option<PathBuf>,
-    pub module: Option<Arc<Module>>,
+    pub module: Option<Arc<RootModule>>,
     pub(super) spec: StateSpec,
     /// By a glob or in a repository.
     pub(super) was_found: bool,
@@ -52,7 +52,7 @@ impl Entry {
         }
     }
 
-    pub(super) fn of_root(name: String, spec: &StateSpec, located: Result<Located>, module: &Arc<Module>) -> Self {
+    pub(super) fn of_root(name: String, spec: &StateSpec, located: Result<Located>, module: &Arc<RootModule>) -> Self {
         let mut entry = Self::new(spec, located);
         (entry.summary.name, entry.summary.command) = (name, spec.command.clone());
         let (root, module) = (Some(module.directory.clone()), Some(module.clone()));

@@ -16,7 +16,7 @@ use crate::input::Env;
 use crate::model::report::Gap;
 use crate::terraform::backend::{Backends, DEFAULT_WORKSPACE, NoMatch, StateSpec, is_same_source};
 use crate::terraform::configuration::Reader;
-use crate::terraform::repository::{self, Checkout, Module, in_parallel};
+use crate::terraform::repository::{self, Checkout, RootModule, in_parallel};
 
 const AT_ONCE: usize = 16;
 
@@ -120,7 +120,7 @@ impl Roster {
     /// Gives each state whose `directory` holds a configuration that one.
     fn find_modules(&mut self, env: &Env, reader: &Reader) {
         let of_roots = self.entries.iter().filter_map(|entry| entry.module.clone());
-        let mut modules: HashMap<PathBuf, Arc<Module>> = of_roots.map(|it| (it.directory.clone(), it)).collect();
+        let mut modules: HashMap<PathBuf, Arc<RootModule>> = of_roots.map(|it| (it.directory.clone(), it)).collect();
         let homes: Vec<_> =
             self.entries.iter().map(|entry| entry.home().and_then(|it| Some((canonical(it)?, it)))).collect();
         let new: HashMap<_, _> =

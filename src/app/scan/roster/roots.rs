@@ -11,13 +11,13 @@ use crate::input::{Env, NamedCredential};
 use crate::model::report::Gap;
 use crate::terraform::backend::{Backends, DEFAULT_WORKSPACE, Located, NoWorkspace, StateSpec};
 use crate::terraform::configuration::Reader;
-use crate::terraform::repository::{self, Found};
+use crate::terraform::repository::{self, FoundRoot};
 
 type Named<'a> = [(&'a StateSpec, Vec<Entry>)];
 
 impl Roster {
     /// A root that two repositories hold is the first one's.
-    pub(super) fn survey(&mut self, settings: &Settings, env: &Env, reader: &Reader) -> Result<Vec<Found>> {
+    pub(super) fn survey(&mut self, settings: &Settings, env: &Env, reader: &Reader) -> Result<Vec<FoundRoot>> {
         let (mut roots, mut directories, mut names) = (Vec::new(), HashSet::new(), HashSet::new());
         for repo in &settings.repos {
             let survey = repository::survey(repo, env, reader)?;
@@ -46,7 +46,7 @@ impl Roster {
         &mut self,
         backends: &Backends,
         settings: &Settings,
-        roots: Vec<Found>,
+        roots: Vec<FoundRoot>,
         named: &Named<'_>,
     ) {
         let lookups = roots.into_iter().map(|root| async move {
@@ -91,7 +91,7 @@ impl Roster {
 }
 
 /// One for each workspace that has a state.
-async fn entries_of(backends: &Backends, root: &Found, named: &Named<'_>) -> Vec<Entry> {
+async fn entries_of(backends: &Backends, root: &FoundRoot, named: &Named<'_>) -> Vec<Entry> {
     let entry = |spec: &StateSpec, located: Result<Located>| {
         let listed = located.as_ref().ok().and_then(|located| located.summary().workspace);
         let workspace = listed.as_deref().unwrap_or(DEFAULT_WORKSPACE);
@@ -125,7 +125,7 @@ async fn entries_of(backends: &Backends, root: &Found, named: &Named<'_>) -> Vec
     entries
 }
 
-fn credential_by_directory(root: &Found, named: &Named<'_>) -> Option<NamedCredential> {
+fn credential_by_directory(root: &FoundRoot, named: &Named<'_>) -> Option<NamedCredential> {
     let is_intended = |spec: &StateSpec| canonical(&spec.uri).as_ref() == Some(&root.module.directory);
     named.iter().rev().find_map(|(spec, _)| spec.credential.clone().filter(|_| is_intended(spec)))
 }

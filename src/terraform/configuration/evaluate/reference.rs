@@ -6,15 +6,15 @@ use super::super::Ignores;
 use super::super::declaration::is_meta;
 use super::super::module::{Named, Resource};
 use super::super::syntax::{Access, Block, Expr};
-use super::super::tree::Node;
+use super::super::tree::ModuleNode;
 use super::super::value::{Fields, Outcome, Stop, Value};
-use super::super::variables::Settings;
+use super::super::variables::RootVariables;
 use super::{Dialect, Evaluator, Scope};
 use crate::model::address::{Address, Module};
 use crate::model::secrets::Secrets;
 
 pub struct Terraform<'a> {
-    settings: &'a Settings,
+    variables: &'a RootVariables,
     workspace: Option<&'a str>,
     /// What each resource's `.id` stands for.
     ids: &'a HashMap<Address, &'a str>,
@@ -29,7 +29,7 @@ pub struct Terraform<'a> {
 }
 
 pub struct ModuleInstance<'a> {
-    pub node: &'a Node,
+    pub node: &'a ModuleNode,
     pub address: Module,
     pub call: Option<(&'a Block, Scope<'a>)>,
 }
@@ -43,14 +43,14 @@ pub struct ResourceInstance<'a> {
 
 impl<'a> Terraform<'a> {
     pub fn new(
-        root: &'a Node,
-        settings: &'a Settings,
+        root: &'a ModuleNode,
+        variables: &'a RootVariables,
         workspace: Option<&'a str>,
         ids: &'a HashMap<Address, &'a str>,
     ) -> Self {
         let modules = vec![ModuleInstance { node: root, address: Module::default(), call: None }];
         Self {
-            settings,
+            variables,
             workspace,
             ids,
             modules,
@@ -84,7 +84,7 @@ impl<'a> Dialect<'a> for Terraform<'a> {
             ("module", _) => module.calls.get(name).map(|call| evaluator.instances(call, at)),
             ("terraform", _) => evaluator.dialect.workspace.filter(|_| &**name == "workspace").map(Value::text),
             ("data", [Access::Name(own), rest @ ..]) => {
-                let lookup = block(&module.lookups, name, own).ok_or(Stop::Unknown)?;
+                let lookup = block(&module.data_sources, name, own).ok_or(Stop::Unknown)?;
                 return Ok((evaluator.instances(lookup, at), rest));
             }
             _ => block(&module.resources, first, name).map(|resource| evaluator.instances(resource, at)),
@@ -120,9 +120,9 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
                     this.search(call)?;
                     call.body.attribute(name).map(|input| this.attribute(input, &scope))
                 }
-                None => this.dialect.settings.0.get(name).map(|setting| this.attribute(setting, &Scope::of(at))),
+                None => this.dialect.variables.0.get(name).map(|setting| this.attribute(setting, &Scope::of(at))),
             };
-            let value = match given.filter(|value| !value.is_null() || !body.departs("nullable", true)) {
+            let value = match given.filter(|value| !value.is_null() || !body.may_differ_from("nullable", true)) {
                 Some(value) => value,
                 None => this.default(body.value("default").ok_or(Stop::Unknown)?, at)?,
             };
@@ -185,5 +185,5 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
 }
 
 fn is_hidden(block: &Block) -> bool {
-    block.body.departs("sensitive", false) || block.body.departs("ephemeral", false)
+    block.body.may_differ_from("sensitive", false) || block.body.may_differ_from("ephemeral", false)
 }

@@ -91,7 +91,7 @@ impl Body {
     }
 
     /// Whether a switch is written, and is not plainly `usual`.
-    pub fn departs(&self, name: &str, usual: bool) -> bool {
+    pub fn may_differ_from(&self, name: &str, usual: bool) -> bool {
         self.value(name).is_some_and(|value| !matches!(value, Expr::Value(value) if value.as_bool() == Ok(usual)))
     }
 }

@@ -12,7 +12,7 @@ use crate::terraform::configuration::limit::BYTES_PER_WEIGHT;
 use crate::terraform::configuration::syntax::{self, Access, Attribute, Body};
 use crate::terraform::configuration::value::{Fields, Outcome, Stop, Text, Value};
 use crate::terraform::repository::files::Files;
-use crate::terraform::repository::site::Surveyor;
+use crate::terraform::repository::surveyor::Surveyor;
 
 const OTHER_PARTS: [&str; 5] = ["dependencies", "dependency", "feature", "generate", "terraform"];
 

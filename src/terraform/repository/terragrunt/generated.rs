@@ -5,14 +5,14 @@ use crate::terraform::backend::directory::Block;
 use crate::terraform::configuration::evaluate::{Scope, constants};
 use crate::terraform::configuration::syntax::{self, Body, Expr};
 use crate::terraform::configuration::value::{Value, check_length};
-use crate::terraform::repository::backend::Written;
+use crate::terraform::repository::backend::WrittenBackend;
 
 /// This word stands for an interpolation that is unknown. It is valid in a string, and as a reference.
 const STAND_IN: &str = "azdrift_unknown";
 
 #[derive(Default)]
 pub struct Generated {
-    pub backend: Option<Written>,
+    pub backend: Option<WrittenBackend>,
     pub sets_variables: bool,
     /// The module is more than its source.
     pub adds_resources: bool,
@@ -69,12 +69,12 @@ fn literals<'a>(expression: &'a Expr, into: &mut Vec<&'a str>) {
     }
 }
 
-fn backend(body: &Body) -> Option<Written> {
+fn backend(body: &Body) -> Option<WrittenBackend> {
     let mut inner = body.blocks_of("terraform").flat_map(|it| &it.body.blocks);
     let block = inner.find(|block| matches!(&*block.kind, "backend" | "cloud"))?;
     let (mut settings, mut unknown) = constants(&block.body).known_fields();
     unknown.extend(settings.iter().filter(|(_, it)| it.to_string().contains(STAND_IN)).map(|(name, _)| name.clone()));
     settings.retain(|name, _| !unknown.contains(name));
     let kind = block.labels.first().unwrap_or(&block.kind).to_string();
-    Some(Written { block: Block { kind, settings: settings.into() }, unknown })
+    Some(WrittenBackend { block: Block { kind, settings: settings.into() }, unknown })
 }

@@ -13,10 +13,10 @@ use typed_arena::Arena;
 
 use self::dialect::{Evaluator, Terragrunt};
 use self::generated::Generated;
-pub use self::source::Source;
-use super::backend::Written;
+pub use self::source::ModuleSource;
+use super::backend::WrittenBackend;
 use super::files;
-use super::site::Surveyor;
+use super::surveyor::Surveyor;
 use crate::model::report::Gap;
 use crate::terraform::backend::directory::Block;
 use crate::terraform::configuration::Inputs;
@@ -30,8 +30,8 @@ const CANNOT_EVALUATE: &str = "its `remote_state` cannot be evaluated. Run `terr
 
 pub struct Unit {
     /// Fails with why it is not known.
-    pub backend: Result<Option<Written>, String>,
-    pub source: Source,
+    pub backend: Result<Option<WrittenBackend>, String>,
+    pub source: ModuleSource,
     pub inputs: Inputs,
     pub includes: Vec<PathBuf>,
     /// All that was read for it.
@@ -64,21 +64,23 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
     evaluator.dialect.configs.clear();
 
     let Merged { files, is_whole, .. } = Merged::open(&mut evaluator, name);
-    let (mut generated, mut source) = (Generated::default(), if is_whole { Source::Own } else { Source::Unknown });
+    let (mut generated, mut source) =
+        (Generated::default(), if is_whole { ModuleSource::Own } else { ModuleSource::Unknown });
     let mut passes_variables = false;
     for &file in &files {
         generated.add(&mut evaluator, file);
         for block in evaluator.body_of(file).blocks_of("terraform") {
             if block.body.attribute("source").is_some() {
                 let written = evaluator.text(&block.body, "source", file);
-                source = written.map_or(Source::Unknown, |written| Source::of(directory, written.to_string()));
+                source =
+                    written.map_or(ModuleSource::Unknown, |written| ModuleSource::of(directory, written.to_string()));
             }
             let mut arguments = block.body.blocks_of("extra_arguments");
             passes_variables |= arguments.any(|it| may_set_variables(&mut evaluator, &it.body, file));
         }
     }
     let own_files = files::names_in(directory);
-    let is_elsewhere = !matches!(source, Source::Own);
+    let is_elsewhere = !matches!(source, ModuleSource::Own);
     let has_own_variables = is_elsewhere && own_files.iter().any(|name| name.contains(".tfvars"));
     inputs.unknown.extend((generated.sets_variables || passes_variables || has_own_variables).then(|| "*".to_owned()));
 
@@ -120,7 +122,7 @@ impl Unit {
             self.backend = Ok(None);
         }
         let source = rendered["terraform"]["source"].as_str();
-        self.source = source.map_or(Source::Own, |written| Source::of(directory, written.to_owned()));
+        self.source = source.map_or(ModuleSource::Own, |written| ModuleSource::of(directory, written.to_owned()));
     }
 }
 
@@ -158,11 +160,11 @@ fn may_set_variables<'a>(evaluator: &mut Evaluator<'a>, extra_arguments: &'a Bod
     })
 }
 
-fn written(remote_state: &Value) -> Result<Written, String> {
+fn written(remote_state: &Value) -> Result<WrittenBackend, String> {
     let kind = remote_state.field("backend").and_then(|kind| kind.as_text()).map_err(|_| CANNOT_EVALUATE)?;
     let (settings, unknown) = match remote_state.field("config") {
         Ok(Value::Unknown) => return Err(CANNOT_EVALUATE.to_owned()),
         config => config.map(|config| config.known_fields()).unwrap_or_default(),
     };
-    Ok(Written { block: Block { kind: kind.to_string(), settings: settings.into() }, unknown })
+    Ok(WrittenBackend { block: Block { kind: kind.to_string(), settings: settings.into() }, unknown })
 }

@@ -14,7 +14,7 @@ use crate::terraform::repository::module::Unread;
 /// In the cache, a digest of the source's query, which holds its `ref` or `version`.
 const VERSION_FILE: &str = ".terragrunt-source-version";
 
-pub enum Source {
+pub enum ModuleSource {
     /// The unit's own directory.
     Own,
     /// Canonical, if it exists.
@@ -23,7 +23,7 @@ pub enum Source {
     Unknown,
 }
 
-impl Source {
+impl ModuleSource {
     pub fn of(unit: &Path, written: String) -> Self {
         let path = unit.join(&written);
         match path.canonicalize() {
@@ -42,19 +42,21 @@ impl Unit {
         let adds_resources = self.adds_resources || self.has_own_files;
         match (&self.source, cached, &self.failure) {
             (.., Some(gap)) => Err(Unread::Gap(gap.clone())),
-            (Source::Remote(source), Some(cached), _) if is_current(boundary, cached, source) => Ok(cached.to_owned()),
-            (Source::Remote(_), ..) => {
+            (ModuleSource::Remote(source), Some(cached), _) if is_current(boundary, cached, source) => {
+                Ok(cached.to_owned())
+            }
+            (ModuleSource::Remote(_), ..) => {
                 note("its `source` is remote, and `terragrunt init` has not fetched this version")
             }
-            (Source::Unknown, ..) => note("its `source` cannot be evaluated without `terragrunt_render`"),
-            (Source::Own, ..) if !self.has_own_files => note("it has no `source` and no Terraform files"),
-            (Source::Own, ..) if !self.adds_resources => Ok(directory.to_owned()),
-            (Source::Local(path), ..) if !path.is_dir() || !path.starts_with(boundary) => {
+            (ModuleSource::Unknown, ..) => note("its `source` cannot be evaluated without `terragrunt_render`"),
+            (ModuleSource::Own, ..) if !self.has_own_files => note("it has no `source` and no Terraform files"),
+            (ModuleSource::Own, ..) if !self.adds_resources => Ok(directory.to_owned()),
+            (ModuleSource::Local(path), ..) if !path.is_dir() || !path.starts_with(boundary) => {
                 let reason =
                     format!("The `source` of {name} is no folder of the repository: correct it, or widen --repo.");
                 Err(Unread::Gap(Gap::new(name, reason)))
             }
-            (Source::Local(path), ..) if !adds_resources || path == directory && !self.adds_resources => {
+            (ModuleSource::Local(path), ..) if !adds_resources || path == directory && !self.adds_resources => {
                 Ok(path.clone())
             }
             _ => note("it adds resources to its module, by `generate` or by files of its own"),

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::RepoSpec;
-use super::files::{self, UNIT};
+use super::files;
 use super::labels::Placeholders;
-use super::module::{Module, Unread};
+use super::module::{RootModule, Unread};
 use super::terragrunt::{self, Unit};
-use super::watch::{Link, Stamps, Watch};
+use super::watch::{CheckoutPath, FileStamps, WatchedFiles};
 use crate::input::Env;
 use crate::model::report::Gap;
 use crate::terraform::backend::directory::{self, Block, DATA};
@@ -20,13 +20,13 @@ pub struct Surveyor<'a> {
     pub spec: &'a RepoSpec,
     pub env: &'a Env,
     pub boundary: PathBuf,
-    pub stamps: Stamps,
-    link: Link,
+    pub stamps: FileStamps,
+    top: CheckoutPath,
     reader: &'a Reader,
     outlines: Mutex<HashMap<PathBuf, Arc<Outline>>>,
 }
 
-pub struct Site {
+pub struct Folder {
     pub directory: PathBuf,
     /// Where Terraform runs: for a Terragrunt unit that has run, in its cache.
     pub working: PathBuf,
@@ -34,15 +34,15 @@ pub struct Site {
     pub data: Option<PathBuf>,
     pub unit: Option<Unit>,
     /// Where its module's files are.
-    pub source: Result<PathBuf, Unread>,
+    pub module_directory: Result<PathBuf, Unread>,
     /// Of its module.
     pub outline: Arc<Outline>,
     pub first_file: Option<String>,
 }
 
 impl<'a> Surveyor<'a> {
-    pub fn new(spec: &'a RepoSpec, env: &'a Env, reader: &'a Reader, link: Link, boundary: PathBuf) -> Self {
-        Self { spec, env, boundary, stamps: Stamps::default(), link, reader, outlines: Mutex::default() }
+    pub fn new(spec: &'a RepoSpec, env: &'a Env, reader: &'a Reader, top: CheckoutPath, boundary: PathBuf) -> Self {
+        Self { spec, env, boundary, stamps: FileStamps::default(), top, reader, outlines: Mutex::default() }
     }
 
     pub fn outline(&self, directory: &Path) -> Arc<Outline> {
@@ -56,10 +56,10 @@ impl<'a> Surveyor<'a> {
         })
     }
 
-    pub fn site(&self, directory: &Path) -> Site {
+    pub fn folder(&self, directory: &Path) -> Folder {
         self.stamps.of(directory);
         let names = files::names_in(directory);
-        let unit_file = names.iter().find(|name| name.strip_suffix(".json").unwrap_or(name) == UNIT);
+        let unit_file = names.iter().find(|name| files::is_unit(name));
         let main = names.iter().find(|name| *name == "main.tf");
         let first_file = unit_file.or(main).or(names.iter().find(|name| files::is_terraform(name))).cloned();
         // An absolute `TF_DATA_DIR` can be only one root's.
@@ -77,27 +77,27 @@ impl<'a> Surveyor<'a> {
         let working = cached.unwrap_or_else(|| directory.to_owned());
         let leads_out = working.join(data).canonicalize().is_ok_and(|real| !real.starts_with(&self.boundary));
         let data = (data != Path::new(DATA) || !leads_out).then(|| working.join(data));
-        Site { directory: directory.to_owned(), working, data, unit, source, outline, first_file }
+        Folder { directory: directory.to_owned(), working, data, unit, module_directory: source, outline, first_file }
     }
 
-    pub fn module(&self, site: &Site, backend: Option<&Block>, placeholders: Placeholders) -> Module {
-        let mut inputs = site.unit.as_ref().map(|unit| unit.inputs.clone()).unwrap_or_default();
+    pub fn module(&self, folder: &Folder, backend: Option<&Block>, placeholders: Placeholders) -> RootModule {
+        let mut inputs = folder.unit.as_ref().map(|unit| unit.inputs.clone()).unwrap_or_default();
         inputs.unknown.extend(self.spec.unknown_variables.iter().cloned());
         inputs.unknown.extend(self.env.names().filter_map(|name| name.strip_prefix("TF_VAR_")).map(String::from));
         inputs.unknown.extend(backend.is_some_and(Block::is_hosted).then(|| "*".to_owned()));
-        let root = site.source.clone().map(|directory| Root {
+        let root = folder.module_directory.clone().map(|directory| Root {
             boundary: self.boundary.clone(),
             directory,
-            data_directory: site.data.clone().unwrap_or_else(|| site.directory.clone()),
+            data_directory: folder.data.clone().unwrap_or_else(|| folder.directory.clone()),
             workspace: None,
             inputs,
         });
-        Module {
-            directory: site.directory.clone(),
+        RootModule {
+            directory: folder.directory.clone(),
             root,
             var_files: self.spec.var_files.clone(),
             knows_workspace: backend.is_none_or(|block| block.kind != "remote"),
-            watch: self.watch(site, &placeholders),
+            watch: self.watch(folder, &placeholders),
             placeholders,
         }
     }
@@ -113,19 +113,19 @@ impl<'a> Surveyor<'a> {
         reached
     }
 
-    fn watch(&self, site: &Site, placeholders: &Placeholders) -> Watch {
-        let mut paths = site.source.as_ref().map(|source| self.reach(source)).unwrap_or_default();
-        paths.insert(site.directory.clone());
-        paths.extend(site.unit.iter().flat_map(|unit| unit.files.iter().cloned()));
+    fn watch(&self, folder: &Folder, placeholders: &Placeholders) -> WatchedFiles {
+        let mut paths = folder.module_directory.as_ref().map(|source| self.reach(source)).unwrap_or_default();
+        paths.insert(folder.directory.clone());
+        paths.extend(folder.unit.iter().flat_map(|unit| unit.files.iter().cloned()));
         let anywhere = placeholders.and_workspace(Some("default"));
         let var_files = self.spec.var_files.iter().flatten().filter_map(|template| anywhere.fill(template).ok());
-        paths.extend(var_files.filter_map(|name| site.directory.join(name).parent().map(Path::to_owned)));
+        paths.extend(var_files.filter_map(|name| folder.directory.join(name).parent().map(Path::to_owned)));
         let stamps = paths.into_iter().map(|path| (self.stamps.of(&path), path)).map(|(stamp, path)| (path, stamp));
-        Watch { link: self.link.clone(), stamps: stamps.collect() }
+        WatchedFiles { top: self.top.clone(), stamps: stamps.collect() }
     }
 }
 
-impl Site {
+impl Folder {
     /// What could not be read of the directory's own files.
     pub fn gaps(&self) -> Vec<Gap> {
         let of_unit = self.unit.iter().filter_map(|unit| unit.failure.clone());
