@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json};
 use super::value::{EXACT, Fields, Outcome, Stop, Text, Value};
 
 impl Value {
-    /// Why it is not of the type that was wanted.
+    /// The outcome for a value that is not of the wanted type.
     pub fn mismatch(&self) -> Stop {
         if self.is_opaque() { Stop::Unknown } else { Stop::Error }
     }

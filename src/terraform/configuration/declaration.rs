@@ -5,7 +5,7 @@ use super::value::Value;
 use super::{Argument, Declaration, Ignores, Origin};
 use crate::model::address::{Key, Step};
 
-/// What speaks to Terraform, and not to the provider.
+/// A meta-argument speaks to Terraform, and not to the provider.
 pub fn is_meta(name: &str) -> bool {
     matches!(name, "count" | "for_each" | "provider" | "depends_on" | "lifecycle" | "provisioner" | "connection")
 }
@@ -48,7 +48,7 @@ fn gather(body: &Body, outer: &[String], is_dynamic: bool, into: &mut Vec<Argume
 }
 
 impl Ignores {
-    /// What cannot be understood may ignore anything.
+    /// An `ignore_changes` that cannot be understood may ignore anything.
     pub(super) fn of(resource: &Body) -> Self {
         match resource.block("lifecycle").and_then(|lifecycle| lifecycle.body.value("ignore_changes")) {
             None => Self::Paths(Vec::new()),
@@ -69,7 +69,7 @@ impl Ignores {
     }
 }
 
-/// Empty for one that has no effect.
+/// The path is empty for an item that has no effect.
 fn path(item: &Expr) -> Option<Vec<Step>> {
     let step = |name: &str| Step { name: name.to_owned(), key: None };
     let (first, accesses) = match item {

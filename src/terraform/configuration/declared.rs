@@ -1,4 +1,4 @@
-//! What a configuration declares, as far as it is known. It holds no secret.
+//! What a configuration declares, as far as that is known. These types hold no secret.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::terraform::plan::Create;
 pub struct Configuration {
     /// The instances of managed azurerm and azapi blocks that should exist, by their address in the configuration.
     pub instances: HashMap<Address, Declared>,
-    /// Those of them that the state lacks, `moved` blocks considered, in the order of their addresses.
+    /// The instances that the state lacks, `moved` blocks considered, in the order of their addresses.
     pub creates: Vec<Create>,
     /// The `import` blocks whose address the state lacks, with the ID as it is written.
     pub imports: Vec<(Address, String, Source)>,
@@ -28,15 +28,15 @@ pub struct Configuration {
 /// What the next apply makes of an instance in the state.
 #[derive(Clone, Copy)]
 pub enum Fate<'a> {
-    /// Its block is there. The instance's values are, if its keys are known.
+    /// The instance's block is there. Its values are given if the block's keys are known.
     Kept(&'a Declaration, Option<&'a Declared>),
-    /// A `removed` block has it leave the state, and stay in Azure.
+    /// A `removed` block takes the instance out of the state, and leaves it in Azure.
     Forgotten,
-    /// Its block or its key is certainly gone.
+    /// The instance's block or key is certainly gone.
     Destroyed,
-    /// It is in a module that was not fetched, or whose folder has no code.
+    /// The instance is in a module that was not fetched, or whose folder has no code.
     Unseen,
-    /// Its block may be in a file that is a gap.
+    /// The instance's block may be in a file that is a gap.
     Unreadable,
 }
 
@@ -46,7 +46,8 @@ impl Configuration {
         Self { gaps: vec![gap], is_unread: true, ..Self::default() }
     }
 
-    /// `address` is the state's: `moved` blocks are followed, and so is the move that adding or removing `count` implies.
+    /// `address` is the state's: `moved` blocks are followed, and so is the move that adding or removing `count`
+    /// implies.
     pub fn fate(&self, address: &Address) -> Fate<'_> {
         if self.is_unread { Fate::Unreadable } else { self.layout.fate(address, &self.known_keys, &self.instances) }
     }
@@ -63,9 +64,9 @@ pub struct Declaration {
 
 pub enum Origin {
     Root,
-    /// In a module of the repository, which other calls may share.
+    /// The block is in a module of the repository, which other calls may share.
     Local,
-    /// In a module that `init` fetched, by the `module` block at this place in the repository.
+    /// The block is in a module that `init` fetched for the `module` block at this place in the repository.
     Fetched(Source),
 }
 
@@ -77,21 +78,22 @@ pub enum Ignores {
 }
 
 pub struct Argument {
-    /// The names of the blocks that it is in, then its own.
+    /// The names of the blocks around the argument, then its own.
     pub path: Vec<String>,
     pub source: Source,
     pub is_block: bool,
-    /// It refers to nothing, so its value can be changed where it stands.
+    /// The argument refers to nothing, so its value can be changed where it stands.
     pub is_literal: bool,
-    /// Its source text, only for a reference to another resource (`*_id`, `security_group`) that fits on a line.
+    /// The source text, kept only for a reference to another resource (`*_id`, `security_group`) that fits on a line.
     pub expression: Option<String>,
 }
 
 /// One instance of a block.
 pub struct Declared {
     pub declaration: Arc<Declaration>,
-    /// In a state's shape (a block is a list of objects), and reduced as a state's attributes are. It lacks what is not
-    /// written, null, unknown or sensitive. A list is whole or absent; a map may lack the keys that `unknown` names.
+    /// The values have a state's shape (a block is a list of objects), and are reduced as a state's are. They lack what
+    /// is not written, null, unknown or sensitive. A list is whole or absent; a map may lack the keys that `unknown`
+    /// names.
     pub values: Projection,
     /// The paths, by names alone, of what is written and is unknown or sensitive.
     pub unknown: Vec<Vec<String>>,

@@ -67,7 +67,7 @@ impl<'a> MovedState<'a> {
     }
 }
 
-/// Other types have an ID of their own making, and `Instance::id` is their host's.
+/// A type that is not plain makes up its ID, and `Instance::id` is then its host's.
 fn is_own_id(instance: &Instance) -> bool {
     instance.terraform_type() == azapi::RESOURCE || instance.known_type().is_some_and(|it| it.class == Class::Plain)
 }

@@ -13,7 +13,7 @@ use crate::model::report::Gap;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Files {
     pub boundary: PathBuf,
-    /// Canonical. It may be read too.
+    /// This canonical directory may be read too.
     pub data_directory: Option<PathBuf>,
 }
 
@@ -40,7 +40,7 @@ impl Files {
         self.gap(path, format!("cannot be read: {}. Check that it is there, and readable", error.kind()))
     }
 
-    /// In order, without folders, hidden files and what editors leave.
+    /// The names of a directory's files in order, without folders, hidden files and what editors leave.
     pub fn list(&self, directory: &Path) -> Result<Vec<String>, Gap> {
         let entries = fs::read_dir(directory).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         let files = entries.map_err(|error| self.unreadable(directory, &error))?.into_iter();

@@ -28,7 +28,7 @@ pub struct Layout {
 struct Call {
     /// Every file was read.
     is_whole: bool,
-    /// Its folder has no code, as while a checkout is being replaced.
+    /// The module's folder has no code, as while a checkout is being replaced.
     is_vacant: bool,
     blocks: Named<Named<Placed>>,
     calls: Named<Result<Call, Absence>>,

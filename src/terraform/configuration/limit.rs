@@ -6,20 +6,20 @@ use crate::model::report::{Gap, Source};
 
 pub const FILE_BYTES: usize = 4 << 20;
 pub const ROOT_BYTES: usize = 64 << 20;
-/// Of syntax and of values. hcl-edit has the same limit.
+/// The deepest nesting of syntax and of values. hcl-edit has the same limit.
 pub const NESTING: usize = 64;
 pub const OBJECT_KEYS: usize = 5_000;
 pub const MODULE_DEPTH: usize = 32;
 pub const MODULE_CALLS: usize = 10_000;
 pub const BLOCK_INSTANCES: usize = 10_000;
 pub const ROOT_INSTANCES: usize = 100_000;
-/// In the unit of `Value::weight`.
+/// The largest `Value::weight`.
 pub const VALUE_WEIGHT: usize = 500_000;
 pub const BYTES_PER_WEIGHT: usize = 16;
 pub const STEPS: usize = 5_000_000;
 pub const REFERENCE_DEPTH: usize = 1_000;
 pub const MOVES: usize = 100;
-/// Ample for the deepest syntax and references that the limits allow. Only what is used of it takes memory.
+/// This stack is ample for the deepest syntax and references that the limits allow. Only the used part takes memory.
 pub const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

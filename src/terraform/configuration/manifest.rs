@@ -25,7 +25,7 @@ pub struct FetchedModule {
 }
 
 impl Manifest {
-    /// One that cannot be read records nothing: `init` mends both.
+    /// A manifest that cannot be read counts as missing, since `init` mends both faults.
     pub fn read(files: &Files, root: &Root) -> Self {
         let text = files.text(&root.data_directory.join("modules/modules.json")).unwrap_or_default();
         serde_json::from_str(&text).unwrap_or_default()

@@ -40,27 +40,27 @@ use crate::terraform::state::State;
 /// A root module in one workspace.
 #[derive(Clone, Default)]
 pub struct Root {
-    /// Canonical. Files are named from here, and none outside it is read.
+    /// Files are named from this canonical directory, and none outside it is read.
     pub boundary: PathBuf,
-    /// Canonical. Where the root module's files are.
+    /// The canonical directory of the root module's files.
     pub directory: PathBuf,
     /// Where `init` keeps what it fetched: `.terraform`, as a rule.
     pub data_directory: PathBuf,
-    /// `None` if it is not known.
+    /// `None` if the workspace is not known.
     pub workspace: Option<String>,
     pub inputs: Inputs,
 }
 
 /// What is known of how the root module's variables are set, besides its own `terraform.tfvars` and `*.auto.tfvars`.
-/// Not `Debug`: a value may be a secret.
+/// The type is not `Debug`, since a value may be a secret.
 #[derive(Clone, Default)]
 pub struct Inputs {
-    /// As `-var-file` gives them, in order. `None` if nobody said which: then a variable that any other `.tfvars` file
-    /// of the root sets is unknown.
+    /// The files of `-var-file`, in order. `None` means that nobody said which: then a variable that any other
+    /// `.tfvars` file of the root sets is unknown.
     pub files: Option<Vec<PathBuf>>,
-    /// As `TF_VAR_*` gives them, so they outrank only defaults. Terragrunt's `inputs` are these.
+    /// The values of `TF_VAR_*`, which outrank only defaults. Terragrunt's `inputs` are these.
     pub values: Map<String, Value>,
-    /// Globs on the names of variables that are set where azdrift cannot see. They are unknown, whatever sets them here.
+    /// Globs on the names of variables that are set where azdrift cannot see. Such a variable is always unknown.
     pub unknown: Vec<String>,
 }
 
@@ -79,7 +79,7 @@ pub struct Outline {
     pub gaps: Vec<Gap>,
 }
 
-/// Reads the configurations of one scan. It may be shared between threads.
+/// Reads the configurations of one scan. Threads may share a reader.
 #[derive(Default)]
 pub struct Reader {
     modules: ModuleCache,
@@ -93,8 +93,8 @@ impl Reader {
         })
     }
 
-    /// `state` gives the IDs that references to other resources stand for. It blocks, and never fails: what cannot be
-    /// read is a gap in the result.
+    /// `state` gives the IDs that references to other resources stand for. The call blocks, and never fails: what
+    /// cannot be read is a gap in the result.
     pub fn read(&self, root: &Root, state: &State) -> Configuration {
         limit::on_a_deep_stack(|| self.evaluate(root, state))
             .unwrap_or_else(|error| Configuration::unread(no_thread(&root.boundary, &root.directory, &error)))

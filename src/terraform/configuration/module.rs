@@ -20,25 +20,25 @@ pub struct ModuleCode {
     pub locals: Named<Attribute>,
     pub outputs: Named<Block>,
     pub calls: Named<Block>,
-    /// By type, then by name.
+    /// The `resource` blocks, by type and then by name.
     pub resources: Named<Named<Resource>>,
     pub data_sources: Named<Named<Resource>>,
     /// `moved`, `import` and `removed` blocks.
     pub refactorings: Vec<Block>,
-    /// Or the `cloud` block.
+    /// The `backend` or `cloud` block.
     pub backend: Option<Block>,
     pub configures_a_provider: bool,
     pub gaps: Vec<Gap>,
-    /// What could not be read may change any block that could.
+    /// Something that could not be read may change any of the module's blocks.
     pub is_in_doubt: bool,
-    /// Of its files.
+    /// The size of the module's files.
     pub bytes: usize,
     pub has_files: bool,
 }
 
 pub struct Resource {
     pub block: Block,
-    /// Shared by all calls of a local module.
+    /// All calls of a local module share the declaration.
     pub declaration: OnceLock<Arc<Declaration>>,
 }
 
@@ -137,7 +137,7 @@ impl AsMut<Body> for Block {
     }
 }
 
-/// False if the name is declared twice.
+/// The result is false if the name is declared twice.
 fn place<T: From<Block> + AsMut<Body>>(entry: Entry<Text, T>, block: Block, is_override: bool) -> bool {
     match (entry, is_override) {
         (Entry::Vacant(entry), false) => drop(entry.insert(block.into())),

@@ -11,21 +11,21 @@ use crate::model::report::Source;
 
 #[derive(Default)]
 pub struct Moves {
-    /// By the last name of what they move.
+    /// The moves, by the last name in their `from`.
     moves: HashMap<String, Vec<Move>>,
     /// The names of each resource or module that leaves the state, as `flat` gives them.
     forgotten: HashSet<Vec<String>>,
 }
 
 struct Move {
-    /// The names that lead to the module that declares it. It holds in each of that module's instances.
+    /// The names that lead to the module that declares the move. The move holds in each instance of that module.
     within: Vec<String>,
     from: Vec<Step>,
     to: Vec<Step>,
     source: Source,
 }
 
-/// As it is written: `module`, a call, and so on to a type and a name.
+/// An address's steps as they are written: `module`, a call, and so on to a type and a name.
 fn flat(address: &Address) -> Vec<Step> {
     let bare = |name: &str| Step { name: name.to_owned(), key: None };
     let calls = address.block.module.0.iter().flat_map(|call| [bare("module"), call.clone()]);
@@ -74,7 +74,7 @@ impl Moves {
         Some(())
     }
 
-    /// Fails at the block where a chain passes its limit.
+    /// The error is the block at which a chain of moves passes its limit.
     pub fn follow(&self, start: &Address) -> Result<Address, &Source> {
         if self.moves.is_empty() {
             return Ok(start.clone());
@@ -84,7 +84,7 @@ impl Moves {
         loop {
             let candidates = steps.iter().filter_map(|step| self.moves.get(&step.name)).flatten();
             let fresh = candidates.filter(|one| one.matches(&steps) && !taken.iter().any(|it| std::ptr::eq(*it, *one)));
-            // What is taken out of a module or a resource goes before the whole does.
+            // A part of a module or a resource moves before the whole does.
             let Some(next) = fresh.max_by_key(|one| (one.within.len() + one.from.len(), !one.is_of_whole())) else {
                 return Ok(address(&steps).unwrap_or_else(|| start.clone()));
             };
@@ -108,7 +108,7 @@ impl Moves {
 }
 
 impl Move {
-    /// With no key at either end, it moves every instance. Otherwise, no key means the instance that has none.
+    /// A move with no key at either end takes every instance. Otherwise, no key means the instance that has none.
     fn is_of_whole(&self) -> bool {
         [&self.from, &self.to].iter().all(|end| end.last().is_some_and(|last| last.key.is_none()))
     }

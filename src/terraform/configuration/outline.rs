@@ -25,7 +25,7 @@ impl Outline {
         let mut outline = Self { calls, configures_a_provider, gaps, ..Self::default() };
         let Some(backend) = &module.backend else { return outline };
 
-        // OpenTofu lets a backend use variables and locals. What is wrong with them is for `read` to report.
+        // OpenTofu lets a backend use variables and locals. `Reader::read` reports their faults.
         let root = Root { boundary: boundary.to_owned(), directory: directory.to_owned(), ..Root::default() };
         let is_literal =
             backend.body.blocks.is_empty() && backend.body.attributes.iter().all(|it| it.value.is_literal());

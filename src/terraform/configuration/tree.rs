@@ -13,13 +13,13 @@ use super::module::{ModuleCode, Named};
 use super::syntax::{Block, Expr};
 use crate::model::report::{Gap, Source};
 
-/// Of the files whose modules are kept for other roots. Their trees take a few times as much.
+/// The size of the files whose modules are kept for other roots. Their trees take a few times as much.
 const CACHED_BYTES: usize = 4 << 20;
 
 /// One call of a module.
 pub struct ModuleNode {
     pub module: Arc<ModuleCode>,
-    /// The call in the repository that fetched it, or a module that it is in.
+    /// The call in the repository that fetched this module, or one around it.
     pub fetched_by: Option<Source>,
     pub calls: Named<Result<ModuleNode, Absence>>,
 }
@@ -101,7 +101,7 @@ struct Walk<'a> {
     /// The directory and name of each call that leads here.
     path: Vec<(PathBuf, String)>,
     calls: usize,
-    /// Those of a module count again for each call.
+    /// The blocks so far. A module's blocks count again for each call.
     blocks: usize,
     bytes: usize,
     gaps: Vec<Gap>,
@@ -111,7 +111,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn node(&mut self, module: Arc<ModuleCode>, directory: &Path, fetched_by: Option<Source>) -> ModuleNode {
         let mut calls = Named::new();
-        // What a call says cannot be trusted then. A call that is not listed is not followed.
+        // The calls of a module in doubt cannot be trusted. A call that is not listed is not followed.
         for (name, call) in module.calls.iter().filter(|_| !module.is_in_doubt) {
             self.path.push((directory.to_owned(), name.to_string()));
             calls.insert(name.clone(), self.follow(call, directory, fetched_by.clone()));

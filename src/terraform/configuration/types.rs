@@ -53,7 +53,7 @@ pub fn unify(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
         let is_aligned = !has_set && rows.iter().all(|row| row.len() == rows[0].len());
         for (value, row) in typed.iter_mut().zip(unify_rows(rows, is_aligned)?) {
             **value = match value {
-                // Beside a set, a tuple becomes a set and a list stays a list.
+                // A tuple beside a set becomes a set, and a list stays a list.
                 Value::List(_) if has_set && !row.is_empty() => Value::Unknown,
                 _ if has_set => Value::set(row)?,
                 _ => Value::list(row)?,

@@ -13,7 +13,7 @@ pub type Text = Arc<str>;
 pub type Fields = BTreeMap<Text, Value>;
 pub type Outcome<T = Value> = Result<T, Stop>;
 
-/// Below this, an `f64` holds every whole number.
+/// An `f64` holds every whole number below this one.
 pub const EXACT: f64 = 9e15;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,11 +31,11 @@ pub enum Value {
     Bool(bool),
     Number(f64),
     Text(Text),
-    /// Or a tuple.
+    /// A list or a tuple.
     List(Arc<Measured<Vec<Value>>>),
-    /// Wholly known, and in Terraform's order.
+    /// A set is wholly known, and in Terraform's order.
     Set(Arc<Measured<Vec<Value>>>),
-    /// Or an object.
+    /// A map or an object.
     Map(Arc<Measured<Fields>>),
     /// An instance of a resource, by its number in the evaluator. Its attributes are evaluated when they are asked for.
     Resource(usize),
@@ -48,7 +48,7 @@ pub struct Measured<T> {
     weight: usize,
     depth: usize,
     is_known: bool,
-    /// It is a `list(string)` or a `map(string)`, which makes text of what joins it.
+    /// The collection is a `list(string)` or a `map(string)`, which makes text of what joins it.
     holds_text: bool,
 }
 
@@ -161,7 +161,7 @@ impl Value {
         }
     }
 
-    /// How many elements it would have if nothing in it were shared. Text counts by its length.
+    /// The number of elements that the value would have if none were shared. Text counts by its length.
     pub fn weight(&self) -> usize {
         match self {
             Self::Text(text) => 1 + text.len() / BYTES_PER_WEIGHT,
@@ -171,7 +171,7 @@ impl Value {
         }
     }
 
-    /// What a copy of its top level costs.
+    /// The cost of a copy of the value's top level.
     pub fn breadth(&self) -> usize {
         match self {
             Self::List(items) | Self::Set(items) => items.members.len(),
@@ -197,7 +197,7 @@ impl Value {
         }
     }
 
-    /// Wholly.
+    /// A value is known only if every part of it is.
     pub fn is_known(&self) -> bool {
         match self {
             Self::List(items) => items.is_known,
@@ -218,7 +218,8 @@ impl Value {
         matches!(self, Self::Bool(_) | Self::Number(_) | Self::Text(_))
     }
 
-    /// Equal for equal known values. Its order is the one that Terraform gives a set of collections.
+    /// Equal known values have equal fingerprints. Fingerprints sort in the order that Terraform gives a set of
+    /// collections.
     pub fn fingerprint(&self) -> String {
         match self {
             Self::Bool(switch) => if *switch { "T" } else { "F" }.into(),

@@ -97,7 +97,7 @@ fn is_automatic(name: &str) -> bool {
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
-/// Those that only `-var-file` can bring in. A folder with code of its own keeps its files.
+/// The `.tfvars` files that only `-var-file` can bring in. A folder with code of its own keeps its files.
 fn other_files(files: &Files, directory: &Path) -> Vec<PathBuf> {
     let has_code = |folder: &Path| files.list(folder).is_ok_and(|names| names.iter().any(|name| stem(name).is_some()));
     let entries = WalkDir::new(directory).min_depth(1).max_depth(FOLDER_DEPTH).sort_by_file_name().into_iter();

@@ -12,7 +12,8 @@ use crate::terraform::backend::directory::{self, Block, Missing, Trust};
 use crate::terraform::backend::{StateSpec, unlisted};
 use crate::terraform::configuration::evaluate::constants;
 
-/// Left out, each would lead to another state without an error.
+/// Settings that start with these words locate the state. To leave one out would lead to another state without an
+/// error.
 const PLACE_PREFIXES: &str = "path workspace_dir prefix workspace_key_prefix workspaces hostname organization address \
                         endpoint endpoints conn_str schema_name table_name datacenter namespace host \
                         config_path config_context";
@@ -131,7 +132,7 @@ fn fill_value(value: &Value, fill: &impl Fn(&str) -> Result<String>) -> Result<V
     })
 }
 
-/// What is under fills in what is partial or unknown, if it is the same kind of backend.
+/// `under` fills in what `over` lacks or does not know, if both are the same kind of backend.
 fn lay_over(mut under: WrittenBackend, mut over: WrittenBackend) -> WrittenBackend {
     if under.block.kind != over.block.kind {
         return over;

@@ -9,15 +9,15 @@ use super::files::Files;
 const LOCATIONS: [&str; 4] = [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS"];
 
 pub struct Codeowners {
-    /// What its patterns start from.
+    /// The directory that the patterns start from.
     top: PathBuf,
     globs: GlobSet,
-    /// One for each glob. A rule without an owner takes the ownership away.
+    /// The team of each glob. A rule without an owner takes the ownership away.
     teams: Vec<Option<String>>,
 }
 
 impl Codeowners {
-    /// The nearest one, from `directory` up to `boundary`. Fails with the reason why it cannot be read.
+    /// The nearest file, from `directory` up to `boundary`. The error says why it cannot be read.
     pub fn find(directory: &Path, boundary: &Path) -> Result<Option<Self>, String> {
         let tops = directory.ancestors().take_while(|top| top.starts_with(boundary));
         let mut places = tops.flat_map(|top| LOCATIONS.map(|location| (top, top.join(location))));

@@ -12,21 +12,21 @@ use crate::terraform::backend::StateSpec;
 use crate::terraform::backend::directory;
 
 pub struct FoundRoot {
-    /// Its path within the repository's folder.
+    /// The root's path within the repository's folder.
     pub name: String,
-    /// The addresses of its workspaces, or why they cannot be worked out.
+    /// The addresses of the root's workspaces, or why they cannot be worked out.
     pub states: Result<Vec<StateSpec>, String>,
     pub module: Arc<RootModule>,
-    /// It is another's module, so it counts only if it turns out to have a state of its own.
+    /// Another directory calls this one, which then counts only if it turns out to have a state of its own.
     pub is_called: bool,
-    /// Its block names one workspace of HCP Terraform, which then is no part of the state's name.
+    /// The backend block names one workspace of HCP Terraform, which then is no part of the state's name.
     pub has_one_workspace: bool,
-    /// Its files that cannot be read, which no state may come to report.
+    /// The root's files that cannot be read, which no state may come to report.
     pub gaps: Vec<Gap>,
     kind: RootKind,
-    /// What each of its states has in common. Labels still hold their placeholders.
+    /// The settings that all of the root's states share. Labels still hold their placeholders.
     common: StateSpec,
-    /// From CODEOWNERS, and from the pattern.
+    /// The team that CODEOWNERS gives.
     team: Option<String>,
     of_path: BTreeMap<String, String>,
 }
@@ -92,7 +92,7 @@ impl FoundRoot {
         self.kind == RootKind::HasBackend
     }
 
-    /// One of its addresses, with its directory, command, credential and labels.
+    /// One of the root's addresses, with the root's directory, command, credential and labels.
     pub fn describe(&self, address: &StateSpec, workspace: &str) -> StateSpec {
         let placeholders = self.module.placeholders.and_workspace(Some(workspace));
         let given = self.common.labels.iter();

@@ -37,7 +37,7 @@ impl TryFrom<String> for PathPattern {
 }
 
 impl PathPattern {
-    /// Empty if the path does not match.
+    /// A path that does not match has no labels.
     pub fn labels(&self, path: &str) -> BTreeMap<String, String> {
         let folders: Vec<&str> = path.split('/').filter(|folder| *folder != ".").collect();
         capture(&self.0, &folders).unwrap_or_default()
@@ -68,7 +68,7 @@ impl Placeholders {
         Self(self.0.clone().into_iter().chain(workspace).collect())
     }
 
-    /// Fails with the name of a placeholder that has no value. Braces around anything but a name stay.
+    /// The error is the name of a placeholder that has no value. Braces around anything but a name stay.
     pub fn fill<'a>(&self, template: &'a str) -> Result<String, &'a str> {
         let mut pieces = template.split('{');
         let mut filled = pieces.next().unwrap_or_default().to_owned();

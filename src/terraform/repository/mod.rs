@@ -40,13 +40,13 @@ const MOST_LEVELS_UP: usize = 4;
 
 pub struct Survey {
     pub checkout: Checkout,
-    /// In the order of their paths.
+    /// The roots, in the order of their paths.
     pub roots: Vec<FoundRoot>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
 }
 
-/// It blocks, and asks no backend. Fails only if the folder is not there.
+/// A survey blocks, and asks no backend. It fails only if the folder is not there.
 pub fn survey(spec: &RepoSpec, env: &Env, reader: &Reader) -> Result<Survey> {
     let advice = || format!("cannot read the repository {}: --repo and `path` take a folder", spec.path.display());
     let top = CheckoutPath::resolve(&spec.path).with_context(advice)?;
@@ -92,7 +92,7 @@ fn called(folders: &[Folder]) -> HashSet<&Path> {
     used.collect()
 }
 
-/// The roots under a folder by name, each in no known workspace. Those without a backend are among them.
+/// The roots under a folder by name, each in no known workspace. Roots without a backend are included.
 pub fn roots(spec: &RepoSpec, env: &Env, reader: &Reader) -> Result<Vec<(String, Root)>> {
     let found = survey(spec, env, reader)?.roots.into_iter();
     Ok(found.filter_map(|root| Some((root.name, root.module.root(None).ok()?))).collect())
@@ -107,7 +107,7 @@ pub fn module_at(directory: &Path, env: &Env, reader: &Reader) -> Option<RootMod
         (surveyor, folder)
     };
     let boundary = files::git_top(&top.real).unwrap_or_else(|| {
-        // The least that holds all it uses, so that files get short names.
+        // The boundary is the least directory that holds all that the root uses, so that files get short names.
         let widest = top.real.ancestors().take(MOST_LEVELS_UP + 1).last().unwrap_or(&top.real);
         let (surveyor, folder) = look(widest);
         let mut used = folder.module_directory.map(|source| surveyor.reach(&source)).unwrap_or_default();

@@ -9,9 +9,9 @@ use crate::terraform::configuration::{Configuration, Reader, Root};
 use crate::terraform::state::State;
 
 pub struct RootModule {
-    /// Canonical. For Terragrunt it is the unit's, and the module may be elsewhere.
+    /// The root's canonical directory. A Terragrunt unit's module may be elsewhere.
     pub directory: PathBuf,
-    /// Without its workspace and its variable files.
+    /// The root still lacks its workspace and its variable files.
     pub(super) root: Result<Root, Unread>,
     pub(super) var_files: Option<Vec<String>>,
     pub(super) placeholders: Placeholders,
@@ -51,7 +51,7 @@ impl RootModule {
         Ok(root)
     }
 
-    /// It blocks.
+    /// Reading blocks the thread.
     pub fn read(&self, reader: &Reader, workspace: Option<&str>, state: &State) -> Result<Configuration, Unread> {
         Ok(reader.read(&self.root(workspace)?, state))
     }

@@ -9,30 +9,30 @@ use serde_json::{Map, Value};
 use super::labels::PathPattern;
 use crate::input::NamedCredential;
 
-/// Not `Debug`: `backend_config` may hold a secret.
+/// The type is not `Debug`, since `backend_config` may hold a secret.
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RepoSpec {
     pub path: PathBuf,
-    /// What stands for `path` in printed commands.
+    /// The text that stands for `path` in printed commands.
     pub directory: Option<String>,
-    /// What stands for `terraform` in printed commands.
+    /// The text that stands for `terraform` in printed commands.
     pub command: Option<String>,
     #[serde(default)]
     pub labels: BTreeMap<String, String>,
-    /// Matched against a root's path. Its placeholders become labels.
+    /// The pattern is matched against a root's path, and its placeholders become labels.
     pub pattern: Option<PathPattern>,
-    /// On unless it is `false`.
+    /// CODEOWNERS is read unless this is `false`.
     pub codeowners: Option<bool>,
-    /// As `-backend-config=KEY=VALUE` gives them.
+    /// The settings of `-backend-config=KEY=VALUE`.
     #[serde(default)]
     pub backend_config: Map<String, Value>,
-    /// As `-backend-config=FILE` gives them, from each root.
+    /// The files of `-backend-config=FILE`, relative to each root.
     #[serde(default)]
     pub backend_config_files: Vec<String>,
     /// The blob service's own address, for the `azurerm` backend.
     pub endpoint: Option<String>,
-    /// As `-var-file` gives them, from each root.
+    /// The files of `-var-file`, relative to each root.
     pub var_files: Option<Vec<String>>,
     #[serde(default)]
     pub unknown_variables: Vec<String>,
@@ -43,7 +43,7 @@ pub struct RepoSpec {
     pub trust: Vec<String>,
     #[serde(rename = "credential")]
     pub credential_name: Option<toml::Spanned<String>>,
-    /// The one that `credential_name` names.
+    /// The credential that `credential_name` names.
     #[serde(skip)]
     pub credential: Option<NamedCredential>,
 }

@@ -30,12 +30,12 @@ pub struct Folder {
     pub directory: PathBuf,
     /// Where Terraform runs: for a Terragrunt unit that has run, in its cache.
     pub working: PathBuf,
-    /// Where `init` keeps its backend and what it fetched. `None` if that is a link out of the repository.
+    /// The directory where `init` keeps the backend and modules, or `None` if that is a link out of the repository.
     pub data: Option<PathBuf>,
     pub unit: Option<Unit>,
-    /// Where its module's files are.
+    /// The directory of the module's files.
     pub module_directory: Result<PathBuf, Unread>,
-    /// Of its module.
+    /// The outline of the module.
     pub outline: Arc<Outline>,
     pub first_file: Option<String>,
 }

@@ -8,7 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::files;
 use super::watch::{CheckoutPath, FileStamps};
 
-/// What tools fetch or keep.
+/// The folders in which tools keep what they fetch.
 const PASSED_OVER: [&str; 10] = [
     ".git",
     ".hg",
@@ -24,7 +24,7 @@ const PASSED_OVER: [&str; 10] = [
 
 /// A repository's folder as one scan saw it.
 pub struct Checkout {
-    /// As it was given.
+    /// The path as the user gave it.
     pub shown: String,
     pub(super) top: CheckoutPath,
     pub(super) directories: Vec<(PathBuf, u64)>,
@@ -75,7 +75,7 @@ impl Checkout {
     }
 }
 
-/// What `init` fetched into, where `TF_DATA_DIR` gave it another name.
+/// Whether `init` fetched into the directory, as when `TF_DATA_DIR` names it.
 fn is_data(directory: &Path) -> bool {
     directory.join("modules/modules.json").exists()
 }

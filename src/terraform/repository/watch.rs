@@ -49,7 +49,7 @@ impl CheckoutPath {
     }
 }
 
-/// All that one root's configuration is read from.
+/// Every file and directory that one root's configuration is read from.
 pub struct WatchedFiles {
     pub top: CheckoutPath,
     pub stamps: Vec<(PathBuf, u64)>,

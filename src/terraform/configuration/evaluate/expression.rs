@@ -64,7 +64,7 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
                     let index = usize::try_from(self.evaluate(index, scope)?.as_whole()?).ok();
                     index.and_then(|index| items.members.get(index)).cloned().ok_or(Stop::Error)?
                 }
-                // Beside a list, a set may have become one.
+                // A set may have been converted to a list, which has indexes.
                 (Access::Index(_), Value::Set(items)) if !items.members.is_empty() => return Err(Stop::Unknown),
                 (Access::Index(key), _) => {
                     let key = self.evaluate(key, scope)?.as_text()?;
@@ -177,7 +177,7 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
         Ok(value)
     }
 
-    /// `None` if it certainly fails.
+    /// The result is `None` if the expression certainly fails.
     fn attempt(&mut self, expression: &'a Expr, scope: &Scope<'a>) -> Outcome<Option<Value>> {
         let doubts = self.doubts;
         let outcome = self.evaluate(expression, scope).ok();

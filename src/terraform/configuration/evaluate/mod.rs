@@ -57,7 +57,8 @@ pub struct Evaluator<'a, D> {
     pub gaps: BTreeMap<Gap, Limit>,
 }
 
-/// A module instance or a Terragrunt file, and the names that `for`, `for_each`, `count` and `dynamic` have bound in it.
+/// A module instance or a Terragrunt file, and the names that `for`, `for_each`, `count` and `dynamic` have bound in
+/// it.
 #[derive(Clone, Default)]
 pub struct Scope<'a> {
     module: usize,
@@ -105,7 +106,7 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
         self.located(&attribute.source, |this| this.evaluate(&attribute.value, scope))
     }
 
-    /// Fails only with `Stop::Error`.
+    /// The only error is `Stop::Error`.
     pub fn evaluate(&mut self, expression: &'a Expr, scope: &Scope<'a>) -> Outcome {
         self.depth += 1;
         let outcome = match self.depth > REFERENCE_DEPTH {

@@ -40,8 +40,8 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
         })
     }
 
-    /// The instance with this key. Where the block's keys are unknown, it is assumed to exist, with an unknown
-    /// `each.value`.
+    /// The instance with this key. Where the block's keys are unknown, the instance is assumed to exist, with an
+    /// unknown `each.value`.
     pub fn assume(&mut self, block: &'a Block, at: usize, key: Option<&Key>) -> Option<Value> {
         let scope = Scope::of(at);
         let scope = match (self.instances(block, at), key) {

@@ -24,7 +24,7 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome<Option<Value>> {
         }
         ("merge", _) => {
             let maps = arguments.iter().filter(|map| !map.is_null()).map(Value::fields).collect::<Outcome<Vec<_>>>()?;
-            // Of nothing but nulls, the result depends on their types.
+            // A merge of nothing but nulls depends on their types.
             known(!maps.is_empty() || arguments.is_empty())?;
             let merged = Value::map(maps.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())))?;
             if !arguments.is_empty() && arguments.iter().all(Value::holds_text) { merged.typed(true) } else { merged }
@@ -111,7 +111,7 @@ fn known(is_known: bool) -> Outcome<()> {
     if is_known { Ok(()) } else { Err(Stop::Unknown) }
 }
 
-/// For the functions that refuse a set. One may have become a list unseen.
+/// Some functions refuse a set. The result is unknown, since the set may have been converted to a list.
 fn list(value: &Value) -> Outcome<&[Value]> {
     known(!matches!(value, Value::Set(_))).and(value.items())
 }
@@ -133,7 +133,7 @@ fn any(answers: impl Iterator<Item = Outcome<bool>>) -> Outcome<bool> {
 
 fn flatten(items: &[Value], into: &mut Vec<Value>) -> Outcome<()> {
     for item in items {
-        // What is unknown may be a list, and Terraform's handling of a null depends on its type.
+        // An unknown item may be a list, and Terraform's handling of a null depends on its type.
         known(!matches!(item, Value::Unknown | Value::Null))?;
         match item.items() {
             Ok(inner) => flatten(inner, into)?,

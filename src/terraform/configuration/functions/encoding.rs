@@ -33,7 +33,7 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome<Option<Value>> {
     check_length(text.len()).map(|()| Some(Value::text(text)))
 }
 
-/// As Go writes it, which is safe to put in HTML.
+/// The JSON is as Go writes it, with HTML's special characters escaped.
 pub fn json(value: &Value) -> Outcome<String> {
     let mut json = value.to_json()?;
     json.sort_all_objects();

@@ -15,17 +15,17 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome {
     families.iter().find_map(|family| family(name, arguments).transpose()).unwrap_or(Err(Stop::Unknown))
 }
 
-/// They give back a part of an argument, and look at no more than its top.
+/// These functions give back a part of an argument, and look at no more than its top.
 fn only_picks(name: &str) -> bool {
     matches!(name, "lookup" | "element" | "one" | "coalescelist" | "nonsensitive")
 }
 
-/// They look at their arguments' members, and not into them.
+/// These functions look at their arguments' members, and not into them.
 fn is_shallow(name: &str) -> bool {
     matches!(name, "merge" | "concat" | "keys" | "values" | "slice" | "reverse" | "length")
 }
 
-/// In evaluation steps.
+/// The cost in evaluation steps.
 pub fn cost(name: &str, arguments: &[Value]) -> usize {
     match (name, arguments) {
         ("length", [Value::List(_) | Value::Set(_) | Value::Map(_)]) => 0,
@@ -39,7 +39,7 @@ pub fn cost_of_result(name: &str, result: &Value) -> usize {
     if only_picks(name) || is_shallow(name) { 0 } else { result.weight() }
 }
 
-/// Whether it could fail on a part of an argument that is unknown.
+/// Whether the function could fail on a part of an argument that is unknown.
 pub fn may_hide_an_error(name: &str, arguments: &[Value]) -> bool {
     !only_picks(name) && !is_shallow(name) && !arguments.iter().all(Value::is_known)
 }

@@ -25,7 +25,7 @@ pub fn replace(text: &str, expression: &str, replacement: &str) -> Outcome {
     Ok(Value::text(regex.replace_all(text, replacement)))
 }
 
-/// In evaluation steps, beyond reading the arguments.
+/// The cost in evaluation steps, beyond reading the arguments.
 pub fn cost(name: &str, arguments: &[Value]) -> usize {
     let text = match (name, arguments) {
         ("regex" | "regexall", [_, text]) => text,

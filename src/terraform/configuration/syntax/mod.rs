@@ -1,4 +1,4 @@
-//! One small tree for HCL and its JSON form. It keeps lines, and drops comments and layout.
+//! One small tree for HCL and its JSON form. The tree keeps lines, and drops comments and layout.
 
 mod json;
 mod native;
@@ -24,7 +24,7 @@ pub struct Attribute {
     pub name: Text,
     pub source: Source,
     pub value: Expr,
-    /// As it is written, if it points at another resource.
+    /// The expression as it is written, if it points at another resource.
     pub pointer: Option<Box<str>>,
 }
 
@@ -59,7 +59,7 @@ pub enum Expr {
 pub enum Access {
     Name(Text),
     Index(Expr),
-    /// What is applied to each element.
+    /// The accesses that are applied to each element.
     Splat(Box<[Access]>),
 }
 
@@ -154,7 +154,7 @@ impl Expr {
         self.steps(|key| if let Self::Value(value) = key { Some(value.clone()) } else { None })
     }
 
-    /// Nothing but names and numbers, or short keys: its text can hold no secret.
+    /// A reference has only names, numbers and short keys, so its text can hold no secret.
     fn is_reference(&self) -> bool {
         let is_plain = |access: &Access| match access {
             Access::Index(index) => matches!(index, Self::Value(_)) || index.is_reference(),
@@ -167,7 +167,7 @@ impl Expr {
         }
     }
 
-    /// References, and what chooses between them. Any other literal could be a secret.
+    /// The expression has only references and what chooses between them. Any other literal could be a secret.
     fn only_refers(&self) -> bool {
         match self {
             Self::Value(value) => value.as_text().ok().is_none_or(|text| text.len() <= 1) || value.as_bool().is_ok(),

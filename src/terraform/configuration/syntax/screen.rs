@@ -1,4 +1,4 @@
-//! A pass over the text before hcl-edit sees it, for the three things that it does not do as Terraform does: it takes
+//! A pass over the text before parsing. hcl-edit differs from Terraform in three things: it takes
 //! quadratic time over an object's keys, it refuses a key that is written twice, and it wants some parts of a `for` on
 //! one line. No edit here moves a line.
 
@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use super::super::limit::{Limit, NESTING, OBJECT_KEYS};
 
-/// With its line.
+/// A limit, and the line that passes it.
 type Refusal = (Limit, usize);
 
 pub fn prepare(text: String) -> Result<String, Refusal> {
@@ -82,7 +82,7 @@ impl<'a> Screen<'a> {
         Ok(())
     }
 
-    /// Up to and including the bracket that closes it.
+    /// Reads code up to and including its closing bracket.
     fn code(&mut self, mut within: Within) -> Result<(), Limit> {
         let mut keys: HashMap<&str, usize> = HashMap::new();
         let (mut item, mut is_in_value, mut count, mut is_first) = (None, false, 0, true);

@@ -44,7 +44,7 @@ impl Repository {
         self.read_with(&[])
     }
 
-    /// With a state that has a resource group of each name, at its address.
+    /// The state has a resource group of each name, at its address.
     fn read_with(&self, groups: &[(&str, &str)]) -> Configuration {
         Reader::default().read(&self.root, &state_of(groups))
     }

@@ -61,7 +61,7 @@ impl Terragrunt<'_> {
                 let found = above.map(|above| above.join(arguments.first().unwrap_or(&UNIT))).find(|it| it.exists());
                 found.as_deref().and_then(text).or(arguments.get(1).map(|fallback| (*fallback).to_owned()))
             }
-            // These paths are this machine's, so its rules apply.
+            // These two follow this machine's rules for paths, as Terragrunt's do.
             ("basename", [path]) => text(Path::new(Path::new(path).file_name()?)),
             ("dirname", [path]) => text(Path::new(path).parent()?).filter(|parent| !parent.is_empty()),
             // A setting can end up in a message. The backend takes its secrets from the variables by itself.

@@ -29,12 +29,12 @@ const CANNOT_EVALUATE: &str = "its `remote_state` cannot be evaluated. Run `terr
                                or set `terragrunt_render = true` in the config's [[repo]]";
 
 pub struct Unit {
-    /// Fails with why it is not known.
+    /// The error says why the backend is not known.
     pub backend: Result<Option<WrittenBackend>, String>,
     pub source: ModuleSource,
     pub inputs: Inputs,
     pub includes: Vec<PathBuf>,
-    /// All that was read for it.
+    /// Every file that was read for the unit.
     pub files: Vec<PathBuf>,
     pub failure: Option<Gap>,
     /// A `generate` block adds resources to the module.
@@ -46,10 +46,10 @@ pub struct Unit {
 /// The files that Terragrunt merges into a unit.
 #[derive(Default)]
 struct Merged {
-    /// Their numbers in the evaluator. The weakest is first, and the unit's own is last.
+    /// The files' numbers in the evaluator. The weakest is first, and the unit's own is last.
     files: Vec<usize>,
     is_deep: bool,
-    /// Every one of them was read.
+    /// Every file was read.
     is_whole: bool,
 }
 
@@ -110,7 +110,7 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
 }
 
 impl Unit {
-    /// Not its inputs: they may be secrets, or the mock outputs of a dependency.
+    /// The rendered inputs are left out: they may be secrets, or the mock outputs of a dependency.
     fn take_rendered(&mut self, directory: &Path, rendered: anyhow::Result<Json>) {
         let rendered = match rendered {
             Ok(rendered) => rendered,

@@ -11,13 +11,13 @@ use crate::model::report::Gap;
 use crate::terraform::repository::files::{self, Files};
 use crate::terraform::repository::module::Unread;
 
-/// In the cache, a digest of the source's query, which holds its `ref` or `version`.
+/// This file in the cache has a digest of the source's query, which holds its `ref` or `version`.
 const VERSION_FILE: &str = ".terragrunt-source-version";
 
 pub enum ModuleSource {
     /// The unit's own directory.
     Own,
-    /// Canonical, if it exists.
+    /// The path is canonical if it exists.
     Local(PathBuf),
     Remote(String),
     Unknown,
