@@ -106,6 +106,9 @@ fn generated_code_is_read_whatever_its_white_space_and_its_unknown_parts() {
     let unit = generate(backend);
     assert_eq!(addresses(&unit).unwrap(), ["azurerm://a/c/k"]);
     assert!(unit.module.root(None).is_ok());
+    let by_local =
+        "locals {\r\ncode = <<EOF\r\nmodule \"m\" {}\r\nEOF\r\n}\r\ngenerate \"a\" { contents = local.code }";
+    assert!(found(&checkout(&[("terragrunt.hcl", by_local), ("main.tf", "")]), "")[0].module.root(None).is_err());
     for condition in ["true", "dependency.hub.outputs.is_locked"] {
         let unit = generate(&format!("%{{ if {condition} ~}}\nresource \"a\" \"b\" {{}}\n%{{ endif ~}}"));
         assert!(matches!(unit.module.root(None), Err(Unread::Note(note)) if note.contains("adds resources")));

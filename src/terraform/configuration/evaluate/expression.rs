@@ -12,6 +12,7 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
     pub(super) fn expression(&mut self, expression: &'a Expr, scope: &Scope<'a>) -> Outcome {
         match expression {
             Expr::Value(value) => Ok(value.clone()),
+            Expr::Inexact(inner) if self.ignores_white_space => self.evaluate(inner, scope),
             Expr::Inexact(_) => Err(Stop::Unknown),
             Expr::List(items) => Value::list(self.each(items, scope)?),
             Expr::Object(fields) => {

@@ -43,6 +43,8 @@ pub trait Dialect<'a>: Sized {
 
 pub struct Evaluator<'a, D> {
     pub dialect: D,
+    /// An `Expr::Inexact` is evaluated, for a caller to whom white space does not matter.
+    pub ignores_white_space: bool,
     /// The values of definitions, by instance and by place in memory, each with whether something sensitive went into
     /// it. An entry is `None` while it is being evaluated.
     memory: HashMap<(usize, usize), Option<(Value, bool)>>,
@@ -91,7 +93,7 @@ impl<'a> Scope<'a> {
 impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
     pub fn new(dialect: D) -> Self {
         let (memory, gaps) = Default::default();
-        Self { dialect, memory, secrets: 0, doubts: 0, steps: 0, depth: 0, at: None, gaps }
+        Self { dialect, ignores_white_space: false, memory, secrets: 0, doubts: 0, steps: 0, depth: 0, at: None, gaps }
     }
 
     /// A body as an object, with an object for each of its blocks.

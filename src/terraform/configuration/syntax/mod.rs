@@ -41,7 +41,7 @@ pub enum Expr {
     Object(Box<[(Expr, Expr)]>),
     /// A template: the texts of a list's elements, joined.
     Joined(Box<Expr>),
-    /// A heredoc whose white space may differ from Terraform's. Its value is unknown.
+    /// A heredoc whose white space may differ from Terraform's, so that its value is unknown.
     Inexact(Box<Expr>),
     Name(Text),
     Path(Box<Expr>, Box<[Access]>),

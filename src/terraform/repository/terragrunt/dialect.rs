@@ -76,8 +76,7 @@ impl<'a> Terragrunt<'a> {
 
 impl Parsed {
     fn read(files: &Files, path: &Path) -> Result<Self, Gap> {
-        // With CRLF line ends, the heredoc of a `generate` block would be unknown.
-        let text = files.text(path)?.replace("\r\n", "\n");
+        let text = files.text(path)?;
         let mut body = syntax::parse(&files.name(path), &text)?;
         let locals = body.blocks.extract_if(.., |block| &*block.kind == "locals").flat_map(|it| it.body.attributes);
         let locals = locals.map(|local| (local.name.clone(), local)).collect();

@@ -62,6 +62,8 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
         .unwrap_or_else(|| Inputs { unknown: vec!["*".to_owned()], ..Inputs::default() });
     evaluator.dialect.reads_environment = true;
     evaluator.dialect.configs.clear();
+    // Generated code means the same with any indent or line ends.
+    evaluator.ignores_white_space = true;
 
     let Merged { files, is_whole, .. } = Merged::open(&mut evaluator, name);
     let (mut generated, mut source) =
