@@ -6,13 +6,13 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::defaults::{forget, is_confirmed};
-use super::evaluate::{Arguments, Evaluator, ResourceInstance};
-use super::layout::{Expansions, Layout, is_azure};
+use super::evaluate::{Arguments, Evaluator, ResourceInstance, Terraform};
+use super::layout::{KnownKeys, Layout, is_azure};
 use super::limit::Limit;
 use super::syntax::Block;
-use super::tree::Node;
+use super::tree::ModuleNode;
 use super::value::Value;
-use super::variables::Settings;
+use super::variables::RootVariables;
 use super::{Configuration, Declared, Fate, moves};
 use crate::catalog::{Class, catalog};
 use crate::model::address::{Address, Key, Module, Step};
@@ -22,7 +22,7 @@ use crate::terraform::plan::Create;
 use crate::terraform::state::{Instance, State, Status, azapi};
 
 /// A state, under the addresses that the configuration gives its instances.
-pub struct Held<'a> {
+pub struct MovedState<'a> {
     state: &'a State,
     instances: HashMap<Address, &'a Instance>,
     ids: HashMap<Address, &'a str>,
@@ -37,37 +37,37 @@ pub struct Expanded {
 }
 
 /// Evaluates a root with and without the defaults of its variables. What only the first knows rests on a default.
-struct Expansion<'a> {
-    evaluator: Evaluator<'a>,
-    without_defaults: Evaluator<'a>,
+struct Expander<'a> {
+    evaluator: Evaluator<'a, Terraform<'a>>,
+    without_defaults: Evaluator<'a, Terraform<'a>>,
     /// For each module instance, its number in `without_defaults`, and whether it exists only by a default.
     twins: HashMap<Module, (usize, bool)>,
     /// The keys that `evaluator` knows. The configuration gets only those that need no default.
-    with_defaults: Expansions,
+    with_defaults: KnownKeys,
     has_hidden_inputs: bool,
-    held: &'a Held<'a>,
+    moved: &'a MovedState<'a>,
     expanded: Expanded,
 }
 
-impl<'a> Held<'a> {
+impl<'a> MovedState<'a> {
     pub fn of(state: &'a State, layout: &Layout) -> Self {
-        let mut held = Self { state, instances: HashMap::new(), ids: HashMap::new(), gaps: Vec::new() };
+        let mut moved = Self { state, instances: HashMap::new(), ids: HashMap::new(), gaps: Vec::new() };
         for instance in state.instances.iter().filter(|instance| instance.status != Status::Deposed) {
             match layout.destination(&instance.address) {
-                Ok(address) => drop(held.instances.insert(address, instance)),
-                Err(source) => held.gaps.push(Limit::Moves.at(source)),
+                Ok(address) => drop(moved.instances.insert(address, instance)),
+                Err(source) => moved.gaps.push(Limit::Moves.at(source)),
             }
         }
         let owners =
-            held.instances.iter().map(|(address, instance)| (address, *instance)).filter(|(_, it)| is_own_id(it));
+            moved.instances.iter().map(|(address, instance)| (address, *instance)).filter(|(_, it)| is_own_id(it));
         let all =
             owners.chain(state.lookups.iter().filter(|it| !is_hosted(it)).map(|lookup| (&lookup.address, lookup)));
-        held.ids = all.filter_map(|(address, it)| Some((address.clone(), it.id.as_ref()?.as_str()))).collect();
-        held
+        moved.ids = all.filter_map(|(address, it)| Some((address.clone(), it.id.as_ref()?.as_str()))).collect();
+        moved
     }
 }
 
-/// Other types have an ID of their own making, and `Instance::id` is their host's.
+/// A type that is not plain makes up its ID, and `Instance::id` is then its host's.
 fn is_own_id(instance: &Instance) -> bool {
     instance.terraform_type() == azapi::RESOURCE || instance.known_type().is_some_and(|it| it.class == Class::Plain)
 }
@@ -77,50 +77,57 @@ fn is_hosted(lookup: &Instance) -> bool {
 }
 
 impl Expanded {
-    pub fn of(root: &Node, layout: Arc<Layout>, settings: &Settings, workspace: Option<&str>, held: &Held) -> Self {
-        let evaluator = || Evaluator::new(root, settings, workspace, &held.ids);
+    pub fn of(
+        root: &ModuleNode,
+        layout: Arc<Layout>,
+        variables: &RootVariables,
+        workspace: Option<&str>,
+        moved: &MovedState,
+    ) -> Self {
+        let evaluator = || Evaluator::new(Terraform::new(root, variables, workspace, &moved.ids));
         let configuration = Configuration { layout, ..Default::default() };
-        let mut expansion = Expansion {
+        let mut expander = Expander {
             evaluator: evaluator(),
             without_defaults: evaluator(),
             twins: HashMap::from([(Module::default(), (0, false))]),
-            with_defaults: Expansions::default(),
-            has_hidden_inputs: settings.are_incomplete(&root.module),
-            held,
+            with_defaults: KnownKeys::default(),
+            has_hidden_inputs: variables.are_incomplete(&root.module),
+            moved,
             expanded: Self { configuration, contradicted: HashSet::new() },
         };
-        expansion.without_defaults.trusts_defaults = false;
+        expander.without_defaults.dialect.trusts_defaults = false;
         // Expanding a module adds those that it calls.
         let mut at = 0;
-        while at < expansion.evaluator.modules.len() && !expansion.evaluator.is_spent() {
-            expansion.module(at);
+        while at < expander.evaluator.dialect.modules.len() && !expander.evaluator.is_spent() {
+            expander.module(at);
             at += 1;
         }
-        let Expansion { mut evaluator, with_defaults, mut expanded, .. } = expansion;
+        let Expander { mut evaluator, with_defaults, mut expanded, .. } = expander;
         let configuration = &mut expanded.configuration;
-        let destroyed = held.instances.iter().filter(|(_, it)| {
+        let destroyed = moved.instances.iter().filter(|(_, it)| {
             matches!(configuration.layout.fate(&it.address, &with_defaults, &configuration.instances), Fate::Destroyed)
         });
         expanded.contradicted.extend(destroyed.map(|(address, _)| address.clone()));
         for block in root.module.refactorings.iter().filter(|block| &*block.kind == "import") {
             let imports = imports(&mut evaluator, block).into_iter();
-            let wanted = imports.filter(|(address, _)| !held.instances.contains_key(address));
+            let wanted = imports.filter(|(address, _)| !moved.instances.contains_key(address));
             configuration.imports.extend(wanted.map(|(address, id)| (address, id, block.source.clone())));
         }
         // A `moved` block that could not be read may bring such an instance to the address.
         let strays =
-            held.state.instances.iter().filter(|it| matches!(configuration.fate(&it.address), Fate::Unreadable));
+            moved.state.instances.iter().filter(|it| matches!(configuration.fate(&it.address), Fate::Unreadable));
         let strays: HashSet<&str> = strays.map(Instance::terraform_type).collect();
         configuration.creates.retain(|create| !strays.contains(create.terraform_type.as_str()));
         configuration.creates.sort_by_cached_key(|create| create.address.to_string());
-        configuration.gaps.extend(evaluator.gaps);
+        configuration.gaps.extend(evaluator.gaps.into_keys());
         expanded
     }
 }
 
-impl<'a> Expansion<'a> {
+impl<'a> Expander<'a> {
     fn module(&mut self, at: usize) {
-        let (module, address) = (&*self.evaluator.modules[at].node.module, self.evaluator.modules[at].address.clone());
+        let (module, address) =
+            (&*self.evaluator.dialect.modules[at].node.module, self.evaluator.dialect.modules[at].address.clone());
         let Some(&(twin, is_by_default)) = self.twins.get(&address).filter(|_| !module.is_in_doubt) else { return };
         for (name, call) in &module.calls {
             let keys: HashSet<_> = match self.evaluator.instances(call, at) {
@@ -137,7 +144,7 @@ impl<'a> Expansion<'a> {
                 }
             }
             if !needs_default {
-                self.expanded.configuration.expansions.calls.insert(path(None), keys.clone());
+                self.expanded.configuration.known_keys.calls.insert(path(None), keys.clone());
             }
             self.with_defaults.calls.insert(path(None), keys);
         }
@@ -152,7 +159,7 @@ impl<'a> Expansion<'a> {
             let needs_default = self.keys_need_a_default(&resource.block, twin);
             for instance in instances {
                 let Value::Resource(instance) = instance else { continue };
-                let ResourceInstance { address, block, scope } = self.evaluator.resources[instance].clone();
+                let ResourceInstance { address, block, scope } = self.evaluator.dialect.resources[instance].clone();
                 if self.evaluator.is_spent() {
                     return;
                 }
@@ -164,20 +171,21 @@ impl<'a> Expansion<'a> {
             }
             let block = self.evaluator.address_of(&resource.block, at);
             if !needs_default {
-                self.expanded.configuration.expansions.resources.insert(block.clone());
+                self.expanded.configuration.known_keys.resources.insert(block.clone());
             }
             self.with_defaults.resources.insert(block);
         }
     }
 
     fn keys_need_a_default(&mut self, block: &'a Block, twin: usize) -> bool {
-        self.evaluator.has_used_a_default && matches!(self.without_defaults.instances(block, twin), Value::Unknown)
+        self.evaluator.dialect.has_used_a_default
+            && matches!(self.without_defaults.instances(block, twin), Value::Unknown)
     }
 
     fn unknown_without_defaults(&mut self, block: &'a Block, twin: usize, key: Option<&Key>) -> Vec<Vec<String>> {
-        let twin = self.evaluator.has_used_a_default.then(|| self.without_defaults.assume(block, twin, key));
+        let twin = self.evaluator.dialect.has_used_a_default.then(|| self.without_defaults.assume(block, twin, key));
         let Some(Some(Value::Resource(twin))) = twin else { return Vec::new() };
-        let scope = self.without_defaults.resources[twin].scope.clone();
+        let scope = self.without_defaults.dialect.resources[twin].scope.clone();
         self.without_defaults.arguments(&block.body, &scope).unknown.into_keys().collect()
     }
 
@@ -191,7 +199,7 @@ impl<'a> Expansion<'a> {
         let Arguments { values, mut unknown } = arguments;
         let Expanded { configuration, contradicted } = &mut self.expanded;
         let Some(declaration) = configuration.layout.declaration(&address.block).cloned() else { return };
-        let (instance, terraform_type) = (self.held.instances.get(&address), &address.block.terraform_type);
+        let (instance, terraform_type) = (self.moved.instances.get(&address), &address.block.terraform_type);
         match instance {
             None => configuration.creates.extend(Create::declared(&address, &values)),
             Some(instance) => {
@@ -251,7 +259,7 @@ fn reduce(terraform_type: &str, values: Json) -> Projection {
     Projection::of(&kept)
 }
 
-fn imports<'a>(evaluator: &mut Evaluator<'a>, block: &'a Block) -> Vec<(Address, String)> {
+fn imports<'a>(evaluator: &mut Evaluator<'a, Terraform<'a>>, block: &'a Block) -> Vec<(Address, String)> {
     let scopes = evaluator.scopes(block);
     let import = |scope| {
         let steps = block.body.value("to")?.steps(|key| evaluator.evaluate(key, &scope).ok())?;

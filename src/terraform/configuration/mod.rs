@@ -4,22 +4,22 @@ mod cast;
 mod declaration;
 mod declared;
 mod defaults;
-mod evaluate;
+pub(super) mod evaluate;
 mod expand;
-mod files;
+pub(super) mod files;
 mod functions;
 mod layout;
-mod limit;
+pub(super) mod limit;
 mod manifest;
 mod module;
 mod moves;
 mod outline;
-mod syntax;
+pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod types;
-mod value;
+pub(super) mod value;
 mod variables;
 
 use std::path::{Path, PathBuf};
@@ -29,38 +29,38 @@ use serde_json::{Map, Value};
 
 pub use declared::{Argument, Configuration, Declaration, Declared, Fate, Ignores, Origin};
 
-use self::expand::{Expanded, Held};
+use self::expand::{Expanded, MovedState};
 use self::files::Files;
 use self::layout::Layout;
-use self::tree::{Cache, Tree};
-use self::variables::Settings;
+use self::tree::{ModuleCache, ModuleTree};
+use self::variables::RootVariables;
 use crate::model::report::Gap;
 use crate::terraform::state::State;
 
 /// A root module in one workspace.
 #[derive(Clone, Default)]
 pub struct Root {
-    /// Canonical. Files are named from here, and none outside it is read.
+    /// Files are named from this canonical directory, and none outside it is read.
     pub boundary: PathBuf,
-    /// Canonical. Where the root module's files are.
+    /// The canonical directory of the root module's files.
     pub directory: PathBuf,
     /// Where `init` keeps what it fetched: `.terraform`, as a rule.
     pub data_directory: PathBuf,
-    /// `None` if it is not known.
+    /// `None` if the workspace is not known.
     pub workspace: Option<String>,
     pub inputs: Inputs,
 }
 
 /// What is known of how the root module's variables are set, besides its own `terraform.tfvars` and `*.auto.tfvars`.
-/// Not `Debug`: a value may be a secret.
+/// The type is not `Debug`, since a value may be a secret.
 #[derive(Clone, Default)]
 pub struct Inputs {
-    /// As `-var-file` gives them, in order. `None` if nobody said which: then a variable that any other `.tfvars` file
-    /// of the root sets is unknown.
+    /// The files of `-var-file`, in order. `None` means that nobody said which: then a variable that any other
+    /// `.tfvars` file of the root sets is unknown.
     pub files: Option<Vec<PathBuf>>,
-    /// As `TF_VAR_*` gives them, so they outrank only defaults. Terragrunt's `inputs` are these.
+    /// The values of `TF_VAR_*`, which outrank only defaults. Terragrunt's `inputs` are these.
     pub values: Map<String, Value>,
-    /// Globs on the names of variables that are set where azdrift cannot see. They are unknown, whatever sets them here.
+    /// Globs on the names of variables that are set where azdrift cannot see. Such a variable is always unknown.
     pub unknown: Vec<String>,
 }
 
@@ -79,10 +79,10 @@ pub struct Outline {
     pub gaps: Vec<Gap>,
 }
 
-/// Reads the configurations of one scan. It may be shared between threads.
+/// Reads the configurations of one scan. Threads may share a reader.
 #[derive(Default)]
 pub struct Reader {
-    modules: Cache,
+    modules: ModuleCache,
 }
 
 impl Reader {
@@ -93,21 +93,21 @@ impl Reader {
         })
     }
 
-    /// `state` gives the IDs that references to other resources stand for. It blocks, and never fails: what cannot be
-    /// read is a gap in the result.
+    /// `state` gives the IDs that references to other resources stand for. The call blocks, and never fails: what
+    /// cannot be read is a gap in the result.
     pub fn read(&self, root: &Root, state: &State) -> Configuration {
         limit::on_a_deep_stack(|| self.evaluate(root, state))
             .unwrap_or_else(|error| Configuration::unread(no_thread(&root.boundary, &root.directory, &error)))
     }
 
     fn evaluate(&self, root: &Root, state: &State) -> Configuration {
-        let Tree { root: node, mut gaps, mut notes } = Tree::read(root, &self.modules);
+        let ModuleTree { root: node, mut gaps, mut notes } = ModuleTree::read(root, &self.modules);
         let layout = Arc::new(Layout::of(&node, state));
-        let held = Held::of(state, &layout);
-        let expand = |settings| Expanded::of(&node, layout.clone(), &settings, root.workspace.as_deref(), &held);
-        let mut expanded = expand(Settings::read(root, &node.module, &mut gaps));
+        let moved = MovedState::of(state, &layout);
+        let expand = |variables| Expanded::of(&node, layout.clone(), &variables, root.workspace.as_deref(), &moved);
+        let mut expanded = expand(RootVariables::read(root, &node.module, &mut gaps));
         if root.inputs.files.is_none() && !node.module.variables.is_empty() && !expanded.contradicted.is_empty() {
-            let blind = expand(Settings::all_unknown(&node.module));
+            let blind = expand(RootVariables::all_unknown(&node.module));
             if !expanded.contradicted.is_subset(&blind.contradicted) {
                 gaps.append(&mut expanded.configuration.gaps);
                 expanded = blind;
@@ -118,7 +118,7 @@ impl Reader {
                 ));
             }
         }
-        gaps.extend(held.gaps.into_iter().chain(expanded.configuration.gaps));
+        gaps.extend(moved.gaps.into_iter().chain(expanded.configuration.gaps));
         gaps.sort();
         gaps.dedup();
         Configuration { gaps, notes, ..expanded.configuration }

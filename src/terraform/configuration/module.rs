@@ -15,34 +15,34 @@ use crate::model::report::{Gap, Source};
 pub type Named<T> = BTreeMap<Text, T>;
 
 #[derive(Default)]
-pub struct Module {
+pub struct ModuleCode {
     pub variables: Named<Block>,
     pub locals: Named<Attribute>,
     pub outputs: Named<Block>,
     pub calls: Named<Block>,
-    /// By type, then by name.
+    /// The `resource` blocks, by type and then by name.
     pub resources: Named<Named<Resource>>,
-    pub lookups: Named<Named<Resource>>,
+    pub data_sources: Named<Named<Resource>>,
     /// `moved`, `import` and `removed` blocks.
     pub refactorings: Vec<Block>,
-    /// Or the `cloud` block.
+    /// The `backend` or `cloud` block.
     pub backend: Option<Block>,
     pub configures_a_provider: bool,
     pub gaps: Vec<Gap>,
-    /// What could not be read may change any block that could.
+    /// Something that could not be read may change any of the module's blocks.
     pub is_in_doubt: bool,
-    /// Of its files.
+    /// The size of the module's files.
     pub bytes: usize,
     pub has_files: bool,
 }
 
 pub struct Resource {
     pub block: Block,
-    /// Shared by all calls of a local module.
+    /// All calls of a local module share the declaration.
     pub declaration: OnceLock<Arc<Declaration>>,
 }
 
-impl Module {
+impl ModuleCode {
     pub fn read(files: &Files, directory: &Path) -> Self {
         let mut module = Self::default();
         let names = files.list(directory).map_err(|gap| module.gaps.push(gap)).unwrap_or_default();
@@ -83,7 +83,7 @@ impl Module {
             ("output", [name]) => place(self.outputs.entry(name.clone()), block, is_override),
             ("module", [name]) => place(self.calls.entry(name.clone()), block, is_override),
             (kind @ ("resource" | "data"), [terraform_type, name]) => {
-                let types = if kind == "data" { &mut self.lookups } else { &mut self.resources };
+                let types = if kind == "data" { &mut self.data_sources } else { &mut self.resources };
                 place(types.entry(terraform_type.clone()).or_default().entry(name.clone()), block, is_override)
             }
             ("variable" | "output" | "module" | "resource" | "data", _) => {
@@ -137,7 +137,7 @@ impl AsMut<Body> for Block {
     }
 }
 
-/// False if the name is declared twice.
+/// The result is false if the name is declared twice.
 fn place<T: From<Block> + AsMut<Body>>(entry: Entry<Text, T>, block: Block, is_override: bool) -> bool {
     match (entry, is_override) {
         (Entry::Vacant(entry), false) => drop(entry.insert(block.into())),

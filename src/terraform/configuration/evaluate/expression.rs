@@ -6,12 +6,14 @@ use super::super::functions;
 use super::super::syntax::{Access, BinaryOperator, Expr, For, UnaryOperator};
 use super::super::types::unify;
 use super::super::value::{Fields, Outcome, Stop, Text, Value, check_length};
-use super::{Evaluator, Scope, operator};
+use super::{Dialect, Evaluator, Scope, operator};
 
-impl<'a> Evaluator<'a> {
+impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
     pub(super) fn expression(&mut self, expression: &'a Expr, scope: &Scope<'a>) -> Outcome {
         match expression {
             Expr::Value(value) => Ok(value.clone()),
+            Expr::Inexact(inner) if self.ignores_white_space => self.evaluate(inner, scope),
+            Expr::Inexact(_) => Err(Stop::Unknown),
             Expr::List(items) => Value::list(self.each(items, scope)?),
             Expr::Object(fields) => {
                 let mut members = Fields::new();
@@ -29,7 +31,7 @@ impl<'a> Evaluator<'a> {
             Expr::Name(name) => scope.get(name).cloned().ok_or(Stop::Unknown),
             Expr::Path(first, accesses) => {
                 let (value, rest) = match &**first {
-                    Expr::Name(name) if scope.get(name).is_none() => self.reference(name, accesses, scope.module)?,
+                    Expr::Name(name) if scope.get(name).is_none() => D::reference(self, name, accesses, scope.module)?,
                     other => (self.evaluate(other, scope)?, &**accesses),
                 };
                 self.traverse(value, rest, scope)
@@ -58,16 +60,16 @@ impl<'a> Evaluator<'a> {
         for access in accesses {
             value = match (access, &value) {
                 (_, Value::Unknown) => return Err(Stop::Unknown),
-                (Access::Name(name), _) => self.member(&value, name)?,
+                (Access::Name(name), _) => D::member(self, &value, name)?,
                 (Access::Index(index), Value::List(items)) => {
                     let index = usize::try_from(self.evaluate(index, scope)?.as_whole()?).ok();
                     index.and_then(|index| items.members.get(index)).cloned().ok_or(Stop::Error)?
                 }
-                // Beside a list, a set may have become one.
+                // A set may have been converted to a list, which has indexes.
                 (Access::Index(_), Value::Set(items)) if !items.members.is_empty() => return Err(Stop::Unknown),
                 (Access::Index(key), _) => {
                     let key = self.evaluate(key, scope)?.as_text()?;
-                    self.member(&value, &key)?
+                    D::member(self, &value, &key)?
                 }
                 // A null list is an error, and any other null is an empty list.
                 (Access::Splat(_), Value::Null) => {
@@ -164,7 +166,10 @@ impl<'a> Evaluator<'a> {
             values.extend_from_slice(last.items()?);
         }
         if let ("lookup", [instance @ (Value::Resource(_) | Value::Module(_)), key, ..]) = (name, &values[..]) {
-            return self.member(instance, &key.as_text()?);
+            return D::member(self, instance, &key.as_text()?);
+        }
+        if let Some(value) = D::call(self, name, &values, scope.module)? {
+            return Ok(value);
         }
         self.spend(functions::cost(name, &values))?;
         self.doubts += usize::from(functions::may_hide_an_error(name, &values));
@@ -173,7 +178,7 @@ impl<'a> Evaluator<'a> {
         Ok(value)
     }
 
-    /// `None` if it certainly fails.
+    /// The result is `None` if the expression certainly fails.
     fn attempt(&mut self, expression: &'a Expr, scope: &Scope<'a>) -> Outcome<Option<Value>> {
         let doubts = self.doubts;
         let outcome = self.evaluate(expression, scope).ok();

@@ -1,4 +1,4 @@
-//! One small tree for HCL and its JSON form. It keeps lines, and drops comments and layout.
+//! One small tree for HCL and its JSON form. The tree keeps lines, and drops comments and layout.
 
 mod json;
 mod native;
@@ -24,7 +24,7 @@ pub struct Attribute {
     pub name: Text,
     pub source: Source,
     pub value: Expr,
-    /// As it is written, if it points at another resource.
+    /// The expression as it is written, if it points at another resource.
     pub pointer: Option<Box<str>>,
 }
 
@@ -41,6 +41,8 @@ pub enum Expr {
     Object(Box<[(Expr, Expr)]>),
     /// A template: the texts of a list's elements, joined.
     Joined(Box<Expr>),
+    /// A heredoc whose white space may differ from Terraform's, so that its value is unknown.
+    Inexact(Box<Expr>),
     Name(Text),
     Path(Box<Expr>, Box<[Access]>),
     Call {
@@ -57,7 +59,7 @@ pub enum Expr {
 pub enum Access {
     Name(Text),
     Index(Expr),
-    /// What is applied to each element.
+    /// The accesses that are applied to each element.
     Splat(Box<[Access]>),
 }
 
@@ -81,11 +83,15 @@ impl Body {
     }
 
     pub fn block(&self, kind: &str) -> Option<&Block> {
-        self.blocks.iter().find(|block| &*block.kind == kind)
+        self.blocks_of(kind).next()
+    }
+
+    pub fn blocks_of(&self, kind: &str) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(move |block| &*block.kind == kind)
     }
 
     /// Whether a switch is written, and is not plainly `usual`.
-    pub fn departs(&self, name: &str, usual: bool) -> bool {
+    pub fn may_differ_from(&self, name: &str, usual: bool) -> bool {
         self.value(name).is_some_and(|value| !matches!(value, Expr::Value(value) if value.as_bool() == Ok(usual)))
     }
 }
@@ -116,7 +122,7 @@ impl Expr {
             Self::Value(_) => true,
             Self::List(items) => items.iter().all(Self::is_literal),
             Self::Object(fields) => fields.iter().all(|(key, value)| key.is_literal() && value.is_literal()),
-            Self::Joined(inner) | Self::Unary(_, inner) => inner.is_literal(),
+            Self::Joined(inner) | Self::Inexact(inner) | Self::Unary(_, inner) => inner.is_literal(),
             _ => false,
         }
     }
@@ -148,7 +154,7 @@ impl Expr {
         self.steps(|key| if let Self::Value(value) = key { Some(value.clone()) } else { None })
     }
 
-    /// Nothing but names and numbers, or short keys: its text can hold no secret.
+    /// A reference has only names, numbers and short keys, so its text can hold no secret.
     fn is_reference(&self) -> bool {
         let is_plain = |access: &Access| match access {
             Access::Index(index) => matches!(index, Self::Value(_)) || index.is_reference(),
@@ -161,7 +167,7 @@ impl Expr {
         }
     }
 
-    /// References, and what chooses between them. Any other literal could be a secret.
+    /// The expression has only references and what chooses between them. Any other literal could be a secret.
     fn only_refers(&self) -> bool {
         match self {
             Self::Value(value) => value.as_text().ok().is_none_or(|text| text.len() <= 1) || value.as_bool().is_ok(),
@@ -198,5 +204,6 @@ impl Lines {
 
 /// The parser's own words are left out, since they may quote the file.
 fn unparsed(source: &Source) -> Gap {
-    Gap::new(&*source.file, format!("{source} does not parse. Run `terraform validate` to see why, and mend it"))
+    let check = if source.file.ends_with(".hcl") { "terragrunt hcl validate" } else { "terraform validate" };
+    Gap::new(&*source.file, format!("{source} does not parse. Run `{check}` to see why, and mend it"))
 }
