@@ -2,9 +2,9 @@
 
 use anyhow::{Result, bail};
 
+use crate::compare::plan::Plan;
 use crate::input::Env;
 use crate::terraform::configuration::{Configuration, Fate, Reader};
-use crate::terraform::plan::Plan;
 use crate::terraform::repository::{self, RepoSpec};
 use crate::terraform::state::State;
 

@@ -1,6 +1,10 @@
-//! Compares attributes in a state with an ARM body, by meaning.
+//! When two values differ in meaning. This file compares the attributes in a state with an ARM body.
 
+pub mod azapi;
 mod blocks;
+#[cfg(test)]
+mod fuzz;
+pub mod plan;
 #[cfg(test)]
 mod refresh_tests;
 mod shown;

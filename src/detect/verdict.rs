@@ -5,6 +5,7 @@ use chrono::{DateTime, Utc};
 use super::exposure::Exposure;
 use super::{Holdings, Move, Trouble};
 use crate::catalog::Trip;
+use crate::compare::plan::{Harm, Inline, Judgement};
 use crate::estate::{Expected, Owner};
 use crate::model::address::Address;
 use crate::model::attribute::AttributePath;
@@ -12,7 +13,6 @@ use crate::model::lock::Lock;
 use crate::model::report::{Change, Confidence, Facts, Finding, Kind, Source, StateSummary};
 use crate::model::resource_id::ResourceId;
 use crate::terraform::configuration::Fate;
-use crate::terraform::plan::{Harm, Inline, Judgement};
 use crate::terraform::state::Status;
 
 pub struct Verdict<'a> {

@@ -15,11 +15,11 @@ use expected::Expectations;
 pub use expected::Expected;
 
 use crate::catalog::catalog;
+use crate::compare::plan::Plan;
 use crate::model::lock::LockStatus;
 use crate::model::report::StateSummary;
 use crate::model::resource_id::ResourceId;
 use crate::terraform::configuration::Configuration;
-use crate::terraform::plan::Plan;
 use crate::terraform::state::{Instance, State, Status};
 
 pub struct ScannedState {

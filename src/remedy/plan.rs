@@ -2,6 +2,7 @@
 
 use super::code::prose;
 use super::{Code, Terraform, Words, name};
+use crate::compare::plan::{Besides, Cause, Contest, Harm, Inline, Judgement, Outcome, TAINTED};
 use crate::detect::Subject;
 use crate::estate::Owner;
 use crate::model::projection::is_empty;
@@ -9,7 +10,7 @@ use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
 use crate::model::secrets::HIDDEN;
 use crate::model::words;
-use crate::terraform::plan::{Action, Besides, Cause, Contest, Harm, Inline, Judgement, Outcome, TAINTED};
+use crate::terraform::plan::Action;
 
 /// How many names a sentence lists.
 const LISTED: usize = 5;

@@ -94,7 +94,7 @@ fn judge_as(terraform_type: &str, rng: &mut Rng, mut change: Value) -> Finding {
     }
     entry["change"] = change;
     let plan = json!({"format_version": "1.2", "resource_changes": [entry]}).to_string();
-    let plan = crate::terraform::plan::read(plan.as_bytes()).unwrap();
+    let plan = crate::compare::plan::read(plan.as_bytes()).unwrap();
     super::findings(&Triage::of_one_plan(plan_verdicts(&plan, "default", None)).rulings, DateTime::UNIX_EPOCH).remove(0)
 }
 

@@ -1,9 +1,7 @@
-//! Backends, states, plans and configurations, as typed values. Secrets stop here.
+//! Backends, states, plans and configurations, as typed values. Secrets stop here, and a plan's in `compare`.
 
 pub mod backend;
 pub mod configuration;
-#[cfg(test)]
-mod fuzz;
 pub mod plan;
 pub mod repository;
 pub mod state;

@@ -6,11 +6,11 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::{Applies, Policy, Quieter, Traits, Triage, may_quiet};
+use crate::compare::plan::Plan;
 use crate::detect::{Recheck, Verdict, WantedBy};
 use crate::estate::Estate;
 use crate::model::record::{Doubt, Ledger, Memory, Record};
 use crate::model::report::{Change, EXPOSED, Finding, Severity, Status};
-use crate::terraform::plan::Plan;
 
 /// What a scan knows, besides the findings that it reports.
 pub struct Scan<'a> {

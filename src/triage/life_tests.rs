@@ -7,11 +7,11 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::json;
 
 use super::{Applies, Policy, Triage, life};
+use crate::compare::plan;
 use crate::detect::{Ground, Recheck, Subject, Verdict};
 use crate::estate::{Estate, ScannedState};
 use crate::model::record::{Ledger, Record};
 use crate::model::report::{Acknowledgement, Change, Finding, Kind, Severity, sample_finding};
-use crate::terraform::plan;
 
 #[derive(Default)]
 struct Book {

@@ -1,10 +1,11 @@
 //! How severe each verdict is, unless a rule says otherwise.
 
 use crate::catalog::{Trip, catalog};
+use crate::compare::plan::{Harm, Outcome};
 use crate::detect::{Ground, Standing, Verdict};
 use crate::model::report::Change;
 use crate::model::report::Severity::{self, Critical, Info, Warning};
-use crate::terraform::plan::{Action, Harm, Outcome};
+use crate::terraform::plan::Action;
 
 pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
     let is_a_link = || verdict.subject.id.as_ref().is_some_and(|id| catalog().belongs_to_target(id));

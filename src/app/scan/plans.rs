@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use crate::compare::plan::{self, Plan};
 use crate::estate::ScannedState;
 use crate::input;
 use crate::model::record::Memory;
 use crate::model::report::{Gap, StateSummary};
 use crate::model::words::instant;
-use crate::terraform::plan::{self, Plan};
 use crate::triage::life;
 
 /// Terraform dates its plans since 1.5. Before that, the file's own time is all there is.

@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::{Case, Subject, readings};
 use crate::azure::inventory::{Answer, Need, Resource};
+use crate::compare::azapi::{Comparer, Rules};
 use crate::estate::Owner;
-use crate::model::body::{BODY, Comparer, Rules};
+use crate::model::body::BODY;
 use crate::model::report::{Change, Finding, Kind};
 use crate::model::resource_id::ResourceId;
 use crate::reads::azapi::{first_read, is_compared, needs_an_answer, version};

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use crate::compare::plan::{Harm, Inline, inline_rule};
 use crate::detect::azapi::overlap::{self, Overlap};
 use crate::detect::code::inline::Written;
 use crate::detect::managed::Managed;
@@ -12,7 +13,6 @@ use crate::estate::Owner;
 use crate::model::projection::{select, text_at};
 use crate::reads::{Pending, Unknown};
 use crate::terraform::configuration::{Fate, Ignores};
-use crate::terraform::plan::{Harm, Inline, inline_rule};
 use crate::terraform::state::Status;
 
 pub(super) fn rivals<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) -> Answer<'a> {

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
+use crate::compare::plan::{Judgement, Plan};
 use crate::detect::{Case, Ground, Subject, Verdict};
 use crate::estate::ScannedState;
 use crate::model::report::{Finding, Kind, StateSummary};
 use crate::model::resource_id::ResourceId;
 use crate::reads::Wanted;
-use crate::terraform::plan::{Judgement, Plan};
 
 /// `state` is the one that the plan belongs to, where that is known.
 pub fn verdicts<'a>(plan: &'a Plan, estate: &str, state: Option<&'a StateSummary>) -> Vec<Verdict<'a>> {

@@ -1,60 +1,17 @@
-//! What a Terraform plan really changes: the output of `terraform show -json`, read offline.
+//! Parses the output of `terraform show -json`. `compare::plan` takes the secrets out, and drops the rest.
 
-mod azapi;
-mod diff;
 mod document;
-mod inline;
-mod judge;
-mod marks;
-mod rules;
+pub mod marks;
 mod side;
 mod transition;
 
-use std::collections::{BTreeMap, HashSet};
-use std::io::Read;
+use std::collections::BTreeMap;
 
-use anyhow::Result;
-use chrono::{DateTime, Utc};
 use serde_json::{Map, Value};
 
 use crate::model::address::Address;
-use crate::model::report::{Change, Destroy, Finding, Kind};
-use crate::model::resource_id::ResourceId;
-pub use document::Action;
-use document::{Document, Entry, Unfolded};
-pub use inline::{Contest, Harm};
-pub use judge::{Cause, Judgement, Outcome, TAINTED};
-use judge::{Judge, is_judged};
-pub use rules::Inline;
-
-/// It holds no secret.
-#[derive(Debug)]
-pub struct Plan {
-    pub creates: Vec<Create>,
-    destroys: Vec<Destroy>,
-    /// The managed resources in its prior state or its changes.
-    pub resources: Vec<ResourceId>,
-    /// Terraform failed while planning, so changes may be missing.
-    pub is_incomplete: bool,
-    pub besides: Besides,
-    pub made_at: Option<DateTime<Utc>>,
-    is_refresh_only: bool,
-    /// The addresses that a targeted or refresh-only plan did not compare with the configuration.
-    skipped: HashSet<String>,
-    pub judgements: Vec<Judgement>,
-}
-
-/// What a plan does besides the changes that get a verdict, in resources.
-#[derive(Debug)]
-pub struct Besides {
-    pub creates: usize,
-    pub imports: usize,
-    pub moves: usize,
-    pub forgets: usize,
-    pub of_other_providers: usize,
-    /// It has targets, or defers changes.
-    pub is_partial: bool,
-}
+pub use document::{Action, Document, Entry, Expressions, Unfolded};
+pub use side::Side;
 
 /// A new `azurerm_*` or `azapi_resource` instance, which replaces none.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,108 +23,8 @@ pub struct Create {
     pub places: BTreeMap<String, String>,
 }
 
-pub fn read(bytes: impl Read) -> Result<Plan> {
-    read_within(bytes, crate::input::MOST_BYTES)
-}
-
-/// The limit counts unpacked bytes.
-pub fn read_within(bytes: impl Read, most_bytes: u64) -> Result<Plan> {
-    let document = Document::read(bytes, most_bytes)?;
-    let judge = Judge::of(&document);
-    let creates = document.changes().filter(|entry| entry.action() == Action::Create);
-    Ok(Plan {
-        creates: creates.filter_map(|entry| Create::of(&entry.unfold())).collect(),
-        destroys: document.changes().filter_map(destroy).collect(),
-        resources: judge.resources(),
-        is_incomplete: document.errored,
-        besides: besides(&document),
-        made_at: document.timestamp.as_deref().and_then(|time| time.parse().ok()),
-        is_refresh_only: document.is_refresh_only(),
-        skipped: skipped(&document),
-        judgements: judge.judgements(),
-    })
-}
-
-fn destroy(entry: &Entry) -> Option<Destroy> {
-    entry.does("delete").then(|| Destroy {
-        state: None,
-        address: entry.address.to_string(),
-        replaced: entry.does("create"),
-        deposed: entry.deposed.clone(),
-    })
-}
-
-/// The block in which this type declares children that a standalone resource can have too.
-pub fn inline_rule(terraform_type: &str) -> Option<&'static Inline> {
-    rules::rules().inline(terraform_type)
-}
-
-fn besides(document: &Document) -> Besides {
-    let count = |is: fn(&Entry) -> bool| document.changes().filter(|entry| is(entry)).count();
-    Besides {
-        creates: count(|it| it.action() == Action::Create),
-        imports: count(|it| it.change.is_importing),
-        moves: count(|it| it.previous_address.is_some()),
-        forgets: count(|it| it.action() == Action::Forget),
-        of_other_providers: count(|it| is_judged(it) && !it.is_azure()),
-        is_partial: document.is_partial(),
-    }
-}
-
-fn skipped(document: &Document) -> HashSet<String> {
-    if !document.is_partial() && !document.is_refresh_only() {
-        return HashSet::new();
-    }
-    let planned: HashSet<&Address> = document.changes().map(|entry| &entry.address).collect();
-    let stored = document.stored().into_iter().filter_map(|stored| stored.address.as_ref());
-    stored.filter(|address| !planned.contains(address)).map(ToString::to_string).collect()
-}
-
-impl Plan {
-    /// Its deletions and replacements, as those of this state.
-    pub fn destroys_in(&self, state: Option<&str>) -> Vec<Destroy> {
-        self.destroys.iter().map(|it| Destroy { state: state.map(str::to_owned), ..it.clone() }).collect()
-    }
-
-    /// Whether it would give an earlier plan's finding again, were that still true.
-    pub fn covers(&self, finding: &Finding) -> bool {
-        let is_skipped = finding.address.as_ref().is_some_and(|address| self.skipped.contains(address));
-        let is_drift = matches!(finding.kind, Kind::Changed | Kind::Missing);
-        !self.is_incomplete && (!is_skipped || self.is_refresh_only && is_drift)
-    }
-
-    /// Whether it compared the finding's resource with the configuration after the finding arose, and leaves the
-    /// finding's attributes as they are.
-    pub fn agrees_with(&self, finding: &Finding) -> bool {
-        let is_skipped = finding.address.as_ref().is_none_or(|address| self.skipped.contains(address));
-        let is_named = |change: &Change| finding.changes.iter().any(|it| it.attribute.top() == change.attribute.top());
-        self.made_at.is_some_and(|made_at| made_at.timestamp() >= finding.first_seen.timestamp())
-            && !(self.is_incomplete || self.is_refresh_only || is_skipped)
-            && finding.resource().is_some_and(|id| {
-                let mut own =
-                    self.judgements.iter().filter(|it| it.id.as_ref() == Some(&id) && it.kind() != Kind::Phantom);
-                self.resources.contains(&id) && own.all(|it| !it.changes.is_empty() && !it.changes.iter().any(is_named))
-            })
-    }
-
-    /// It compared every resource with the configuration.
-    pub fn is_whole(&self) -> bool {
-        !self.is_incomplete && !self.is_refresh_only && !self.besides.is_partial
-    }
-
-    /// A plan file is read again by every scan, so it may be older than a plan that was posted meanwhile.
-    pub fn predates(&self, finding: &Finding) -> bool {
-        self.made_at.zip(finding.planned_at).is_some_and(|(own, posted)| own < posted)
-    }
-
-    /// Each parent with an inline child that the plan removes from it, whoever owns the child.
-    pub fn removed_children(&self) -> Vec<(ResourceId, ResourceId)> {
-        self.judgements.iter().flat_map(|judgement| judgement.removed.iter().cloned()).collect()
-    }
-}
-
 impl Create {
-    fn of(entry: &Unfolded) -> Option<Self> {
+    pub fn of(entry: &Unfolded) -> Option<Self> {
         Self::new(&entry.address, &entry.terraform_type, entry.change.after.as_object()?, Some(entry))
     }
 

@@ -19,11 +19,11 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{App, Asked, Estate, Problem};
 use crate::app::daemon::reports;
+use crate::compare::plan::{self, Plan};
 use crate::detect::plan_verdicts;
 use crate::model::report::{Finding, Kind};
 use crate::model::resource_id::ResourceId;
 use crate::remedy;
-use crate::terraform::plan::{self, Plan};
 use crate::triage::{Triage, life};
 
 /// In bytes, unpacked.

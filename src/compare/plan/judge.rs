@@ -2,16 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::azapi;
 use super::diff::{Comparison, Difference, Weight};
-use super::document::{Action, Document, Entry, Unfolded};
 use super::inline::{Contest, Family, Owners, locate};
 use super::rules::{Inline, rules};
-use super::side::Side;
-use super::{azapi, marks};
 use crate::catalog::{Class, catalog};
 use crate::model::address::Address;
 use crate::model::report::{Change, Kind};
 use crate::model::resource_id::ResourceId;
+use crate::terraform::plan::{Action, Document, Entry, Side, Unfolded, marks};
 use crate::terraform::state::azapi::UPDATE;
 
 const FORCED_BY_ATTRIBUTE: &str = "replace_because_cannot_update";

@@ -3,12 +3,13 @@
 use serde_json::Value;
 
 use super::diff::{Comparison, Difference, Weight};
-use super::side::Side;
+use crate::compare::azapi::{Comparer, Rules};
 use crate::model::attribute::AttributePath;
-use crate::model::body::{BODY, Comparer, Rules, change, veiled};
+use crate::model::body::{BODY, change, veiled};
 use crate::model::projection::is_empty;
 use crate::model::report::Change;
 use crate::model::secrets::{HIDDEN, Secrets, UNKNOWN};
+use crate::terraform::plan::Side;
 use crate::terraform::state::azapi::{parsed, with_free_text};
 
 const WRITE_ONLY: &str = "sensitive_body";

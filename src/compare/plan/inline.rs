@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::diff::Comparison;
-use super::document::{Action, Document, Entry};
 use super::rules::{Inline, rules};
-use super::side::Side;
 use crate::catalog::catalog;
 use crate::model::address::Address;
 use crate::model::resource_id::ResourceId;
+use crate::terraform::plan::{Action, Document, Entry, Side};
 
 /// What an apply would do to a child that another resource owns.
 #[derive(Debug)]

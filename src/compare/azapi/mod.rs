@@ -1,14 +1,16 @@
 //! Compares two veiled bodies as the azapi provider does, but for spellings that mean nothing.
 
+mod rules;
+
 use serde_json::{Map, Value};
 
-use super::veil::{are_same, change, has_veil, is_redacted};
-use super::{BODY, Rules};
 use crate::model::address::Key;
 use crate::model::attribute::AttributePath;
+use crate::model::body::{BODY, are_same, change, has_veil, is_redacted};
 use crate::model::change::Change;
 use crate::model::projection::{field, is_empty};
 use crate::model::secrets::Secrets;
+pub use rules::Rules;
 
 /// Azure writes these, though an imported body may hold them.
 const AZURES_OWN: [&str; 2] = ["etag", "provisioningState"];

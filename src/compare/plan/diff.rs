@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::document::{Action, Document, Expressions, Unfolded};
 use super::rules::{Rule, rules};
-use super::side::Side;
 use crate::model::address::Key;
 use crate::model::attribute::AttributePath;
 use crate::model::report::Change;
 use crate::model::secrets::Secrets;
+use crate::terraform::plan::{Action, Document, Expressions, Side, Unfolded};
 
 /// The weightiest last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

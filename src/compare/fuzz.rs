@@ -5,11 +5,12 @@ use std::fmt::Debug;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{plan, state};
+use super::plan;
 use crate::input::Env;
 use crate::model::resource_id::ResourceId;
 use crate::simulator::Estate;
 use crate::simulator::entra::SECRET_MARK;
+use crate::terraform::state;
 
 /// A value that is compared. A parse keeps it, and an error does not repeat it.
 const KEPT: &str = "an-ordinary-tag";

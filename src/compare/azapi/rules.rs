@@ -6,16 +6,6 @@ use serde_json::Value;
 pub struct Rules<'a>(pub &'a Value);
 
 impl Rules<'_> {
-    pub const ARGUMENTS: [&'static str; 7] = [
-        "ignore_casing",
-        "ignore_missing_property",
-        "ignore_null_property",
-        "ignore_body_changes",
-        "ignore_other_items_in_list",
-        "list_unique_id_property",
-        "sensitive_body_version",
-    ];
-
     /// Format 3 holds a switch as text.
     fn switch(&self, name: &str) -> Option<bool> {
         self.0[name].as_bool().or_else(|| self.0[name].as_str()?.parse().ok())
