@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::compare::plan::Plan;
+use crate::detect::Verdict;
 use crate::input::Env;
 use crate::terraform::configuration::{Configuration, Fate, Reader};
 use crate::terraform::repository::{self, RepoSpec};
@@ -14,7 +14,7 @@ const UNTOLD: &str = "No one root has most of the plan's addresses, so no findin
 pub fn find(
     repos: &[RepoSpec],
     state_name: Option<&str>,
-    plan: &Plan,
+    verdicts: &[Verdict<'_>],
     env: &Env,
 ) -> Result<(Option<Configuration>, Vec<String>)> {
     let (reader, mut roots) = (Reader::default(), Vec::new());
@@ -30,12 +30,12 @@ pub fn find(
         };
         return Ok(with_notes(read(root)));
     }
-    if repos.is_empty() || plan.judgements.is_empty() {
+    if repos.is_empty() || verdicts.is_empty() {
         return Ok((None, Vec::new()));
     }
     let (mut best, mut most) = (None, 0);
     for configuration in roots.iter().map(|(_, root)| read(root)) {
-        let fates = plan.judgements.iter().map(|judgement| configuration.fate(&judgement.address));
+        let fates = verdicts.iter().filter_map(|verdict| Some(configuration.fate(verdict.subject.address?)));
         let found = fates.filter(|fate| matches!(fate, Fate::Kept(..))).count();
         if found >= most {
             (best, most) = ((found > most).then_some(configuration), found);

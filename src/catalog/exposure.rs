@@ -98,7 +98,7 @@ impl TerraformType {
     pub(super) fn chain<'n>(&self, name: &'n str) -> Option<Vec<(&'n str, &Attribute)>> {
         let mut steps = name.split("[].");
         let first = steps.next()?;
-        let mut chain = vec![match self.mapping.inline.contains_key(first) {
+        let mut chain = vec![match self.mapping.children_in(first).is_some() {
             true => {
                 steps.next().and_then(|name| Some((name, self.inline_attributes(first).find(|it| it.0 == name)?.1)))?
             }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use serde_json::Value;
 
 use super::arm_type::Companion;
-use super::{Attribute, Catalog, Class, Secrecy, Shape, TerraformType};
+use super::{Attribute, Catalog, Class, Inline, Secrecy, Shape, TerraformType};
 use crate::model::projection::Keep;
 
 const STATE_COMMON: [&str; 2] = ["location", "tags"];
@@ -26,7 +26,7 @@ impl Catalog {
             known.attributes().iter().for_each(|(name, attribute)| attribute.keep_in_state(name, &mut keep));
             let members = self.members_on(&known.arm_type).filter(|_| known.class != Class::Facet);
             members.filter_map(|member| member.membership()?.own.as_ref()).for_each(|path| keep.add(path));
-            for block in known.mapping.inline.keys() {
+            if let Some(Inline { block, .. }) = known.mapping.children() {
                 let inner = keep.at(block);
                 inner.add("name");
                 known.inline_attributes(block).for_each(|(name, attribute)| attribute.keep_in_state(name, inner));
@@ -89,8 +89,8 @@ fn keep_own(known: &'static TerraformType, keep: &mut Keep) {
 fn keep_borrowed(parent: &'static TerraformType, collection: &str, keep: &mut Keep) {
     let is_here = |child: &str| child.split('/').next().is_some_and(|own| own.eq_ignore_ascii_case(collection));
     let settings = parent.attributes().values().filter(|attribute| attribute.path.child.is_some_and(is_here));
-    let blocks = parent.mapping.inline.iter().filter(|(_, inline)| is_here(&inline.collection));
-    let inline = blocks.flat_map(|(block, _)| parent.inline_attributes(block)).map(|(_, attribute)| attribute);
+    let blocks = parent.mapping.children().into_iter().filter(|inline| is_here(inline.collection()));
+    let inline = blocks.flat_map(|inline| parent.inline_attributes(&inline.block)).map(|(_, attribute)| attribute);
     settings.chain(inline).for_each(|attribute| attribute.keep_in_azure(keep));
 }
 

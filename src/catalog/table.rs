@@ -74,7 +74,7 @@ impl Table {
             }
         }
         table.attributes = builder.outermost("")?;
-        for block in mapping.inline.keys() {
+        if let Some(block) = mapping.children().map(|inline| &inline.block) {
             table.inline.insert(block.clone(), builder.outermost(&format!("{block}[]."))?);
         }
         Ok(table)
@@ -83,7 +83,7 @@ impl Table {
 
 /// Tags, location and inline children have their own rules, and a member's paths start at its element.
 fn is_judged_elsewhere(line: &Line, mapping: &Mapping) -> bool {
-    let mut own_rules = mapping.inline.keys().map(String::as_str).chain(["tags", "location"]);
+    let mut own_rules = mapping.children().into_iter().map(|inline| inline.block.as_str()).chain(["tags", "location"]);
     own_rules.any(|name| is_within(&line.full_name, name)) || mapping.member.is_some() && line.path != NOTHING
 }
 

@@ -11,6 +11,7 @@ use strum::{Display, EnumString};
 
 use super::attribute::{Attribute, Attributes};
 use super::condition::Condition;
+use super::inline::Inline;
 use super::layers::EMBEDDED;
 use super::notes::{NOTES, TypeNotes};
 use super::pattern::Pattern;
@@ -88,7 +89,7 @@ impl TerraformType {
 
     /// Those of an inline block: its standalone type's, and its own.
     pub fn inline_attributes(&self, block: &str) -> impl Iterator<Item = (&String, &Attribute)> + Clone + use<'_> {
-        let like = self.mapping.inline.get(block).and_then(|inline| catalog().terraform(&inline.like));
+        let like = self.mapping.children_in(block).and_then(|inline| catalog().terraform(&inline.like));
         let own = self.table().inline.get(block);
         let is_shared = move |name: &String| own.is_none_or(|own| !own.contains_key(name));
         let shared = like.into_iter().flat_map(Self::attributes);
@@ -194,21 +195,11 @@ fn find<'a>(attributes: &mut dyn Iterator<Item = (&'a String, &'a Attribute)>, p
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mapping {
-    /// Blocks that declare children, by the block's name.
-    pub inline: BTreeMap<String, Inline>,
+    pub(super) inline: Option<Inline>,
     pub association: Option<Association>,
     pub member: Option<Member>,
     /// Attributes that are read but not compared.
     pub also_keep: Vec<String>,
-}
-
-/// A block that declares the same child as a standalone resource does.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Inline {
-    pub collection: String,
-    /// The standalone type, whose attributes the block shares.
-    pub like: String,
 }
 
 /// A facet whose link is an orphan where a managed host has it and no state does. Its `Link` has the Azure path.

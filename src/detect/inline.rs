@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::code::inline::Written;
 use super::{Case, Circumstances, Subject, health};
 use crate::azure::inventory::Inventory;
-use crate::catalog::{TerraformType, catalog};
+use crate::catalog::{Inline, TerraformType, catalog};
 use crate::estate::{Estate, Owner};
 use crate::model::projection::{select, text_at};
 use crate::model::record::Record;
@@ -36,10 +36,10 @@ pub(super) fn members<'a>(
 ) -> Vec<Member<'a>> {
     let mut members = Vec::new();
     let Some((parent, known)) = owner.instance.id.as_ref().zip(owner.instance.known_type()) else { return members };
-    for (block, inline) in &known.mapping.inline {
-        let mut ours: Vec<(ResourceId, &Value)> = children(state, parent, block, &inline.collection).collect();
+    if let Some(inline @ Inline { block, .. }) = known.mapping.children() {
+        let mut ours: Vec<(ResourceId, &Value)> = children(state, parent, block, inline.collection()).collect();
         let written = Written::of(owner, block);
-        let has_all = declares(case, parent, &inline.collection, &written, ours.iter().map(|(id, _)| id));
+        let has_all = declares(case, parent, inline.collection(), &written, ours.iter().map(|(id, _)| id));
         let is_named = |id: &ResourceId| written.names(id.name()) == Some(true);
         if !has_all {
             ours.retain(|(id, _)| is_named(id) && case.estate.claims(id).is_empty());
@@ -47,7 +47,7 @@ pub(super) fn members<'a>(
         let in_azure = case.azure.inventory.get(parent).into_iter().flat_map(|parent| &parent.inlined);
         let mut added: Vec<(ResourceId, Option<&Value>)> = in_azure
             .filter(|_| has_all)
-            .filter(|id| id.collection() == inline.collection && ours.iter().all(|(own, _)| own != *id))
+            .filter(|id| id.collection() == inline.collection() && ours.iter().all(|(own, _)| own != *id))
             .filter(|id| case.azure.inventory.get(id).is_some())
             .map(|id| (id.clone(), None))
             .collect();
@@ -142,10 +142,8 @@ fn children<'a>(
 }
 
 fn inline_block(parent: Owner<'_>, child: &ResourceId) -> Option<&'static str> {
-    let mut blocks = parent.instance.known_type()?.mapping.inline.iter();
-    blocks
-        .find(|(_, inline)| inline.collection.eq_ignore_ascii_case(child.collection()))
-        .map(|(block, _)| block.as_str())
+    let inline = parent.instance.known_type()?.mapping.children()?;
+    inline.collection().eq_ignore_ascii_case(child.collection()).then_some(&inline.block)
 }
 
 /// The parent's own list of such children as this one.

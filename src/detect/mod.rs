@@ -9,6 +9,7 @@ mod answer;
 mod azapi;
 mod checks;
 mod code;
+mod contest;
 mod differences;
 mod exposure;
 mod grants;
@@ -30,15 +31,16 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 
-pub use checks::planned::verdicts as plan_verdicts;
+pub use checks::planned::{kinds as plan_kinds, verdicts as plan_verdicts};
 pub use checks::stuck::PATIENCE;
 pub use code::place as place_in_code;
+pub use contest::{Contest, Harm};
 pub use exposure::WantedBy;
 pub use health::Trouble;
 pub use lost_states::StateGap;
 pub use moved::Move;
 pub use recheck::Recheck;
-pub use verdict::{Adoption, Ground, Standing, Subject, Verdict};
+pub use verdict::{Adoption, Ground, ShownBy, Standing, Subject, Verdict};
 pub use whole::{Holdings, managed_shares, narrowed};
 
 use crate::azure::inventory::{Inventory, Need, Read};

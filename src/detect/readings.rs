@@ -53,10 +53,11 @@ pub(super) fn of_attributes(case: &Case<'_, '_>, finding: &Finding, resource: &R
         let holder = part.as_ref().map_or(element.or(Some(&body)), Option::as_ref);
         found.extend(holder.into_iter().flat_map(|holder| compare::readings(name, attribute, holder)));
     }
-    for (block, inline) in &known.mapping.inline {
+    if let Some(inline) = known.mapping.children() {
+        let block = &inline.block;
         let named = finding.changes.iter().filter(|change| change.attribute.top() == block);
         for name in named.filter_map(|change| change.attribute.top_member()).collect::<BTreeSet<_>>() {
-            if let Some(child) = id.child(&inline.collection, name).and_then(|child| inventory.get(&child)) {
+            if let Some(child) = id.child(inline.collection(), name).and_then(|child| inventory.get(&child)) {
                 let path = compare::member_name(block, name);
                 found.extend(compare::child_readings(&path, known.inline_attributes(block), &child.body.value()));
             }

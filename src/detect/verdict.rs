@@ -3,9 +3,9 @@
 use chrono::{DateTime, Utc};
 
 use super::exposure::Exposure;
-use super::{Holdings, Move, Trouble};
-use crate::catalog::Trip;
-use crate::compare::plan::{Harm, Inline, Judgement};
+use super::{Contest, Holdings, Move, Trouble};
+use crate::catalog::{Inline, Trip};
+use crate::compare::plan::ResourceChange;
 use crate::estate::{Expected, Owner};
 use crate::model::address::Address;
 use crate::model::attribute::AttributePath;
@@ -101,18 +101,14 @@ pub enum Ground<'a> {
     Overrides {
         host: Owner<'a>,
     },
-    /// A plan removes from this inline block a child that another state owns.
-    Evicts {
-        block: &'a str,
-        child: ResourceId,
-        victim: Owner<'a>,
-    },
-    /// The configuration has inline blocks, and these resources have children of that kind, or their associations.
+    /// The subject's inline blocks harm what other resources own.
     Inline {
-        rule: &'static Inline,
-        victims: Vec<(Owner<'a>, Harm)>,
+        inline: &'static Inline,
+        contests: Vec<Contest<'a>>,
+        shown_by: ShownBy<'a>,
     },
-    Planned(&'a Judgement),
+    /// A plan's change is `phantom`, `changed` or `missing`.
+    Planned(&'a ResourceChange, Kind),
     Tainted,
     Deposed,
     /// Of the resources that the state held, so many still exist.
@@ -122,6 +118,14 @@ pub enum Ground<'a> {
     },
     Locked(&'a Lock),
     Registering(Vec<String>),
+}
+
+#[derive(Clone, Copy)]
+pub enum ShownBy<'a> {
+    Code,
+    Plan(&'a ResourceChange),
+    /// A plan removes a child, and another state owns that.
+    PlanAndStates,
 }
 
 /// How a resource that no state has relates to the estate.
@@ -150,8 +154,8 @@ impl Ground<'_> {
             Self::Unapplied | Self::NeverMade => Kind::Unapplied,
             Self::Changed => Kind::Changed,
             Self::Phantom(_) => Kind::Phantom,
-            Self::Rivals { .. } | Self::Overrides { .. } | Self::Evicts { .. } | Self::Inline { .. } => Kind::Contested,
-            Self::Planned(judgement) => judgement.kind(),
+            Self::Rivals { .. } | Self::Overrides { .. } | Self::Inline { .. } => Kind::Contested,
+            Self::Planned(_, kind) => *kind,
             Self::Tainted | Self::Deposed => Kind::Tainted,
             Self::Emptied { .. } => Kind::StateEmptied,
             Self::Locked(_) => Kind::StuckLock,
@@ -185,7 +189,15 @@ impl<'a> Verdict<'a> {
     }
 
     pub fn is_from_plan(&self) -> bool {
-        matches!(self.ground, Ground::Planned(_) | Ground::Evicts { .. })
+        self.planned().is_some() || matches!(self.ground, Ground::Inline { shown_by: ShownBy::PlanAndStates, .. })
+    }
+
+    /// The change in a plan that this is the verdict on.
+    pub fn planned(&self) -> Option<&'a ResourceChange> {
+        match self.ground {
+            Ground::Planned(change, _) | Ground::Inline { shown_by: ShownBy::Plan(change), .. } => Some(change),
+            _ => None,
+        }
     }
 }
 

@@ -79,7 +79,7 @@ fn write_batch(script: &mut Script<impl Write>, batch: &Batch) -> io::Result<()>
     let inline = batch
         .imports
         .iter()
-        .flat_map(|(_, known)| known.mapping.inline.iter().map(|(block, inline)| (known.name, block, &inline.like)));
+        .filter_map(|(_, known)| known.mapping.children().map(|it| (known.name, &it.block, &it.like)));
     for (parent, block, child) in inline.collect::<BTreeSet<_>>() {
         script.comment(&format!("   - Delete `{block}` from each {parent}. It would fight with {child}."))?;
     }

@@ -16,7 +16,7 @@ pub(super) fn spelled_out(verdict: &Verdict<'_>, mut steps: Vec<String>) -> Vec<
     }
     let condition = match &verdict.ground {
         Ground::Tainted | Ground::Deposed => "That apply",
-        Ground::Planned(judgement) if judgement.destroys() => "This plan",
+        _ if verdict.planned().is_some_and(|change| change.destroys()) => "This plan",
         Ground::Changed | Ground::Unapplied => {
             steps[0] += &format!(" If the plan replaces it, that destroys {data}.");
             return steps;

@@ -8,6 +8,7 @@ mod drift;
 mod exposure;
 mod gaps;
 mod imports;
+mod inline;
 mod loss;
 mod outside;
 mod ownership;
@@ -29,7 +30,7 @@ pub use stuck::{registration_steps, release_step};
 
 use crate::catalog::catalog;
 use crate::detect::{Adoption, Ground, Subject, Verdict};
-use crate::model::report::{Finding, Import, Remedy, sort_findings};
+use crate::model::report::{Finding, Import, Kind, Remedy, sort_findings};
 use crate::triage::Ruling;
 use code::Code;
 
@@ -103,11 +104,11 @@ fn words(verdict: &Verdict<'_>, now: DateTime<Utc>) -> Words {
         Ground::Unapplied => drift::unapplied(subject, changes, code),
         Ground::NeverMade => drift::never_made(subject, changes),
         Ground::Phantom(trip) => drift::phantom(subject, *trip, changes, code),
-        Ground::Inline { rule, victims } => plan::inline(subject, rule, victims, code),
+        Ground::Inline { inline, contests, shown_by } => inline::words(subject, inline, contests, *shown_by, code),
         Ground::Rivals { owners, destroyed_by } => ownership::rivals(subject, owners, destroyed_by),
         Ground::Overrides { host } => ownership::overrides(subject, *host),
-        Ground::Evicts { block, child, victim } => plan::evicts(subject, block, child, *victim, code),
-        Ground::Planned(judgement) => (plan::summary(judgement), plan::steps(judgement, terraform(subject), code)),
+        Ground::Planned(change, Kind::Phantom) => plan::phantom(change, changes, terraform(subject), code),
+        Ground::Planned(change, kind) => plan::real(change, *kind, changes, terraform(subject)),
         Ground::Tainted => ownership::tainted(subject),
         Ground::Deposed => ownership::deposed(subject),
         Ground::Emptied { remaining, held } => ownership::emptied(subject, *remaining, *held),

@@ -9,6 +9,7 @@ use std::collections::{HashMap, HashSet};
 use super::precedence::Ranking;
 use super::severity::by_default;
 use super::{Quieter, may_quiet};
+use crate::compare::plan::ResourceChange;
 use crate::detect::{Ground, Verdict, WantedBy};
 use crate::model::report::{Change, Kind};
 use crate::terraform::plan::Action;
@@ -36,9 +37,7 @@ pub(super) fn merge<'a>(ranking: &mut Ranking<'a>, planned: Vec<Verdict<'a>>) {
         if verdict.kind() == Kind::Contested {
             declaring.extend(verdict.subject.id.clone());
         }
-        if let Ground::Planned(judgement) = verdict.ground {
-            removed.extend(judgement.removed.iter().map(|(_, child)| child));
-        }
+        removed.extend(verdict.planned().into_iter().flat_map(ResourceChange::removed));
         add(by_address.entry((verdict.subject.state_name(), address)).or_default(), verdict);
     }
     let mut each = Vec::from_iter(by_address);
@@ -62,11 +61,7 @@ pub(super) fn merge<'a>(ranking: &mut Ranking<'a>, planned: Vec<Verdict<'a>>) {
 
 /// `ranking` has the verdicts on one address.
 fn add<'a>(ranking: &mut Ranking<'a>, new: Verdict<'a>) {
-    let block = match new.ground {
-        Ground::Evicts { block, .. } => Some(block),
-        Ground::Planned(judgement) => judgement.inline().map(|inline| inline.block.as_str()),
-        _ => None,
-    };
+    let block = if let Ground::Inline { inline, .. } = new.ground { Some(inline.block.as_str()) } else { None };
     let by_plan = Quieter::Finding { takes_it_over: false };
     ranking.demote(|other| match (new.kind(), other.kind()) {
         (Kind::Contested, Kind::Contested) => by_default(other) < by_default(&new),
@@ -87,7 +82,7 @@ fn add<'a>(ranking: &mut Ranking<'a>, new: Verdict<'a>) {
 
 /// An update of nothing but what an azapi body and its host fight over is part of that contest.
 fn is_a_round_of_a_fight(ranking: &Ranking<'_>, planned: &Verdict<'_>) -> bool {
-    let is_update = matches!(planned.ground, Ground::Planned(judgement) if judgement.action == Action::Update);
+    let is_update = planned.planned().is_some_and(|change| change.action == Action::Update);
     let is_it = |fight: &Verdict<'_>| {
         let Ground::Overrides { host } = fight.ground else { return false };
         [&host.instance.id, &fight.subject.id].contains(&&planned.subject.id)
@@ -98,7 +93,7 @@ fn is_a_round_of_a_fight(ranking: &Ranking<'_>, planned: &Verdict<'_>) -> bool {
 
 /// A plan that destroys a resource with two owners is part of that contest.
 fn sharpens_a_rivalry<'a>(ranking: &mut Ranking<'a>, planned: &Verdict<'a>) -> bool {
-    if !matches!(planned.ground, Ground::Planned(judgement) if judgement.destroys()) {
+    if !planned.planned().is_some_and(ResourceChange::destroys) {
         return false;
     }
     ranking.standing.iter_mut().any(|Verdict { ground, subject, .. }| {

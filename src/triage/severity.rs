@@ -1,10 +1,9 @@
 //! How severe each verdict is, unless a rule says otherwise.
 
 use crate::catalog::{Trip, catalog};
-use crate::compare::plan::{Harm, Outcome};
-use crate::detect::{Ground, Standing, Verdict};
-use crate::model::report::Change;
+use crate::detect::{Ground, Harm, Standing, Verdict};
 use crate::model::report::Severity::{self, Critical, Info, Warning};
+use crate::model::report::{Change, Kind};
 use crate::terraform::plan::Action;
 
 pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
@@ -20,7 +19,8 @@ pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
         }
         Ground::Changed if verdict.changes.iter().all(is_wanted) => Info,
         Ground::Unapplied | Ground::NeverMade | Ground::Unassociated { may_be_backups: true, .. } => Info,
-        Ground::Inline { victims, .. } if victims.iter().any(|(_, harm)| *harm == Harm::Deletes) => Critical,
+        Ground::Inline { contests, .. } if contests.iter().any(|it| it.harm == Harm::Deletes) => Critical,
+        Ground::Planned(change, Kind::Phantom) if change.action == Action::Update => Info,
         Ground::Stranger { standing: Standing::Orphan, .. } if is_a_link() => Critical,
         Ground::Stranger { standing: Standing::Orphan, .. } => Warning,
         Ground::Stranger { .. } | Ground::Phantom(Trip::Update) => Info,
@@ -30,7 +30,7 @@ pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
         | Ground::HolderGone { .. }
         | Ground::Dropped
         | Ground::Undone { .. }
-        | Ground::Evicts { .. }
+        | Ground::Planned(_, Kind::Missing)
         | Ground::Emptied { .. } => Critical,
         Ground::Unassociated { .. }
         | Ground::Dangling
@@ -42,12 +42,7 @@ pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
         | Ground::Tainted
         | Ground::Deposed
         | Ground::Locked(_)
+        | Ground::Planned(..)
         | Ground::Registering(_) => Warning,
-        Ground::Planned(judgement) => match &judgement.outcome {
-            Outcome::Phantom { .. } if judgement.action == Action::Update => Info,
-            Outcome::Contested(contests) if contests.iter().any(|it| it.harm == Harm::Deletes) => Critical,
-            Outcome::Missing => Critical,
-            _ => Warning,
-        },
     }
 }

@@ -61,8 +61,8 @@ impl Args {
         let plan = input::open(&self.file).map_err(Into::into).and_then(plan::read);
         let plan = plan.with_context(|| format!("cannot read the plan {name}"))?;
         let repos: Vec<_> = self.repos.iter().cloned().map(RepoSpec::at).collect();
-        let (code, code_notes) = plan_root::find(&repos, self.state_name.as_deref(), &plan, env)?;
         let mut verdicts = plan_verdicts(&plan, estate, state.as_ref());
+        let (code, code_notes) = plan_root::find(&repos, self.state_name.as_deref(), &verdicts, env)?;
         if let Some(code) = &code {
             verdicts.iter_mut().for_each(|verdict| place_in_code(code, verdict));
         }

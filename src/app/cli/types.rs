@@ -75,8 +75,8 @@ impl Detail {
         };
         let mut compared: Vec<_> =
             known.attributes().iter().map(|(name, it)| (name.clone(), it)).flat_map(lines).collect();
-        for (block, inline) in &known.mapping.inline {
-            let path = format!("properties.{}", inline.collection);
+        if let Some(inline) = known.mapping.children() {
+            let (block, path) = (&inline.block, format!("properties.{}", inline.collection()));
             compared.push(Compared { attribute: format!("{block}[]"), path, free_text: false });
             compared.extend(
                 known.inline_attributes(block).map(|(name, it)| (format!("{block}[].{name}"), it)).flat_map(lines),

@@ -55,8 +55,8 @@ impl Trail {
 
 /// The child that an attribute such as `subnet["tools"].address_prefixes` belongs to.
 fn inline_child(parent: &ResourceId, terraform_type: &str, attribute: &AttributePath) -> Option<ResourceId> {
-    let inline = catalog().terraform(terraform_type)?.mapping.inline.get(attribute.top())?;
-    parent.child(&inline.collection, attribute.top_member()?)
+    let inline = catalog().terraform(terraform_type)?.mapping.children_in(attribute.top())?;
+    parent.child(inline.collection(), attribute.top_member()?)
 }
 
 /// The sub-resource that holds an attribute, such as an app's `config/web`.

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::rules::{Rule, rules};
+use crate::catalog::catalog;
 use crate::model::address::Key;
 use crate::model::attribute::AttributePath;
 use crate::model::report::Change;
@@ -22,6 +23,7 @@ pub enum Weight {
     Real,
 }
 
+#[derive(Debug)]
 pub struct Difference {
     pub weight: Weight,
     /// With secrets hidden.
@@ -208,7 +210,8 @@ impl Comparison<'_> {
 
     /// The name of each block, if it has one that is known, its own, and no secret.
     fn keys(&self, place: &Place<'_>, blocks: &[Side<'_>]) -> Vec<Option<String>> {
-        let inline = rules().inline(&self.entry.terraform_type).filter(|inline| place.path == [inline.block.as_str()]);
+        let inline =
+            catalog().inline(&self.entry.terraform_type).filter(|inline| place.path == [inline.block.as_str()]);
         let names =
             inline.map_or_else(|| vec!["name"], |it| it.keys.iter().map(|key| key.attribute.as_str()).collect());
         let mut seen = HashSet::new();

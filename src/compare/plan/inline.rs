@@ -1,32 +1,35 @@
-//! Inline blocks against the standalone resources that own the same children.
+//! What a plan does to a parent's inline children, and which of its standalone resources have the same children.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::diff::Comparison;
-use super::rules::{Inline, rules};
-use crate::catalog::catalog;
+use crate::catalog::{Inline, catalog};
 use crate::model::address::Address;
 use crate::model::resource_id::ResourceId;
 use crate::terraform::plan::{Action, Document, Entry, Side};
 
-/// What an apply would do to a child that another resource owns.
+/// A child that the apply of its parent does not leave alone.
 #[derive(Debug)]
-pub struct Contest {
-    pub child: ResourceId,
-    /// `None` where the plan marks it as sensitive.
+pub struct InlineChild {
+    pub id: ResourceId,
+    /// The name is `None` where the plan marks it as sensitive.
     pub name: Option<String>,
-    pub owner: Option<Address>,
-    pub harm: Harm,
+    pub effect: Effect,
+    /// The types and addresses of the plan's resources that keep the child or an association of it.
+    pub owners: Vec<(&'static str, Option<Address>)>,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Harm {
-    Deletes,
-    Overwrites,
-    /// It takes off the thing with this noun.
-    Detaches(&'static str),
+/// What the apply of a parent does to one child.
+#[derive(Debug)]
+pub enum Effect {
+    Removes,
+    /// `detaches` has the types of the associations that it undoes.
+    Writes {
+        overwrites: bool,
+        detaches: Vec<&'static str>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -79,8 +82,8 @@ fn is_leaving(entry: &Entry) -> bool {
     matches!(entry.action(), Action::Delete | Action::Forget)
 }
 
-/// One parent's inline children, before and after.
-pub struct Family<'a> {
+/// The inline blocks of one parent, before and after.
+pub struct InlineBlocks<'a> {
     comparison: &'a Comparison<'a>,
     parent: &'a ResourceId,
     inline: &'static Inline,
@@ -88,11 +91,11 @@ pub struct Family<'a> {
     after: BTreeMap<ResourceId, Side<'a>>,
 }
 
-impl<'a> Family<'a> {
+impl<'a> InlineBlocks<'a> {
     /// `None` for a type without inline children, and while the plan does not know what they will be.
     pub fn of(comparison: &'a Comparison<'a>, parent: &'a ResourceId) -> Option<Self> {
         let entry = comparison.entry;
-        let inline = rules().inline(&entry.terraform_type)?;
+        let inline = catalog().inline(&entry.terraform_type)?;
         let members = |side: Side<'a>| {
             let members = side.field(&inline.block).items().into_iter();
             members.filter_map(|member| Some((child_id(parent, inline, member)?, member))).collect()
@@ -107,52 +110,35 @@ impl<'a> Family<'a> {
         })
     }
 
-    fn has_secret_names(&self) -> bool {
-        self.inline.keys.iter().any(|key| self.comparison.secrets.is_marked(&[&self.inline.block, &key.attribute]))
+    pub fn affected(&self, owners: &Owners<'_>) -> Box<[InlineChild]> {
+        let Inline { block, like, keys, attachments, .. } = self.inline;
+        let is_secret = keys.iter().any(|key| self.comparison.secrets.is_marked(&[block, &key.attribute]));
+        let children = self.before.iter().filter_map(|(id, &before)| {
+            let effect =
+                self.after.get(id).map_or(Some(Effect::Removes), |&after| self.edit(id, owners, before, after))?;
+            let name = before.field(self.inline.key()).text().filter(|_| !is_secret).map(str::to_owned);
+            let types = std::iter::once(like).chain(attachments.iter().map(|it| &it.owner));
+            let owners = types.filter_map(|it| Some((it.as_str(), owners.staying(id, it)?.address.cloned()))).collect();
+            Some(InlineChild { id: id.clone(), name, effect, owners })
+        });
+        children.collect()
     }
 
-    pub fn removed(&self) -> Vec<(ResourceId, ResourceId)> {
-        let removed = self.before.keys().filter(|child| !self.after.contains_key(child) && !self.has_secret_names());
-        removed.map(|child| (self.parent.clone(), child.clone())).collect()
-    }
-
-    pub fn contests(&self, owners: &Owners<'_>) -> Vec<Contest> {
+    /// An edit counts only where it touches what another resource has.
+    fn edit(&self, id: &ResourceId, owners: &Owners<'_>, before: Side<'_>, after: Side<'_>) -> Option<Effect> {
         let block = self.inline.block.as_str();
-        let mut contests = Vec::new();
-        for (child, &before) in &self.before {
-            let after = self.after.get(child).copied();
-            let name = before.field(&self.inline.keys[0].attribute).text().filter(|_| !self.has_secret_names());
-            let mut add = |owner: Owner<'_>, harm| {
-                let (name, owner) = (name.map(str::to_owned), owner.address.cloned());
-                contests.push(Contest { child: child.clone(), name, owner, harm });
-            };
-            if let Some(owner) = owners.staying(child, &self.inline.like) {
-                let Some(after) = after else {
-                    add(owner, Harm::Deletes);
-                    continue;
-                };
-                let differs =
-                    |name: &str| self.comparison.differs(&[block, name], before.field(name), after.field(name));
-                if (&before.names() | &after.names()).into_iter().any(differs) {
-                    add(owner, Harm::Overwrites);
-                }
-            }
-            for association in &self.inline.associations {
-                let Some(owner) = owners.staying(child, &association.owner) else { continue };
-                let attached = before.field(&association.attribute);
-                let planned = owner.planned.map(Entry::unfold);
-                let wanted = planned.as_ref().map_or(attached, |planned| planned.after().field(&association.target));
-                let Some(written) = after.map(|after| after.field(&association.attribute)) else {
-                    add(owner, Harm::Deletes);
-                    break;
-                };
-                let differs = |from| self.comparison.differs(&[block, &association.attribute], from, written);
-                if !attached.is_empty() && differs(attached) && differs(wanted) {
-                    add(owner, Harm::Detaches(&association.noun));
-                }
-            }
-        }
-        contests
+        let differs = |name: &str, from: Side<'_>| self.comparison.differs(&[block, name], from, after.field(name));
+        let overwrites = owners.staying(id, &self.inline.like).is_some()
+            && (&before.names() | &after.names()).into_iter().any(|name| differs(name, before.field(name)));
+        let detached = self.inline.attachments.iter().filter_map(|it| {
+            let (attached, target) = (before.field(&it.attribute), &it.association()?.attribute);
+            let planned = owners.staying(id, &it.owner)?.planned.map(Entry::unfold);
+            let wanted = planned.as_ref().map_or(attached, |planned| planned.after().field(target));
+            let is_undone = !attached.is_empty() && differs(&it.attribute, attached) && differs(&it.attribute, wanted);
+            is_undone.then_some(it.owner.as_str())
+        });
+        let detaches: Vec<_> = detached.collect();
+        (overwrites || !detaches.is_empty()).then_some(Effect::Writes { overwrites, detaches })
     }
 
     /// Takes out of both sides of a refresh what only copies a standalone resource, which reports its own drift.
@@ -160,8 +146,8 @@ impl<'a> Family<'a> {
         for members in sides.into_iter().filter_map(|side| side.get_mut(&self.inline.block)?.as_array_mut()) {
             members.retain_mut(|member| {
                 let Some(child) = child_id(self.parent, self.inline, Side::known(member)) else { return true };
-                for association in self.inline.associations.iter().filter(|it| is_owned(&child, &it.owner)) {
-                    member[&association.attribute] = Value::Null;
+                for attachment in self.inline.attachments.iter().filter(|it| is_owned(&child, &it.owner)) {
+                    member[&attachment.attribute] = Value::Null;
                 }
                 !is_owned(&child, &self.inline.like)
             });

@@ -1,9 +1,9 @@
 //! What a Terraform plan really changes: the output of `terraform show -json`, read offline.
 
 mod azapi;
+mod changes;
 mod diff;
 mod inline;
-mod judge;
 mod rules;
 
 use std::collections::HashSet;
@@ -13,15 +13,15 @@ use anyhow::Result;
 use chrono::{DateTime, Utc};
 
 use crate::model::address::Address;
-use crate::model::report::{Change, Destroy, Finding, Kind};
+use crate::model::report::{Destroy, Finding, Kind};
 use crate::model::resource_id::ResourceId;
 use crate::terraform::plan::{Action, Create, Document, Entry};
-pub use inline::{Contest, Harm};
-pub use judge::{Cause, Judgement, Outcome, TAINTED};
-use judge::{Judge, is_judged};
-pub use rules::Inline;
+use changes::{Index, alters_existing};
+pub use changes::{ResourceChange, TAINTED};
+pub use diff::Weight;
+pub use inline::Effect;
 
-/// It holds no secret.
+/// A plan holds no secret, and nothing of the document that it was read from.
 #[derive(Debug)]
 pub struct Plan {
     pub creates: Vec<Create>,
@@ -35,7 +35,7 @@ pub struct Plan {
     is_refresh_only: bool,
     /// The addresses that a targeted or refresh-only plan did not compare with the configuration.
     skipped: HashSet<String>,
-    pub judgements: Vec<Judgement>,
+    pub changes: Vec<ResourceChange>,
 }
 
 /// What a plan does besides the changes that get a verdict, in resources.
@@ -57,18 +57,18 @@ pub fn read(bytes: impl Read) -> Result<Plan> {
 /// The limit counts unpacked bytes.
 pub fn read_within(bytes: impl Read, most_bytes: u64) -> Result<Plan> {
     let document = Document::read(bytes, most_bytes)?;
-    let judge = Judge::of(&document);
+    let index = Index::of(&document);
     let creates = document.changes().filter(|entry| entry.action() == Action::Create);
     Ok(Plan {
         creates: creates.filter_map(|entry| Create::of(&entry.unfold())).collect(),
         destroys: document.changes().filter_map(destroy).collect(),
-        resources: judge.resources(),
+        resources: index.resources(),
         is_incomplete: document.errored,
         besides: besides(&document),
         made_at: document.timestamp.as_deref().and_then(|time| time.parse().ok()),
         is_refresh_only: document.is_refresh_only(),
         skipped: skipped(&document),
-        judgements: judge.judgements(),
+        changes: index.changes(),
     })
 }
 
@@ -81,11 +81,6 @@ fn destroy(entry: &Entry) -> Option<Destroy> {
     })
 }
 
-/// The block in which this type declares children that a standalone resource can have too.
-pub fn inline_rule(terraform_type: &str) -> Option<&'static Inline> {
-    rules::rules().inline(terraform_type)
-}
-
 fn besides(document: &Document) -> Besides {
     let count = |is: fn(&Entry) -> bool| document.changes().filter(|entry| is(entry)).count();
     Besides {
@@ -93,7 +88,7 @@ fn besides(document: &Document) -> Besides {
         imports: count(|it| it.change.is_importing),
         moves: count(|it| it.previous_address.is_some()),
         forgets: count(|it| it.action() == Action::Forget),
-        of_other_providers: count(|it| is_judged(it) && !it.is_azure()),
+        of_other_providers: count(|it| alters_existing(it) && !it.is_azure()),
         is_partial: document.is_partial(),
     }
 }
@@ -120,18 +115,12 @@ impl Plan {
         !self.is_incomplete && (!is_skipped || self.is_refresh_only && is_drift)
     }
 
-    /// Whether it compared the finding's resource with the configuration after the finding arose, and leaves the
-    /// finding's attributes as they are.
-    pub fn agrees_with(&self, finding: &Finding) -> bool {
+    /// Whether the plan compared the finding's resource with the configuration, after the finding arose.
+    pub fn has_compared(&self, finding: &Finding) -> bool {
         let is_skipped = finding.address.as_ref().is_none_or(|address| self.skipped.contains(address));
-        let is_named = |change: &Change| finding.changes.iter().any(|it| it.attribute.top() == change.attribute.top());
         self.made_at.is_some_and(|made_at| made_at.timestamp() >= finding.first_seen.timestamp())
             && !(self.is_incomplete || self.is_refresh_only || is_skipped)
-            && finding.resource().is_some_and(|id| {
-                let mut own =
-                    self.judgements.iter().filter(|it| it.id.as_ref() == Some(&id) && it.kind() != Kind::Phantom);
-                self.resources.contains(&id) && own.all(|it| !it.changes.is_empty() && !it.changes.iter().any(is_named))
-            })
+            && finding.resource().is_some_and(|id| self.resources.contains(&id))
     }
 
     /// It compared every resource with the configuration.
@@ -142,10 +131,5 @@ impl Plan {
     /// A plan file is read again by every scan, so it may be older than a plan that was posted meanwhile.
     pub fn predates(&self, finding: &Finding) -> bool {
         self.made_at.zip(finding.planned_at).is_some_and(|(own, posted)| own < posted)
-    }
-
-    /// Each parent with an inline child that the plan removes from it, whoever owns the child.
-    pub fn removed_children(&self) -> Vec<(ResourceId, ResourceId)> {
-        self.judgements.iter().flat_map(|judgement| judgement.removed.iter().cloned()).collect()
     }
 }

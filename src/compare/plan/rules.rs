@@ -33,37 +33,6 @@ struct TypeRules {
     computed_blocks: Patterns,
     /// Attributes that only mirror a resource of another type, where a state has one.
     copies: BTreeMap<String, String>,
-    inline: Option<Inline>,
-}
-
-/// A block that declares the same child as a standalone resource of type `like`.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Inline {
-    pub block: String,
-    pub like: String,
-    pub noun: String,
-    /// They lead from the parent's ID to the standalone resource's. Only the first must have a value.
-    pub keys: Vec<Key>,
-    #[serde(default)]
-    pub associations: Vec<Association>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Key {
-    pub attribute: String,
-    pub collection: String,
-}
-
-/// A member's `attribute`, which a resource of type `owner` sets as its `target`.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Association {
-    pub attribute: String,
-    pub owner: String,
-    pub target: String,
-    pub noun: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -110,17 +79,13 @@ impl Rule {
 }
 
 impl Rules {
-    pub fn inline(&self, terraform_type: &str) -> Option<&Inline> {
-        self.types.get(terraform_type)?.inline.as_ref()
-    }
-
     pub fn copied_from(&self, terraform_type: &str, attribute: &str) -> Option<&str> {
         self.types.get(terraform_type)?.copies.get(attribute).map(String::as_str)
     }
 
     pub fn rule(&self, terraform_type: &str, path: &[&str]) -> Rule {
         let path = path.join(".");
-        let inline = self.inline(terraform_type);
+        let inline = catalog().inline(terraform_type);
         let in_member = inline.and_then(|inline| Some((self.types.get(&inline.like)?, below(&path, &inline.block)?)));
         let own = self.types.get(terraform_type).map(|own| (own, path.as_str()));
         let tables = [Some((&self.common, path.as_str())), own, in_member];

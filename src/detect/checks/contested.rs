@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::compare::plan::{Harm, Inline, inline_rule};
+use crate::catalog::{Inline, catalog};
+use crate::compare::plan::Effect;
 use crate::detect::azapi::overlap::{self, Overlap};
 use crate::detect::code::inline::Written;
 use crate::detect::managed::Managed;
-use crate::detect::{Answer, Case, Ground, Outcome, Subject, Verdict, azapi, inline};
+use crate::detect::{Answer, Case, Contest, Ground, Outcome, ShownBy, Subject, Verdict, azapi, inline};
 use crate::estate::Owner;
 use crate::model::projection::{select, text_at};
 use crate::reads::{Pending, Unknown};
@@ -44,7 +45,7 @@ pub(super) fn overrides<'a>(case: &Case<'a, '_>, &Managed { owner: patch, .. }: 
 /// The code has inline blocks, and standalone resources have children of that kind.
 pub(super) fn inline_blocks<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) -> Answer<'a> {
     let (parent, id) = (managed.owner, &managed.resource.id);
-    let Some(rule) = inline_rule(parent.instance.terraform_type()) else { return Ok(Outcome::Clear) };
+    let Some(rule) = catalog().inline(parent.instance.terraform_type()) else { return Ok(Outcome::Clear) };
     let is_ignored = parent.declaration().is_some_and(|declaration| match &declaration.ignores {
         Ignores::All => true,
         Ignores::Paths(paths) => paths.iter().any(|path| path.first().is_some_and(|step| step.name == rule.block)),
@@ -52,10 +53,8 @@ pub(super) fn inline_blocks<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) 
     let near = case.estate.inside(id).iter().chain(case.estate.claims(id));
     let staying = near.filter(|other| other.instance.status != Status::Deposed && !other.is_leaving());
     let harms = |blocks: &[Value]| -> Vec<_> {
-        staying
-            .clone()
-            .filter_map(|other| Some((*other, harm(parent, rule, blocks, &managed.state, *other)?)))
-            .collect()
+        let contest = |other| Contest::with(other, rule, &effect(parent, rule, blocks, &managed.state, other)?);
+        staying.clone().filter_map(|&other| Some((other.instance.is_facet(), contest(other)?))).collect()
     };
     let mut victims = match Written::of(parent, &rule.block) {
         _ if is_ignored || parent.is_leaving() => return Ok(Outcome::Clear),
@@ -66,37 +65,42 @@ pub(super) fn inline_blocks<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) 
         _ => return Ok(Outcome::Clear),
     };
     let mut pending = Pending::default();
-    let mut is_there = |id| pending.note(case.azure.fetch(id)).flatten().is_some();
-    victims.retain(|(victim, _)| victim.instance.id.as_ref().is_some_and(&mut is_there));
+    victims.retain(|(_, it)| pending.note(case.azure.fetch(it.child)).flatten().is_some());
     // What is deleted with its subnet is not named again.
-    let deleted: HashSet<_> =
-        victims.iter().filter(|(it, _)| !it.instance.is_facet()).map(|(it, _)| &it.instance.id).collect();
-    victims.retain(|(victim, _)| !victim.instance.is_facet() || !deleted.contains(&victim.instance.id));
-    let verdict = (!victims.is_empty()).then(|| case.verdict(Ground::Inline { rule, victims }, Subject::owned(parent)));
-    Outcome::of(verdict, pending)
+    let whole: HashSet<_> = victims.iter().filter(|(is_facet, _)| !is_facet).map(|(_, it)| it.child).collect();
+    victims.retain(|(is_facet, it)| !is_facet || !whole.contains(it.child));
+    let contests: Vec<_> = victims.into_iter().map(|(_, contest)| contest).collect();
+    let ground = (!contests.is_empty()).then_some(Ground::Inline { inline: rule, contests, shown_by: ShownBy::Code });
+    Outcome::of(ground.map(|ground| case.verdict(ground, Subject::owned(parent))), pending)
 }
 
-/// What an apply of the parent does to what `other` owns.
-fn harm(parent: Owner<'_>, rule: &'static Inline, blocks: &[Value], state: &Value, other: Owner<'_>) -> Option<Harm> {
-    let (instance, first) = (other.instance, rule.keys.first()?);
-    let id = instance.id.as_ref()?;
-    let is_child = Some(id) != parent.instance.id.as_ref() && id.collection().eq_ignore_ascii_case(&first.collection);
+/// What the parent's blocks in the code do to the child that `other` is about, if it is about one.
+fn effect(
+    parent: Owner<'_>,
+    rule: &'static Inline,
+    blocks: &[Value],
+    state: &Value,
+    other: Owner<'_>,
+) -> Option<Effect> {
+    let (instance, id) = (other.instance, other.instance.id.as_ref()?);
+    let is_child = Some(id) != parent.instance.id.as_ref() && id.collection().eq_ignore_ascii_case(rule.collection());
     let is_standalone = instance.terraform_type() == rule.like || is_child && !instance.is_facet();
-    let association = rule.associations.iter().find(|it| it.owner == instance.terraform_type());
-    if !is_standalone && association.is_none() {
+    let attachment = rule.attachment_of(instance.terraform_type());
+    if !is_standalone && attachment.is_none() {
         return None;
     }
-    let name = if is_child { id.name().to_owned() } else { text_at(&instance.attributes.value(), &first.attribute)? };
-    let key = |block: &Value| text_at(block, &first.attribute);
-    let Some(own) = blocks.iter().find(|block| key(block).is_some_and(|key| key.eq_ignore_ascii_case(&name))) else {
-        let are_known = blocks.iter().all(|block| key(block).is_some());
-        return if are_known { Some(Harm::Deletes) } else { is_standalone.then_some(Harm::Overwrites) };
-    };
-    let Some(association) = association else { return Some(Harm::Overwrites) };
-    let path = [rule.block.as_str(), association.attribute.as_str()];
-    // An older provider's block has no such attribute, and leaves it alone.
-    let is_unset = text_at(own, &association.attribute).is_none()
-        && parent.declared()?.unknown.iter().all(|unknown| unknown != &path)
-        && select(state, &path.join(".")).is_some();
-    is_unset.then_some(Harm::Detaches(&association.noun))
+    let name = if is_child { id.name().to_owned() } else { text_at(&instance.attributes.value(), rule.key())? };
+    let key = |block: &Value| text_at(block, rule.key());
+    let own = blocks.iter().find(|block| key(block).is_some_and(|key| key.eq_ignore_ascii_case(&name)));
+    if own.is_none() && blocks.iter().all(|block| key(block).is_some()) {
+        return Some(Effect::Removes);
+    }
+    let unset = attachment.filter(|it| {
+        let path = [rule.block.as_str(), it.attribute.as_str()];
+        // An older provider's block has no such attribute, and leaves it alone.
+        own.is_some_and(|own| text_at(own, &it.attribute).is_none())
+            && parent.declared().is_some_and(|declared| declared.unknown.iter().all(|unknown| unknown != &path))
+            && select(state, &path.join(".")).is_some()
+    });
+    Some(Effect::Writes { overwrites: true, detaches: Vec::from_iter(unset.map(|it| it.owner.as_str())) })
 }

@@ -1,65 +1,158 @@
-//! A plan's verdicts: alone, and checked against Azure and against the other states.
+//! The verdict on each change in a plan: alone, and checked against Azure and against the other states.
 
 use std::collections::HashSet;
 
-use crate::compare::plan::{Judgement, Plan};
-use crate::detect::{Case, Ground, Subject, Verdict};
+use crate::catalog::{Class, catalog};
+use crate::compare::plan::{Effect, Plan, ResourceChange, Weight};
+use crate::detect::contest::harm;
+use crate::detect::{Case, Contest, Ground, ShownBy, Subject, Verdict};
 use crate::estate::ScannedState;
-use crate::model::report::{Finding, Kind, StateSummary};
+use crate::model::report::{Change, Finding, Kind, StateSummary};
 use crate::model::resource_id::ResourceId;
 use crate::reads::Wanted;
+use crate::terraform::plan::Action;
+use crate::terraform::state::azapi::UPDATE;
+
+const FORCED_BY_ATTRIBUTE: &str = "replace_because_cannot_update";
 
 /// `state` is the one that the plan belongs to, where that is known.
 pub fn verdicts<'a>(plan: &'a Plan, estate: &str, state: Option<&'a StateSummary>) -> Vec<Verdict<'a>> {
     let mut taken = HashSet::new();
-    let verdict = |judgement: &'a Judgement| {
-        let kind = judgement.kind();
-        let mut key = judgement.subject(state.map_or("", |state| &state.name));
+    let verdict = |change: &'a ResourceChange| {
+        let (ground, mut key) = (ground(change), key(change, state.map_or("", |state| &state.name)));
+        let kind = ground.kind();
         // Two addresses can hold one ID.
         if !taken.insert((kind, key.clone())) {
-            key = format!("{key}#{}", judgement.address);
+            key = format!("{key}#{}", change.address);
         }
         let subject = Subject {
-            id: judgement.id.clone(),
-            terraform_type: Some(&judgement.terraform_type),
+            id: change.id.clone(),
+            terraform_type: Some(&change.terraform_type),
             state,
-            address: Some(&judgement.address),
+            address: Some(&change.address),
             ..Subject::default()
         };
-        let verdict = Verdict::new(Finding::id_for(estate, kind, &key), Ground::Planned(judgement), subject);
-        Verdict { changes: judgement.changes.clone(), ..verdict }
+        // A phantom shows the spellings that trigger it.
+        let shown = change.differences.iter().map(|it| it.weight).max().filter(|_| kind == Kind::Phantom);
+        let changes = change.weighing(shown.unwrap_or(Weight::Real)).cloned().collect();
+        Verdict { changes, ..Verdict::new(Finding::id_for(estate, kind, &key), ground, subject) }
     };
-    plan.judgements.iter().map(verdict).collect()
+    incidents(plan).map(verdict).collect()
+}
+
+/// The kinds of a plan's verdicts, without the memory that the verdicts take.
+pub fn kinds(plan: &Plan) -> impl Iterator<Item = Kind> {
+    incidents(plan).map(|change| ground(change).kind())
+}
+
+impl Plan {
+    /// Whether the plan has compared the finding's resource, and leaves the finding's attributes as they are.
+    pub fn agrees_with(&self, finding: &Finding) -> bool {
+        let id = finding.resource();
+        let is_named = |change: &Change| finding.changes.iter().any(|it| it.attribute.top() == change.attribute.top());
+        let is_elsewhere = |it: &ResourceChange| {
+            it.weighing(Weight::Real).next().is_some() && !it.weighing(Weight::Real).any(is_named)
+        };
+        self.has_compared(finding)
+            && incidents(self).filter(|it| it.id == id && ground(it).kind() != Kind::Phantom).all(is_elsewhere)
+    }
+}
+
+/// What went with a deleted resource is the same incident.
+fn incidents(plan: &Plan) -> impl Iterator<Item = &ResourceChange> {
+    let hosts = plan.changes.iter().filter(|it| is_missing(it) && !is_facet(it));
+    let hosts: HashSet<_> = hosts.filter_map(|it| it.id.as_ref()).collect();
+    plan.changes.iter().filter(move |it| {
+        let holders = it.id.iter().flat_map(ResourceId::and_ancestors);
+        !is_missing(it) || !holders.skip(usize::from(!is_facet(it))).any(|holder| hosts.contains(&holder))
+    })
+}
+
+fn ground(change: &ResourceChange) -> Ground<'_> {
+    contested(change).unwrap_or_else(|| match change {
+        _ if is_missing(change) => Ground::Planned(change, Kind::Missing),
+        _ if is_phantom(change) => Ground::Planned(change, Kind::Phantom),
+        _ => Ground::Planned(change, Kind::Changed),
+    })
+}
+
+fn contested(change: &ResourceChange) -> Option<Ground<'_>> {
+    let inline = catalog().inline(&change.terraform_type)?;
+    let contests = change.children.iter().flat_map(|child| {
+        // A deleted child is named once, whatever goes with it.
+        let most = if matches!(child.effect, Effect::Removes) { 1 } else { usize::MAX };
+        child.owners.iter().take(most).filter_map(|(owner_type, owner)| {
+            let harm = harm(inline, &child.effect, owner_type)?;
+            Some(Contest { child: &child.id, name: child.name.as_deref(), owner: owner.as_ref(), state: None, harm })
+        })
+    });
+    let contests: Vec<_> = contests.collect();
+    (!contests.is_empty()).then_some(Ground::Inline { inline, contests, shown_by: ShownBy::Plan(change) })
+}
+
+fn is_missing(change: &ResourceChange) -> bool {
+    change.is_drift && change.action == Action::Delete
+}
+
+/// A replacement is a phantom only if a spelling, and nothing else, is known to force it.
+fn is_phantom(change: &ResourceChange) -> bool {
+    let ResourceChange { action, reason, forcing, differences, .. } = change;
+    let is_forced_by_spelling = reason.as_ref().map_or(!forcing.is_empty(), |reason| reason == FORCED_BY_ATTRIBUTE)
+        && !differences.is_empty()
+        && forcing.iter().all(|name| differences.iter().any(|difference| difference.top() == name));
+    change.has_both_sides
+        && differences.iter().all(|difference| difference.weight < Weight::Doubt)
+        && (*action == Action::Update || *action == Action::Replace && is_forced_by_spelling)
+}
+
+fn is_facet(ResourceChange { terraform_type, .. }: &ResourceChange) -> bool {
+    terraform_type == UPDATE || catalog().terraform(terraform_type).is_some_and(|known| known.class == Class::Facet)
+}
+
+/// The resource as a scan names it, so that both give one finding the same ID.
+fn key(change: &ResourceChange, state: &str) -> String {
+    match (&change.id, &change.deposed) {
+        (Some(id), Some(_)) => format!("{}#deposed", id.lowercase()),
+        (Some(id), None) if is_facet(change) => format!("{}#{}", id.lowercase(), change.terraform_type),
+        (Some(id), None) => id.lowercase(),
+        (None, Some(key)) => format!("{state}#{}#{key}", change.address),
+        (None, None) => format!("{state}#{}", change.address),
+    }
 }
 
 pub(super) fn check<'a>(case: &Case<'a, '_>, wanted: &mut Wanted) -> Vec<Verdict<'a>> {
     let mut found = Vec::new();
     for (state, plan) in case.estate.states.iter().flat_map(|state| state.plans.iter().map(move |plan| (state, plan))) {
-        found.extend(across_states(case, state, plan, wanted));
+        let removed = plan.changes.iter().flat_map(ResourceChange::removed);
+        found.extend(removed.filter_map(|child| across_states(case, state, child, wanted)));
         let own = verdicts(plan, case.circumstances.estate_name, Some(&state.summary)).into_iter();
-        found.extend(own.filter(|verdict| !matches!(verdict.ground, Ground::Planned(it) if is_moot(case, it, wanted))));
+        found.extend(own.filter(|verdict| !is_moot(case, verdict, wanted)));
     }
     found
 }
 
 /// Azure has changed since the plan was made.
-fn is_moot(case: &Case<'_, '_>, judgement: &Judgement, wanted: &mut Wanted) -> bool {
-    let missing = judgement.id.as_ref().filter(|_| judgement.kind() == Kind::Missing);
+fn is_moot(case: &Case<'_, '_>, verdict: &Verdict<'_>, wanted: &mut Wanted) -> bool {
+    let id = verdict.subject.id.as_ref();
+    let missing = id.filter(|_| verdict.kind() == Kind::Missing);
     let is_back = missing.is_some_and(|id| wanted.note(case.azure.fetch(id)).flatten().is_some());
     let mut is_gone = |id: &ResourceId| matches!(wanted.note(case.azure.locate(id)), Some(None));
-    let victims = judgement.victims();
-    is_back || judgement.id.as_ref().is_some_and(&mut is_gone) || !victims.is_empty() && victims.iter().all(is_gone)
+    is_back
+        || id.is_some_and(&mut is_gone)
+        || matches!(&verdict.ground, Ground::Inline { contests, .. } if contests.iter().all(|it| is_gone(it.child)))
 }
 
 /// A plan knows only its own state, and so not that a child which it removes belongs to another.
-fn across_states<'a>(case: &Case<'a, '_>, state: &ScannedState, plan: &Plan, wanted: &mut Wanted) -> Vec<Verdict<'a>> {
-    let contests = plan.removed_children().into_iter().filter_map(|(parent, child)| {
-        let victim = case.estate.owner(&child).filter(|victim| !std::ptr::eq(victim.state, state))?;
-        let owner =
-            case.estate.owner(&parent).filter(|_| !matches!(wanted.note(case.azure.locate(&child)), Some(None)))?;
-        let mut blocks = owner.instance.known_type()?.mapping.inline.iter();
-        let (block, _) = blocks.find(|(_, inline)| inline.collection.eq_ignore_ascii_case(child.collection()))?;
-        Some(case.verdict(Ground::Evicts { block, child, victim }, Subject::owned(owner)))
-    });
-    contests.collect()
+fn across_states<'a>(
+    case: &Case<'a, '_>,
+    state: &ScannedState,
+    child: &'a ResourceId,
+    wanted: &mut Wanted,
+) -> Option<Verdict<'a>> {
+    let victim = case.estate.owner(child).filter(|victim| !std::ptr::eq(victim.state, state))?;
+    let parent = case.estate.owner(&child.parent()?)?;
+    let is_gone = matches!(wanted.note(case.azure.locate(child)), Some(None));
+    let inline = parent.instance.known_type()?.mapping.children().filter(|_| !is_gone)?;
+    let contests = vec![Contest { child, ..Contest::with(victim, inline, &Effect::Removes)? }];
+    Some(case.verdict(Ground::Inline { inline, contests, shown_by: ShownBy::PlanAndStates }, Subject::owned(parent)))
 }

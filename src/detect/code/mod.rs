@@ -5,7 +5,7 @@ pub(super) mod inline;
 mod overlay;
 pub(super) mod unapplied;
 
-use super::{Ground, Verdict};
+use super::Verdict;
 use crate::estate::{Estate, Owner};
 use crate::model::report::{Confidence, Kind};
 use crate::terraform::configuration::{Configuration, Fate};
@@ -36,7 +36,7 @@ pub fn place<'a>(configuration: &'a Configuration, verdict: &mut Verdict<'a>) {
         Fate::Kept(declaration, _) => verdict.source = Some(declaration.source.clone()),
         // Terraform has nothing to do for what is gone and no longer wanted.
         Fate::Destroyed | Fate::Forgotten if verdict.kind() == Kind::Missing => {
-            verdict.is_intended = !matches!(verdict.ground, Ground::Planned(_))
+            verdict.is_intended = !verdict.is_from_plan()
         }
         _ => {}
     }

@@ -9,8 +9,8 @@ use crate::model::resource_id::ResourceId;
 /// `None` where that is the state itself.
 pub(in crate::detect) fn wanted(owner: Owner<'_>, state: &Value) -> Option<Value> {
     let values = owner.declared()?.values.value();
-    let inline = owner.instance.known_type().map(|known| &known.mapping.inline);
-    let is_inline = |name: &str| inline.is_some_and(|inline| inline.contains_key(name));
+    let inline = owner.instance.known_type().and_then(|known| known.mapping.children());
+    let is_inline = |name: &str| inline.is_some_and(|inline| inline.block == name);
     let wanted = Value::from(block(state.as_object()?, values.as_object()?, &is_inline));
     (wanted != *state).then_some(wanted)
 }

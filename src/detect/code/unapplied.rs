@@ -39,6 +39,6 @@ pub(in crate::detect) fn sort_out(
 /// A child that no inline block declares was made by hand, far more often than its block was just deleted.
 fn is_a_stray_child(owner: Owner<'_>, change: &Change) -> bool {
     let is_inline =
-        owner.instance.known_type().is_some_and(|it| it.mapping.inline.contains_key(change.attribute.top()));
+        owner.instance.known_type().is_some_and(|it| it.mapping.children_in(change.attribute.top()).is_some());
     is_inline && change.attribute.steps().len() == 1 && change.state.is_null()
 }

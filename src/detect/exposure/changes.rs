@@ -66,9 +66,9 @@ impl Place<'_> {
     fn in_attribute(self, known: &TerraformType, change: &Change, sides: [&Value; 2]) -> Option<&'static str> {
         let names = change.attribute.names();
         let own = || known.exposed_by(&names, sides, &|it| self.read(it));
-        let Some(inline) = known.mapping.inline.get(change.attribute.top()) else { return own() };
+        let Some(inline) = known.mapping.children_in(change.attribute.top()) else { return own() };
         let like = catalog().terraform(&inline.like)?;
-        self.in_child(&inline.collection, change.attribute.top_member()?, |child| match &names[1..] {
+        self.in_child(inline.collection(), change.attribute.top_member()?, |child| match &names[1..] {
             [] => like.exposed_as_stranger(&|it| child.read(it)),
             names => like.exposed_by(names, sides, &|it| child.read(it)).or_else(own),
         })

@@ -20,7 +20,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{App, Asked, Estate, Problem};
 use crate::app::daemon::reports;
 use crate::compare::plan::{self, Plan};
-use crate::detect::plan_verdicts;
+use crate::detect::{plan_kinds, plan_verdicts};
 use crate::model::report::{Finding, Kind};
 use crate::model::resource_id::ResourceId;
 use crate::remedy;
@@ -122,7 +122,7 @@ fn is_kept(kind: Kind) -> bool {
 }
 
 fn check_count(plan: &Plan) -> Result<(), Problem> {
-    let count = plan.judgements.iter().filter(|judgement| is_kept(judgement.kind())).count();
+    let count = plan_kinds(plan).filter(|kind| is_kept(*kind)).count();
     if count <= MOST_FINDINGS {
         return Ok(());
     }

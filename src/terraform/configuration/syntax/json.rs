@@ -168,7 +168,7 @@ fn is_block(within: &[(&str, &[Text])], name: &str, raw: &RawValue) -> bool {
     let names = names.map(|(kind, labels)| labels.first().map_or(*kind, |label| label));
     let prefix: String = names.chain([name]).flat_map(|name| [name, "."]).collect();
     let mut lines = known.attributes().iter().flat_map(|(name, attribute)| attribute.with_members(name));
-    inner.is_empty() && known.mapping.inline.keys().any(|block| block == name)
+    inner.is_empty() && known.mapping.children_in(name).is_some()
         || lines.any(|(line, _)| line.replace("[]", "").starts_with(&prefix))
 }
 
