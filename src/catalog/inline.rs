@@ -12,48 +12,37 @@ pub struct Inline {
     /// The standalone type, whose attributes the block shares.
     pub like: String,
     pub noun: String,
-    /// The steps from the parent's ID to the standalone resource's. Only the first must have a value.
-    pub keys: Vec<IdStep>,
+    /// The collections from the parent's ID to the child's, each with the attribute that has the name. Only the first
+    /// attribute must have a value.
+    pub keys: Vec<(String, String)>,
     /// Each block is a member of a list in the parent's body, and no ARM resource.
     #[serde(default)]
     is_member: bool,
-    #[serde(default)]
-    pub attachments: Vec<Attachment>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct IdStep {
-    pub attribute: String,
-    pub collection: String,
-}
-
-/// A block's `attribute`, which an association of the type `owner` sets too.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+/// An association whose reference a child's block sets too.
 pub struct Attachment {
-    pub attribute: String,
-    pub owner: String,
+    pub owner: &'static str,
+    pub in_block: &'static str,
+    pub association: &'static Association,
 }
 
 impl Inline {
     pub fn collection(&self) -> &str {
-        &self.keys[0].collection
+        &self.keys[0].0
     }
 
     /// The attribute that names a child.
     pub fn key(&self) -> &str {
-        &self.keys[0].attribute
+        &self.keys[0].1
     }
 
-    pub fn attachment_of(&self, terraform_type: &str) -> Option<&Attachment> {
-        self.attachments.iter().find(|it| it.owner == terraform_type)
-    }
-}
-
-impl Attachment {
-    pub fn association(&self) -> Option<&'static Association> {
-        catalog().terraform(&self.owner)?.mapping.association.as_ref()
+    pub fn attachments(&self) -> impl Iterator<Item = Attachment> {
+        let like = catalog().terraform(&self.like).into_iter();
+        like.flat_map(|like| catalog().types_on(&like.arm_type)).filter_map(|known| {
+            let association = known.mapping.association.as_ref()?;
+            Some(Attachment { owner: known.name, in_block: association.in_block.as_ref()?, association })
+        })
     }
 }
 

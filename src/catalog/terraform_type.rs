@@ -213,6 +213,8 @@ pub struct Association {
     /// Its ID is `host|reference`, and not the host's alone.
     #[serde(default)]
     pub joined: bool,
+    /// The attribute that sets the same reference where the host is an inline block.
+    pub(super) in_block: Option<String>,
 }
 
 /// A facet that is one element of a list in its host's body. Its attributes are relative to that element.

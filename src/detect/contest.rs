@@ -28,8 +28,8 @@ pub enum Harm {
 /// `owner` is the type of the resource that has the child, or an association of it.
 pub(super) fn harm(inline: &Inline, effect: &Effect, owner: &str) -> Option<Harm> {
     let Effect::Writes { overwrites, detaches } = effect else { return Some(Harm::Deletes) };
-    match inline.attachment_of(owner) {
-        Some(attachment) => detaches.contains(&owner).then_some(Harm::Detaches(&attachment.association()?.noun)),
+    match inline.attachments().find(|it| it.owner == owner) {
+        Some(attachment) => detaches.contains(&owner).then_some(Harm::Detaches(&attachment.association.noun)),
         None => overwrites.then_some(Harm::Overwrites),
     }
 }

@@ -2,17 +2,11 @@
 
 use super::{Code, Words, name, plan, terraform};
 use crate::catalog::Inline;
-use crate::detect::{Contest, Harm, ShownBy, Subject};
+use crate::detect::{Contest, Harm, ShownBy, Verdict};
 use crate::model::secrets::HIDDEN;
 
-pub(super) fn words(
-    subject: &Subject<'_>,
-    Inline { block, noun, .. }: &Inline,
-    contests: &[Contest<'_>],
-    shown_by: ShownBy<'_>,
-    code: Option<Code<'_>>,
-) -> Words {
-    let parent = name(subject);
+pub(super) fn words(verdict: &Verdict<'_>, inline: &Inline, contests: &[Contest<'_>], shown_by: ShownBy<'_>) -> Words {
+    let (parent, noun) = (name(&verdict.subject), &inline.noun);
     let harms = contests.iter().map(|contest| {
         let child = format!("{noun} {}", contest.name.unwrap_or(HIDDEN));
         let mut owner = contest.owner.map_or("another resource".to_owned(), ToString::to_string);
@@ -30,11 +24,11 @@ pub(super) fn words(
             ),
         }
     });
-    let mut steps = steps(block, code);
+    let mut steps = steps(&inline.block, Code::of(verdict));
     let summary = match shown_by {
         ShownBy::Code => format!("The inline blocks of {parent} would make its next apply {}.", plan::list(harms)),
         ShownBy::Plan(change) => {
-            steps.push(format!("Check with {}.", terraform(subject).run(&["plan"])));
+            steps.push(format!("Check with {}.", terraform(&verdict.subject).run(&["plan"])));
             let harms = Vec::from_iter(harms).join("; and ");
             format!("The inline blocks of {} would make the apply {harms}.", plan::name(change))
         }

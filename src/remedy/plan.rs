@@ -1,9 +1,10 @@
 //! The words for a plan's verdicts. `docs/testing.md` says which remedies were tried with the real provider.
 
 use super::code::prose;
-use super::{Code, Terraform, Words};
+use super::{Code, Words, terraform};
 use crate::catalog::catalog;
 use crate::compare::plan::{Besides, ResourceChange, TAINTED, Weight};
+use crate::detect::Verdict;
 use crate::model::projection::is_empty;
 use crate::model::report::{Change, Kind};
 use crate::model::secrets::HIDDEN;
@@ -30,12 +31,8 @@ fn verb(change: &ResourceChange) -> &'static str {
     }
 }
 
-pub(super) fn phantom(
-    change: &ResourceChange,
-    shown: &[Change],
-    terraform: Terraform<'_>,
-    code: Option<Code<'_>>,
-) -> Words {
+pub(super) fn phantom(verdict: &Verdict<'_>, change: &ResourceChange) -> Words {
+    let (shown, code) = (&verdict.changes, Code::of(verdict));
     let start = format!("The plan {} {}, but", verb(change), name(change));
     if shown.is_empty() {
         let step = "Nothing needs an edit. Terraform plans this when only a value's sensitive mark changes.";
@@ -60,48 +57,39 @@ pub(super) fn phantom(
             code.filter(|_| it.state.is_string()).and_then(|code| code.respelling(&it.attribute, &it.azure, &it.state));
         respelling(it).map(|general| exact.unwrap_or(general))
     });
-    let check = format!("Check with {}.", terraform.run(&["plan"]));
+    let check = format!("Check with {}.", terraform(&verdict.subject).run(&["plan"]));
     (summary, warning.into_iter().chain(respellings).chain([ignore, check]).collect())
 }
 
-pub(super) fn real(change: &ResourceChange, kind: Kind, shown: &[Change], terraform: Terraform<'_>) -> Words {
-    let (name, verb, attributes) = (name(change), verb(change), list(shown.iter().map(|it| it.attribute.to_string())));
-    let (summary, step) = match kind {
-        Kind::Missing => (
-            format!("The plan's refresh found that {name} is gone from Azure."),
-            format!(
-                "To create it again, run {}. If it is meant to be gone, remove it from the configuration first.",
-                terraform.run(&["apply"])
-            ),
-        ),
-        _ if change.is_drift => (
+pub(super) fn real(verdict: &Verdict<'_>, change: &ResourceChange) -> Words {
+    let (name, verb, terraform) = (name(change), verb(change), terraform(&verdict.subject));
+    let attributes = list(verdict.changes.iter().map(|it| it.attribute.to_string()));
+    if verdict.kind() == Kind::Missing {
+        let apply = terraform.run(&["apply"]);
+        let step = format!(
+            "To create it again, run {apply}. If it is meant to be gone, remove it from the configuration first."
+        );
+        return (format!("The plan's refresh found that {name} is gone from Azure."), vec![step]);
+    }
+    if change.is_drift {
+        let refresh = terraform.refresh(&change.address.to_string());
+        let step = format!("If the change is meant, record it in the state with {refresh}. If not, undo it in Azure.");
+        return (
             format!("Outside Terraform, {name} changed in {attributes}. The plan does not undo that."),
-            format!(
-                "If the change is meant, record it in the state with {}. If not, undo it in Azure.",
-                terraform.refresh(&change.address.to_string())
-            ),
-        ),
-        _ if change.deposed.is_some() => (
-            format!("The plan {verb} a deposed copy of {name}, which an unfinished replacement left behind."),
-            "Check that nothing still uses the old object, then apply.".to_owned(),
-        ),
-        _ => {
-            let mut text = format!("The plan {verb} {name}{}.", because(change));
-            if !attributes.is_empty() {
-                text += &format!(" It changes {attributes}.");
-            }
-            if change.undoes_drift {
-                text += " That overwrites a change made outside Terraform.";
-            }
-            let doubts: Vec<_> = change.weighing(Weight::Doubt).map(|it| it.attribute.top()).collect();
-            if !doubts.is_empty() {
-                text += &format!(" Known only after the apply: {}.", doubts.join(", "));
-            }
-            let plan = terraform.run(&["plan"]);
-            (text, format!("This is a real change. If it is not meant, edit the configuration and check with {plan}."))
-        }
-    };
-    (summary, vec![step])
+            vec![step],
+        );
+    }
+    if change.deposed.is_some() {
+        let text = format!("The plan {verb} a deposed copy of {name}, which an unfinished replacement left behind.");
+        return (text, vec!["Check that nothing still uses the old object, then apply.".to_owned()]);
+    }
+    let mut text = format!("The plan {verb} {name}{}.", because(change));
+    text.extend((!attributes.is_empty()).then(|| format!(" It changes {attributes}.")));
+    text.extend(change.undoes_drift.then_some(" That overwrites a change made outside Terraform."));
+    let doubts: Vec<_> = change.weighing(Weight::Doubt).map(|it| it.attribute.top()).collect();
+    text.extend((!doubts.is_empty()).then(|| format!(" Known only after the apply: {}.", doubts.join(", "))));
+    let plan = terraform.run(&["plan"]);
+    (text, vec![format!("This is a real change. If it is not meant, edit the configuration and check with {plan}.")])
 }
 
 fn because(change: &ResourceChange) -> String {

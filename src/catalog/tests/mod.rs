@@ -57,8 +57,6 @@ fn every_name_in_the_data_has_a_row() {
             known.name
         );
         assert!(mapping.association.iter().all(|it| attributes.contains_key(&it.attribute)), "{}", known.name);
-        let mut attachments = mapping.inline.iter().flat_map(|inline| &inline.attachments);
-        assert!(attachments.all(|it| it.association().is_some()), "{}", known.name);
         let children = mapping.inline.iter().map(|inline| &inline.like);
         for name in children.chain(attributes.values().filter_map(|attribute| attribute.notes.yields_to.as_ref())) {
             assert!(catalog.terraform(name).is_some(), "{} names {name}", known.name);

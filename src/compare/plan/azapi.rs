@@ -54,7 +54,7 @@ fn arguments(comparison: &Comparison<'_>, side: &Value) -> Value {
 
 fn in_body(comparison: &Comparison<'_>, before: Side<'_>, after: Side<'_>) -> Vec<Difference> {
     let secrets = &with_free_text(before.field("id").text().unwrap_or_default(), &comparison.secrets);
-    let [old, new] = [before, after].map(|side| veiled(&[BODY], &parsed(&filled_in(side.field(BODY))), secrets));
+    let [old, new] = [before, after].map(|side| veiled(&[BODY], &parsed(&side.field(BODY).written_out(true)), secrets));
     let comparer = Comparer { rules: Rules(after.value), secrets, is_between_bodies: true };
     let (mut weight, mut changes) = (Weight::Real, comparer.compare(&old, &new).changes);
     if changes.is_empty() && before.value[BODY] != after.value[BODY] {
@@ -65,16 +65,6 @@ fn in_body(comparison: &Comparison<'_>, before: Side<'_>, after: Side<'_>) -> Ve
         }
     }
     changes.into_iter().map(|change| Difference { weight, change: change.concealed(secrets) }).collect()
-}
-
-/// With a word in place of each unknown part. Empty values stay, since one may be a map's key.
-fn filled_in(side: Side<'_>) -> Value {
-    match side.value {
-        _ if side.is_unknown() => UNKNOWN.into(),
-        Value::Array(_) => side.items().into_iter().map(filled_in).collect(),
-        Value::Object(_) => side.names().into_iter().map(|name| (name, filled_in(side.field(name)))).collect(),
-        scalar => scalar.clone(),
-    }
 }
 
 fn spellings(at: &AttributePath, old: &Value, new: &Value) -> Vec<Change> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::rules::{Rule, rules};
+use super::rules::{RULES, Rule};
 use crate::catalog::catalog;
 use crate::model::address::Key;
 use crate::model::attribute::AttributePath;
@@ -84,7 +84,7 @@ impl Comparison<'_> {
         if before.value == after.value && !after.has_unknown() {
             return Vec::new();
         }
-        let rule = rules().rule(&self.entry.terraform_type, &place.path);
+        let rule = RULES.rule(&self.entry.terraform_type, &place.path);
         let whole = |weight| vec![self.difference(weight, place, before, after)];
         if rule.is_read_only && (after.is_unknown() || self.is_drift) {
             return Vec::new();
@@ -212,8 +212,7 @@ impl Comparison<'_> {
     fn keys(&self, place: &Place<'_>, blocks: &[Side<'_>]) -> Vec<Option<String>> {
         let inline =
             catalog().inline(&self.entry.terraform_type).filter(|inline| place.path == [inline.block.as_str()]);
-        let names =
-            inline.map_or_else(|| vec!["name"], |it| it.keys.iter().map(|key| key.attribute.as_str()).collect());
+        let names = inline.map_or_else(|| vec!["name"], |it| it.keys.iter().map(|(_, name)| name.as_str()).collect());
         let mut seen = HashSet::new();
         let key = |block: &Side<'_>| {
             let is_hidden =
@@ -226,7 +225,7 @@ impl Comparison<'_> {
     }
 
     fn difference(&self, weight: Weight, place: &Place<'_>, before: Side<'_>, after: Side<'_>) -> Difference {
-        let change = Change::new(place.label.clone(), before.written_out(), after.written_out());
+        let change = Change::new(place.label.clone(), before.written_out(false), after.written_out(false));
         Difference { weight, change: change.concealed(&self.secrets) }
     }
 }

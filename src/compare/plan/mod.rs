@@ -46,7 +46,7 @@ pub struct Besides {
     pub moves: usize,
     pub forgets: usize,
     pub of_other_providers: usize,
-    /// It has targets, or defers changes.
+    /// The plan has targets, or defers changes.
     pub is_partial: bool,
 }
 
@@ -103,12 +103,12 @@ fn skipped(document: &Document) -> HashSet<String> {
 }
 
 impl Plan {
-    /// Its deletions and replacements, as those of this state.
+    /// The plan's deletions and replacements, as those of this state.
     pub fn destroys_in(&self, state: Option<&str>) -> Vec<Destroy> {
         self.destroys.iter().map(|it| Destroy { state: state.map(str::to_owned), ..it.clone() }).collect()
     }
 
-    /// Whether it would give an earlier plan's finding again, were that still true.
+    /// Whether the plan would give an earlier plan's finding again, were that still true.
     pub fn covers(&self, finding: &Finding) -> bool {
         let is_skipped = finding.address.as_ref().is_some_and(|address| self.skipped.contains(address));
         let is_drift = matches!(finding.kind, Kind::Changed | Kind::Missing);
@@ -123,7 +123,7 @@ impl Plan {
             && finding.resource().is_some_and(|id| self.resources.contains(&id))
     }
 
-    /// It compared every resource with the configuration.
+    /// The plan compared every resource with the configuration.
     pub fn is_whole(&self) -> bool {
         !self.is_incomplete && !self.is_refresh_only && !self.besides.is_partial
     }

@@ -1,22 +1,17 @@
 //! What is known about one attribute of a plan: `rules.toml` and the catalog's mappings, as one answer.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 use serde_json::Value;
-use wildmatch::WildMatch;
 
-use crate::catalog::{Attribute, Likeness, Order, catalog};
+use crate::catalog::{Attribute, Inline, Likeness, Order, catalog};
 
-static RULES: LazyLock<Rules> = LazyLock::new(|| {
+pub static RULES: LazyLock<Rules> = LazyLock::new(|| {
     toml::from_str(include_str!("rules.toml")).expect("the embedded rules are valid, as the tests show")
 });
-
-pub fn rules() -> &'static Rules {
-    &RULES
-}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -28,27 +23,11 @@ pub struct Rules {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct TypeRules {
-    chosen_by_azure: Patterns,
-    read_only: Patterns,
-    computed_blocks: Patterns,
+    chosen_by_azure: BTreeSet<String>,
+    read_only: BTreeSet<String>,
+    computed_blocks: BTreeSet<String>,
     /// Attributes that only mirror a resource of another type, where a state has one.
     copies: BTreeMap<String, String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(from = "Vec<String>")]
-pub struct Patterns(Vec<WildMatch>);
-
-impl From<Vec<String>> for Patterns {
-    fn from(patterns: Vec<String>) -> Self {
-        Self(patterns.iter().map(|pattern| WildMatch::new(pattern)).collect())
-    }
-}
-
-impl Patterns {
-    pub fn covers(&self, text: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.matches(text))
-    }
 }
 
 pub struct Rule {
@@ -86,10 +65,12 @@ impl Rules {
     pub fn rule(&self, terraform_type: &str, path: &[&str]) -> Rule {
         let path = path.join(".");
         let inline = catalog().inline(terraform_type);
-        let in_member = inline.and_then(|inline| Some((self.types.get(&inline.like)?, below(&path, &inline.block)?)));
+        let below = |inline: &Inline| path.strip_prefix(&inline.block)?.strip_prefix('.');
+        let in_member = inline.and_then(|inline| self.types.get(&inline.like).zip(below(inline)));
         let own = self.types.get(terraform_type).map(|own| (own, path.as_str()));
         let tables = [Some((&self.common, path.as_str())), own, in_member];
-        let lists = |list: fn(&TypeRules) -> &Patterns| tables.iter().flatten().any(|(it, path)| list(it).covers(path));
+        let lists =
+            |list: fn(&TypeRules) -> &BTreeSet<_>| tables.iter().flatten().any(|(it, at)| list(it).contains(*at));
         let attribute = catalog().attribute(terraform_type, &path);
         Rule {
             is_set: attribute.transform.order == Order::Set || inline.is_some_and(|inline| inline.block == path),
@@ -99,8 +80,4 @@ impl Rules {
             is_computed_block: lists(|it| &it.computed_blocks),
         }
     }
-}
-
-fn below<'a>(path: &'a str, outer: &str) -> Option<&'a str> {
-    path.strip_prefix(outer)?.strip_prefix('.')
 }

@@ -53,7 +53,7 @@ pub(super) fn inline_blocks<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) 
     let near = case.estate.inside(id).iter().chain(case.estate.claims(id));
     let staying = near.filter(|other| other.instance.status != Status::Deposed && !other.is_leaving());
     let harms = |blocks: &[Value]| -> Vec<_> {
-        let contest = |other| Contest::with(other, rule, &effect(parent, rule, blocks, &managed.state, other)?);
+        let contest = |other| Contest::with(other, rule, &effect(managed, rule, blocks, other)?);
         staying.clone().filter_map(|&other| Some((other.instance.is_facet(), contest(other)?))).collect()
     };
     let mut victims = match Written::of(parent, &rule.block) {
@@ -75,17 +75,11 @@ pub(super) fn inline_blocks<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) 
 }
 
 /// What the parent's blocks in the code do to the child that `other` is about, if it is about one.
-fn effect(
-    parent: Owner<'_>,
-    rule: &'static Inline,
-    blocks: &[Value],
-    state: &Value,
-    other: Owner<'_>,
-) -> Option<Effect> {
-    let (instance, id) = (other.instance, other.instance.id.as_ref()?);
+fn effect(managed: &Managed<'_, '_>, rule: &Inline, blocks: &[Value], other: Owner<'_>) -> Option<Effect> {
+    let (parent, instance, id) = (managed.owner, other.instance, other.instance.id.as_ref()?);
     let is_child = Some(id) != parent.instance.id.as_ref() && id.collection().eq_ignore_ascii_case(rule.collection());
     let is_standalone = instance.terraform_type() == rule.like || is_child && !instance.is_facet();
-    let attachment = rule.attachment_of(instance.terraform_type());
+    let attachment = rule.attachments().find(|it| it.owner == instance.terraform_type());
     if !is_standalone && attachment.is_none() {
         return None;
     }
@@ -96,11 +90,11 @@ fn effect(
         return Some(Effect::Removes);
     }
     let unset = attachment.filter(|it| {
-        let path = [rule.block.as_str(), it.attribute.as_str()];
+        let path = [rule.block.as_str(), it.in_block];
         // An older provider's block has no such attribute, and leaves it alone.
-        own.is_some_and(|own| text_at(own, &it.attribute).is_none())
+        own.is_some_and(|own| text_at(own, it.in_block).is_none())
             && parent.declared().is_some_and(|declared| declared.unknown.iter().all(|unknown| unknown != &path))
-            && select(state, &path.join(".")).is_some()
+            && select(&managed.state, &path.join(".")).is_some()
     });
-    Some(Effect::Writes { overwrites: true, detaches: Vec::from_iter(unset.map(|it| it.owner.as_str())) })
+    Some(Effect::Writes { overwrites: true, detaches: Vec::from_iter(unset.map(|it| it.owner)) })
 }

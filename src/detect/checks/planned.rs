@@ -123,8 +123,7 @@ fn key(change: &ResourceChange, state: &str) -> String {
 pub(super) fn check<'a>(case: &Case<'a, '_>, wanted: &mut Wanted) -> Vec<Verdict<'a>> {
     let mut found = Vec::new();
     for (state, plan) in case.estate.states.iter().flat_map(|state| state.plans.iter().map(move |plan| (state, plan))) {
-        let removed = plan.changes.iter().flat_map(ResourceChange::removed);
-        found.extend(removed.filter_map(|child| across_states(case, state, child, wanted)));
+        found.extend(across_states(case, state, plan, wanted));
         let own = verdicts(plan, case.circumstances.estate_name, Some(&state.summary)).into_iter();
         found.extend(own.filter(|verdict| !is_moot(case, verdict, wanted)));
     }
@@ -143,16 +142,15 @@ fn is_moot(case: &Case<'_, '_>, verdict: &Verdict<'_>, wanted: &mut Wanted) -> b
 }
 
 /// A plan knows only its own state, and so not that a child which it removes belongs to another.
-fn across_states<'a>(
-    case: &Case<'a, '_>,
-    state: &ScannedState,
-    child: &'a ResourceId,
-    wanted: &mut Wanted,
-) -> Option<Verdict<'a>> {
-    let victim = case.estate.owner(child).filter(|victim| !std::ptr::eq(victim.state, state))?;
-    let parent = case.estate.owner(&child.parent()?)?;
-    let is_gone = matches!(wanted.note(case.azure.locate(child)), Some(None));
-    let inline = parent.instance.known_type()?.mapping.children().filter(|_| !is_gone)?;
-    let contests = vec![Contest { child, ..Contest::with(victim, inline, &Effect::Removes)? }];
-    Some(case.verdict(Ground::Inline { inline, contests, shown_by: ShownBy::PlanAndStates }, Subject::owned(parent)))
+fn across_states<'a>(case: &Case<'a, '_>, own: &ScannedState, plan: &'a Plan, wanted: &mut Wanted) -> Vec<Verdict<'a>> {
+    let verdicts = plan.changes.iter().flat_map(ResourceChange::removed).filter_map(|child| {
+        let victim = case.estate.owner(child).filter(|victim| !std::ptr::eq(victim.state, own))?;
+        let parent = case.estate.owner(&child.parent()?)?;
+        let is_gone = matches!(wanted.note(case.azure.locate(child)), Some(None));
+        let inline = parent.instance.known_type()?.mapping.children().filter(|_| !is_gone)?;
+        let contests = vec![Contest { child, ..Contest::with(victim, inline, &Effect::Removes)? }];
+        let ground = Ground::Inline { inline, contests, shown_by: ShownBy::PlanAndStates };
+        Some(case.verdict(ground, Subject::owned(parent)))
+    });
+    verdicts.collect()
 }

@@ -38,7 +38,7 @@ pub struct Document {
     log_level: Option<IgnoredAny>,
 }
 
-/// As the plan holds it, or unfolded to be judged.
+/// One resource as the plan holds it, or unfolded to be compared.
 #[derive(Deserialize)]
 pub struct Entry<Change = Folded> {
     pub address: Address,

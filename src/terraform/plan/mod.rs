@@ -25,20 +25,16 @@ pub struct Create {
 
 impl Create {
     pub fn of(entry: &Unfolded) -> Option<Self> {
-        Self::new(&entry.address, &entry.terraform_type, entry.change.after.as_object()?, Some(entry))
+        Self::new(&entry.address, entry.change.after.as_object()?, Some(entry))
     }
 
     /// From the known arguments of a block in a configuration.
     pub fn declared(address: &Address, values: &Map<String, Value>) -> Option<Self> {
-        Self::new(address, &address.block.terraform_type, values, None)
+        Self::new(address, values, None)
     }
 
-    fn new(
-        address: &Address,
-        terraform_type: &str,
-        values: &Map<String, Value>,
-        entry: Option<&Unfolded>,
-    ) -> Option<Self> {
+    fn new(address: &Address, values: &Map<String, Value>, entry: Option<&Unfolded>) -> Option<Self> {
+        let terraform_type = entry.map_or(&*address.block.terraform_type, |entry| &entry.terraform_type);
         let is_azapi = terraform_type == "azapi_resource";
         if !is_azapi && !terraform_type.starts_with("azurerm_") {
             return None;

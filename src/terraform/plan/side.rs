@@ -47,15 +47,13 @@ impl<'a> Side<'a> {
         objects.flat_map(|fields| fields.keys().map(String::as_str)).collect()
     }
 
-    /// With a word in place of each unknown part, and without a block's empty attributes.
-    pub fn written_out(self) -> Value {
+    /// The value with a word in place of each unknown part. An empty field matters where it may be a map's key.
+    pub fn written_out(self, keeps_empty: bool) -> Value {
+        let fields = self.names().into_iter().filter(|name| keeps_empty || !self.field(name).is_empty());
         match self.value {
             _ if self.is_unknown() => UNKNOWN.into(),
-            Value::Array(_) => self.items().into_iter().map(Self::written_out).collect(),
-            Value::Object(_) => {
-                let fields = self.names().into_iter().map(|name| (name, self.field(name)));
-                fields.filter(|(_, field)| !field.is_empty()).map(|(name, field)| (name, field.written_out())).collect()
-            }
+            Value::Array(_) => self.items().into_iter().map(|item| item.written_out(keeps_empty)).collect(),
+            Value::Object(_) => fields.map(|name| (name, self.field(name).written_out(keeps_empty))).collect(),
             scalar => scalar.clone(),
         }
     }

@@ -16,16 +16,8 @@ pub const UPDATE: &str = "azapi_update_resource";
 const IGNORED: &str = "ignore_body_changes";
 const OTHER_ITEMS: &str = "ignore_other_items_in_list";
 /// The arguments that say how a body is read and compared.
-const ARGUMENTS: [&str; 8] = [
-    "type",
-    "ignore_casing",
-    "ignore_missing_property",
-    "ignore_null_property",
-    IGNORED,
-    OTHER_ITEMS,
-    "list_unique_id_property",
-    "sensitive_body_version",
-];
+const ARGUMENTS: &str = "type ignore_casing ignore_missing_property ignore_null_property ignore_body_changes \
+                         ignore_other_items_in_list list_unique_id_property sensitive_body_version";
 
 /// Provider 1.x takes a body as JSON text.
 pub fn parsed(body: &Value) -> Value {
@@ -45,7 +37,7 @@ pub(super) fn reduce(id: &ResourceId, terraform_type: &str, attributes: &Value, 
     // From 1.13 on, a state has the value beside its type.
     let mut body = parsed(written.get("value").unwrap_or(written)).as_object().cloned().unwrap_or_default();
     let argument = |name: &str| Some((name.to_owned(), attributes.get(name).filter(|it| !is_empty(it))?.clone()));
-    let mut kept: Map<_, _> = ARGUMENTS.into_iter().filter_map(argument).collect();
+    let mut kept: Map<_, _> = ARGUMENTS.split(' ').filter_map(argument).collect();
     // The provider reads with these and a scan does not, so it may be told less.
     if ["read_headers", "read_query_parameters"].iter().any(|name| !is_empty(&attributes[name])) {
         kept.remove("ignore_missing_property");
