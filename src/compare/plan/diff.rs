@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::document::{Action, Document, Expressions, Unfolded};
-use super::rules::{Rule, rules};
-use super::side::Side;
+use super::rules::{RULES, Rule};
+use crate::catalog::catalog;
 use crate::model::address::Key;
 use crate::model::attribute::AttributePath;
 use crate::model::report::Change;
 use crate::model::secrets::Secrets;
+use crate::terraform::plan::{Action, Document, Expressions, Side, Unfolded};
 
 /// The weightiest last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +23,7 @@ pub enum Weight {
     Real,
 }
 
+#[derive(Debug)]
 pub struct Difference {
     pub weight: Weight,
     /// With secrets hidden.
@@ -83,7 +84,7 @@ impl Comparison<'_> {
         if before.value == after.value && !after.has_unknown() {
             return Vec::new();
         }
-        let rule = rules().rule(&self.entry.terraform_type, &place.path);
+        let rule = RULES.rule(&self.entry.terraform_type, &place.path);
         let whole = |weight| vec![self.difference(weight, place, before, after)];
         if rule.is_read_only && (after.is_unknown() || self.is_drift) {
             return Vec::new();
@@ -209,9 +210,9 @@ impl Comparison<'_> {
 
     /// The name of each block, if it has one that is known, its own, and no secret.
     fn keys(&self, place: &Place<'_>, blocks: &[Side<'_>]) -> Vec<Option<String>> {
-        let inline = rules().inline(&self.entry.terraform_type).filter(|inline| place.path == [inline.block.as_str()]);
-        let names =
-            inline.map_or_else(|| vec!["name"], |it| it.keys.iter().map(|key| key.attribute.as_str()).collect());
+        let inline =
+            catalog().inline(&self.entry.terraform_type).filter(|inline| place.path == [inline.block.as_str()]);
+        let names = inline.map_or_else(|| vec!["name"], |it| it.keys.iter().map(|(_, name)| name.as_str()).collect());
         let mut seen = HashSet::new();
         let key = |block: &Side<'_>| {
             let is_hidden =
@@ -224,7 +225,7 @@ impl Comparison<'_> {
     }
 
     fn difference(&self, weight: Weight, place: &Place<'_>, before: Side<'_>, after: Side<'_>) -> Difference {
-        let change = Change::new(place.label.clone(), before.written_out(), after.written_out());
+        let change = Change::new(place.label.clone(), before.written_out(false), after.written_out(false));
         Difference { weight, change: change.concealed(&self.secrets) }
     }
 }
