@@ -10,9 +10,9 @@ use crate::model::resource_id::ResourceId;
 use crate::reads::{Known, Pending, Unknown, Wanted, takes_its_own_read};
 
 /// Unknown is the error, so that `?` passes it on and no check has to remember to.
-pub(super) type Answer<'a> = Known<Outcome<'a>>;
+pub(super) type Answer<'a> = Known<Decision<'a>>;
 
-pub(super) enum Outcome<'a> {
+pub(super) enum Decision<'a> {
     /// More of the same kind may hold, in what is pending.
     Holds(Box<Verdict<'a>>, Pending),
     Clear,
@@ -20,11 +20,11 @@ pub(super) enum Outcome<'a> {
 
 impl<'a> Verdict<'a> {
     pub(super) fn holds(self) -> Answer<'a> {
-        Ok(Outcome::Holds(Box::new(self), Pending::default()))
+        Ok(Decision::Holds(Box::new(self), Pending::default()))
     }
 }
 
-impl<'a> Outcome<'a> {
+impl<'a> Decision<'a> {
     /// Of a check that went on past what it could not tell.
     pub fn of(verdict: Option<Verdict<'a>>, pending: Pending) -> Answer<'a> {
         match verdict {
@@ -68,11 +68,11 @@ impl<'a> Answers<'a> {
         let mut given = self.given.get_mut(&about);
         for (kind, answer) in answers {
             let rest = answer.and_then(|outcome| match outcome {
-                Outcome::Holds(verdict, pending) => {
+                Decision::Holds(verdict, pending) => {
                     self.verdicts.push(*verdict);
                     pending.finish()
                 }
-                Outcome::Clear => Ok(()),
+                Decision::Clear => Ok(()),
             });
             if let (Err(unknown), About::Resource(id) | About::Attachments(id)) = (&rest, &about) {
                 self.undecided.extend((unknown.is_final() && !unknown.lacks_code).then(|| id.clone()));

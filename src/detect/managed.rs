@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::differences::{self, Differences};
-use super::{Answer, Case, Ground, Outcome, Subject, Verdict, azapi, code, exposure, readings};
+use super::{Answer, Case, Decision, Ground, Subject, Verdict, azapi, code, exposure, readings};
 use crate::azure::inventory::Resource;
 use crate::catalog::Link;
 use crate::detect::code::ignores;
@@ -86,7 +86,7 @@ impl<'a, 'i> Managed<'a, 'i> {
     pub fn answer(&self, case: &Case<'a, '_>, ground: Ground<'a>, mut changes: Vec<Change>) -> Answer<'a> {
         let (owner, mut pending) = (self.owner, self.drift.pending.clone());
         if changes.is_empty() && case.known.open.is_empty() {
-            return Outcome::of(None, pending);
+            return Decision::of(None, pending);
         }
         let subject = azapi::subject(case, owner);
         // An apply that is under way writes Azure first and its state afterwards, which is no refresh.
@@ -103,7 +103,7 @@ impl<'a, 'i> Managed<'a, 'i> {
         changes.retain(|change| change.exposes || !change.refreshed);
         let changes = self.uncontested(case, changes, &mut pending);
         if changes.is_empty() {
-            return Outcome::of(None, pending);
+            return Decision::of(None, pending);
         }
         let heeded = [Some(&self.state), self.wanted.as_ref()].map(|side| {
             let rest = self.against(case, &ignores::without_members(owner, side?)?);
@@ -118,7 +118,7 @@ impl<'a, 'i> Managed<'a, 'i> {
         let ignored = changes.iter().filter(|it| !is_heeded(it)).map(|it| it.attribute.clone()).collect();
         let verdict = case.verdict(ground, subject);
         let changed_at = verdict.changed_at.max(self.drift.changed_at);
-        Outcome::of(Some(Verdict { changes, ignored, changed_at, exposures, ..verdict }), pending)
+        Decision::of(Some(Verdict { changes, ignored, changed_at, exposures, ..verdict }), pending)
     }
 
     /// Where a rival owner agrees with Azure, the difference is their contest, unless it exposes: a refresh may be why

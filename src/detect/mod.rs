@@ -49,7 +49,7 @@ use crate::model::record::{Memory, Record};
 use crate::model::report::{Finding, Kind};
 use crate::model::resource_id::ResourceId;
 use crate::reads::{Evidence, Rotation};
-use answer::{Answer, Answers, Outcome};
+use answer::{Answer, Answers, Decision};
 
 /// What the checks depend on besides the states and Azure.
 #[derive(Clone, Copy)]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReadCache {
-    /// The start of the last scan. It held every receipt against the Activity Log, or read that family.
+    /// The start of the last scan. It held every entry against the Activity Log, or read that family.
     pub checked_at: DateTime<Utc>,
     /// The start of the last scan that read the oldest families again.
     pub rotated_at: DateTime<Utc>,

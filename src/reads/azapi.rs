@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{Evidence, Known};
-use crate::azure::inventory::{Answer, Need, Read, Version, View};
+use crate::azure::inventory::{Need, Read, Version, View, WholeBody};
 use crate::catalog::catalog;
 use crate::estate::{Estate, Owner};
 use crate::model::body::BODY;
@@ -51,7 +51,7 @@ pub(super) fn first_read_of(owner: Owner<'_>) -> Option<Read> {
 
 impl<'a> Evidence<'a> {
     /// The body that a GET at that version gave.
-    pub fn fetch_at(&self, id: &ResourceId, version: &Version) -> Known<&'a Answer> {
+    pub fn fetch_at(&self, id: &ResourceId, version: &Version) -> Known<&'a WholeBody> {
         let answer = self.inventory.answer(id, version).filter(|answer| answer.view == View::Fetched);
         answer.ok_or_else(|| self.awaiting(Read::One(id.clone()).at(version), Need::Routine))
     }

@@ -139,9 +139,10 @@ fn scrub(value: &mut Value, clean: &impl Fn(&str) -> String) -> bool {
 
 fn concealed(change: Change) -> Change {
     let (names, secrets) = (change.attribute.names(), Secrets::default());
-    let veiled = |value: &Value| if names[0] == BODY { body::veiled(&names, value, &secrets) } else { value.clone() };
-    let (state, azure) = (veiled(&change.state), veiled(&change.azure));
-    Change { state, azure, configuration: change.configuration.as_ref().map(veiled), ..change.clone() }
+    let digested =
+        |value: &Value| if names[0] == BODY { body::digested(&names, value, &secrets) } else { value.clone() };
+    let (state, azure) = (digested(&change.state), digested(&change.azure));
+    Change { state, azure, configuration: change.configuration.as_ref().map(digested), ..change.clone() }
         .concealed(&secrets)
 }
 

@@ -108,7 +108,7 @@ impl Writer {
         Ok(())
     }
 
-    /// Its findings are left out, and counted from what is open. Its states and receipts replace the last scan's.
+    /// Its findings are left out, and counted from what is open. Its states and read cache replace the last scan's.
     pub async fn add_scan(&mut self, report: &mut Report, read_cache: &ReadCache) -> Result<()> {
         let (estate, connection) = (&self.estate, &mut *self.transaction);
         let apart = (std::mem::take(&mut report.findings), std::mem::take(&mut report.states));

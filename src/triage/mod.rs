@@ -20,7 +20,7 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Utc};
 
-pub use news::{Outcome, may_be_news, news};
+pub use news::{StoredFindings, may_be_news, news};
 pub use policy::Policy;
 use quiet::{Quieter, may_quiet};
 pub use rules::{AcceptedGap, IgnoreRule, SeverityRule, Traits};

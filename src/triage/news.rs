@@ -6,7 +6,7 @@ use crate::model::message::{Announcement, Entry, Message, News, Route, Told};
 use crate::model::report::{Finding, Report, Status};
 
 /// The findings once a scan is stored, each list worst first.
-pub struct Outcome<'a> {
+pub struct StoredFindings<'a> {
     pub report: &'a Report,
     pub open_ids: &'a HashSet<String>,
     /// The open ones that may be news to some receiver.
@@ -15,7 +15,11 @@ pub struct Outcome<'a> {
     pub closed: &'a [(Status, Finding)],
 }
 
-pub fn news(route: &Route, told: &Told, Outcome { report, open_ids, untold, closed }: &Outcome<'_>) -> News {
+pub fn news(
+    route: &Route,
+    told: &Told,
+    StoredFindings { report, open_ids, untold, closed }: &StoredFindings<'_>,
+) -> News {
     let labels: HashMap<_, _> = report.states.iter().map(|state| (&state.name, &state.labels)).collect();
     let entry = |finding: &Finding, still_open| Entry {
         labels: finding.state.as_ref().and_then(|name| labels.get(name).copied()).cloned().unwrap_or_default(),

@@ -295,15 +295,16 @@ fn each_further_exposure_inside_a_stranger_is_announced_and_a_mend_is_not() {
 }
 
 #[test]
-fn a_whole_scan_sees_the_public_container_of_an_account_made_by_hand() {
+fn a_scan_sees_the_public_container_of_an_account_made_by_hand() {
     let account = shop().storage_account() + "2";
     let scene = Scene::after(|estate| {
         estate.create(parts::storage_account(&account));
+        estate.set(&account, "allowBlobPublicAccess", true);
         estate.cloud.put(&format!("{account}/blobServices/default"), json!({}));
         let public = json!({"properties": {"publicAccess": "Container"}});
         estate.cloud.put(&format!("{account}/blobServices/default/containers/dump"), public);
     });
-    assert!(exposes(&scene.scan(&["--whole-subscriptions"])));
+    assert!(exposes(&scene.scan(&[])) && exposes(&scene.scan(&["--whole-subscriptions"])));
 }
 
 #[test]

@@ -323,7 +323,7 @@ fn a_deleted_parent_is_missing_and_not_changed_while_lists_lag() {
 fn an_exposure_that_a_refresh_took_in_stays_open_until_a_later_plan_agrees() {
     let journal = Journal::after(lower_tls);
     let advice = steps(&journal.scan().findings()[0]);
-    assert!(advice.contains(&format!("apply -refresh-only -target={ACCOUNT}")), "{advice}");
+    assert!(advice.contains(&format!("apply -refresh-only '-target={ACCOUNT}'")), "{advice}");
     journal.edit(|estate| estate.attributes(SPOKE, ACCOUNT)["min_tls_version"] = json!("TLS1_0"));
     let with_plan = |age: TimeDelta, wanted: &str| {
         let [before, after] =

@@ -181,7 +181,13 @@ fn a_first_child_that_a_plan_would_create_is_found_by_one_list() {
     let server = in_shop("Microsoft.Sql/servers/sql");
     let rule = format!("{server}/firewallRules/r7");
     let scene = Scene::after(|estate| {
-        manage(estate, "azurerm_mssql_server.sql", &server, json!({}), json!({"publicNetworkAccess": "Disabled"}));
+        manage(
+            estate,
+            "azurerm_mssql_server.sql",
+            &server,
+            json!({"properties": {"publicNetworkAccess": "Disabled"}}),
+            json!({}),
+        );
         estate.cloud.put(&rule, json!({}));
     });
     scene.scan(&[]).is_clean();
@@ -251,7 +257,13 @@ fn a_first_firewall_rule_is_found_if_it_is_wide_and_its_server_is_public() {
     let rule = format!("{server}/firewallRules/by-hand");
     let scan = |access: &str, last: &str| {
         scan_after(|estate| {
-            manage(estate, "azurerm_mssql_server.sql", &server, json!({}), json!({"publicNetworkAccess": access}));
+            manage(
+                estate,
+                "azurerm_mssql_server.sql",
+                &server,
+                json!({"properties": {"publicNetworkAccess": access}}),
+                json!({}),
+            );
             estate.cloud.put(&rule, json!({"properties": {"startIpAddress": "1.0.0.1", "endIpAddress": last}}));
         })
     };

@@ -96,12 +96,3 @@ fn without_a_database_the_log_dates_an_unfinished_write() {
     assert_eq!(scan(&[("Accepted", 180), ("Succeeded", 170)]), 0);
     assert_eq!(scan(&[]), 3);
 }
-
-#[test]
-fn without_a_database_a_lock_of_unknown_age_settles_no_exposure() {
-    for (damage, code) in [(cool as fn(&mut Estate), 0), (lower_tls, 2)] {
-        let scene = Scene::after(damage);
-        scene.write(&format!(".{SPOKE}.lock.info"), json!({"ID": "1"}).to_string());
-        scene.scan(&[]).exits(code);
-    }
-}

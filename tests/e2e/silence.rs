@@ -13,6 +13,7 @@ use crate::simulator::Estate;
 use crate::simulator::estate::parts::{self, Part};
 
 const CONFIG: [&str; 4] = ["--config", "azdrift.toml", "--format", "json"];
+const SEEDS: u64 = 21;
 const AZAPI: &str = "azapi_resource.logs";
 const STATES: &str = "database = 'sqlite://drift.db'\n[[state]]\nuri = 'hub.tfstate'\n[[state]]\nuri = 'spoke.tfstate'\ndirectory = 'shop'\n";
 /// None of these says `exposes = true`.
@@ -35,7 +36,7 @@ enum Hole {
 }
 
 /// What the code says of the account's TLS version.
-#[derive(Clone, Copy, Debug, PartialEq, EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Code {
     Strong,
     Weak,
@@ -43,6 +44,19 @@ enum Code {
     WeakByDefault,
     Unknown,
     Removed,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Toggle(Hole),
+    Write(Code),
+    Refresh,
+    Acknowledge,
+    Baseline,
+    BroadRule(usize),
+    Overwrite,
+    /// For one scan, Azure refuses to list containers.
+    Deny,
 }
 
 fn logs() -> String {
@@ -139,7 +153,6 @@ impl Story {
     fn toggle(&mut self, hole: Hole) {
         let is_open = self.open.insert(hole) || !self.open.remove(&hole);
         self.scene.edit(|estate| hole.set(estate, is_open));
-        self.log.push(format!("{hole:?} is {}", if is_open { "opened" } else { "closed" }));
         self.acknowledged.remove(&hole);
         // Only an apply closes what a refresh took in, and it writes the state too.
         if self.refreshed.remove(&hole) {
@@ -154,47 +167,35 @@ impl Story {
         });
     }
 
-    fn act(&mut self, rng: &mut Rng, holes: &[Hole]) {
-        let done = match rng.u8(..12) {
-            0..3 => return self.toggle(*rng.choice(holes).unwrap()),
-            3..6 if holes.contains(&Hole::Tls) => {
-                self.code = rng.choice(Code::iter()).unwrap();
-                format!("the code is {:?}", self.code)
-            }
-            6 | 7 if holes.contains(&Hole::Tls) => {
+    fn act(&mut self, step: Step) {
+        self.log.push(format!("{step:?}"));
+        match step {
+            Step::Toggle(hole) => self.toggle(hole),
+            Step::Write(code) => self.code = code,
+            Step::Refresh => {
                 self.refreshed = &self.open & &[Hole::Tls, Hole::AzapiTls].into();
                 self.refreshed.iter().for_each(|hole| self.record(*hole, "TLS1_0"));
-                "refresh".to_owned()
             }
-            8 => {
-                let ids = self.findings.iter().filter(|it| text(&it["resource_id"]) == holes[0].resource());
-                for id in ids.map(|it| text(&it["id"])) {
+            Step::Acknowledge => {
+                for id in self.findings.iter().filter(|it| it["kind"] == "changed").map(|it| text(&it["id"])) {
                     self.scene
                         .run(&[&["acknowledge", id, "--reason", "r", "--for", "1d"], &DATABASE[..]].concat())
                         .exits(0);
                 }
-                self.acknowledged.extend(self.reported.iter().filter(|it| it.resource() == holes[0].resource()));
-                "acknowledge".to_owned()
+                self.acknowledged.extend(&self.reported);
             }
-            9 => {
-                let rule = *rng.choice(&BROAD_RULES).unwrap();
-                self.rules += rule;
-                rule.to_owned()
-            }
-            10 => return self.overwrite_state(),
-            3 | 4 | 6 | 11 => {
+            Step::Baseline => {
                 self.rules += &self.scene.run(&["baseline", "--config", "azdrift.toml"]).exits(0).stdout;
                 self.in_baseline.extend(&self.reported);
-                "baseline".to_owned()
             }
-            _ => return self.toggle(*rng.choice(holes).unwrap()),
-        };
-        self.log.push(done);
+            Step::BroadRule(number) => self.rules += BROAD_RULES[number],
+            Step::Overwrite => self.overwrite_state(),
+            Step::Deny => self.scene.deny("/containers"),
+        }
     }
 
     /// For two scans, the spoke's state is another environment's.
     fn overwrite_state(&mut self) {
-        self.log.push("the state is overwritten for two scans".to_owned());
         let group = format!("{}-dev", shop().group());
         self.scene.edit(|estate| estate.create(parts::group(&group, "dev")));
         let instances = json!([{"attributes": {"id": group}}]);
@@ -210,15 +211,13 @@ impl Story {
     }
 
     /// Returns how each open hole was accounted for.
-    fn scan(&mut self, is_denied: bool) -> Vec<(Hole, &'static str)> {
+    fn scan(&mut self) -> Vec<(Hole, &'static str)> {
         self.scene.write(
             "shop/main.tf",
             format!("module \"network\" {{ source = \"acme/network/azurerm\" }}\n{}", self.code.text()),
         );
         self.scene.write("azdrift.toml", format!("{STATES}{}", self.rules));
-        if is_denied {
-            self.scene.deny("/containers");
-        }
+        let is_denied = !self.scene.world().faults.is_empty();
         let run = self.scene.run(&[&["scan"], &CONFIG[..]].concat());
         self.scene.world().faults.clear();
         self.findings = run.findings();
@@ -259,23 +258,32 @@ impl Story {
 
 #[test]
 fn an_exposure_is_critical_or_in_a_gap_or_quieted_by_what_saw_it() {
-    use Hole::*;
+    use {Code::*, Hole::*, Step::*};
+    // Each story takes the steps of one theme in a seeded order, and then in another.
+    let themes: [&[Step]; 7] = [
+        &[Toggle(Tls), Refresh, Write(WeakByDefault), Write(Removed)],
+        &[Toggle(Tls), Refresh, Write(Strong), Write(Ignored), Write(Unknown)],
+        &[Toggle(Tls), Write(Weak), Acknowledge, Write(Strong)],
+        &[Toggle(Tls), Toggle(AzapiTls), Refresh, Overwrite],
+        &[Toggle(Tls), BroadRule(2), BroadRule(3), Baseline],
+        &[Toggle(Ssh), Toggle(Rdp), Baseline],
+        &[Toggle(Container), Toggle(FailedRule), BroadRule(0), BroadRule(1), Deny],
+    ];
     let (mut holes, mut ways) = (BTreeSet::new(), BTreeSet::new());
-    for seed in 0..12 {
-        let (mut story, mut rng) = (Story::new(seed), Rng::with_seed(seed));
-        // A few holes at a time, so that the same one is opened, refreshed and quieted.
-        let chosen: &[Hole] =
-            [&[Tls][..], &[Tls, AzapiTls], &[Rdp, Ssh], &[Tls], &[Container, FailedRule], &[Tls]][seed as usize % 6];
+    for (seed, theme) in (0..SEEDS).zip(themes.iter().cycle()) {
+        let (mut story, mut rng, mut steps) = (Story::new(seed), Rng::with_seed(seed), theme.to_vec());
         story.scene.edit(|estate| estate.cloud.body(&shop().storage_account())["tags"] = json!({"note": "moved"}));
-        story.scan(false);
-        for _ in 0..14 {
-            story.act(&mut rng, chosen);
-            let is_denied = chosen.contains(&Container) && rng.u8(..4) == 0;
-            for (hole, how) in
-                story.scan(is_denied).into_iter().chain(is_denied.then(|| story.scan(false)).into_iter().flatten())
-            {
-                holes.insert(hole);
-                ways.insert(how);
+        story.scan();
+        for round in 0..2 {
+            rng.shuffle(&mut steps);
+            // In half of the stories, the holes stay open through the second round.
+            let is_due = |step: &&Step| round == 0 || !matches!(step, Toggle(_)) || seed % 2 == 1;
+            for step in steps.iter().filter(is_due) {
+                story.act(*step);
+                for (hole, how) in story.scan() {
+                    holes.insert(hole);
+                    ways.insert(how);
+                }
             }
         }
     }

@@ -12,7 +12,7 @@ use super::output;
 use crate::app::config::Config;
 use crate::app::digest_key;
 use crate::app::only::Only;
-use crate::app::scan::{Breadth, NoTurn, Occasion, Outcome, Scanner, Settings, within};
+use crate::app::scan::{Breadth, NoTurn, Occasion, Outcome, ScanSettings, Scanner, within};
 use crate::input::Env;
 use crate::model::report::Report;
 use crate::model::resource_id::ResourceId;
@@ -145,7 +145,7 @@ impl ScanOptions {
     }
 }
 
-pub fn settings(config: &Config) -> Result<Settings> {
+pub fn settings(config: &Config) -> Result<ScanSettings> {
     // A management group's whole ID may stand where a subscription's does.
     let is_a_group = |text: &&String| text.starts_with('/') && ResourceId::of_management_group(text).is_some();
     let groups = config.management_groups.iter().chain(config.subscriptions.iter().filter(is_a_group)).map(|text| {
@@ -157,7 +157,7 @@ pub fn settings(config: &Config) -> Result<Settings> {
         ResourceId::of_subscription(text.trim_start_matches("/subscriptions/"))
             .with_context(|| format!("{text:?} is not a subscription ID. `az account list` shows them"))
     });
-    Ok(Settings {
+    Ok(ScanSettings {
         estate: config.estate.clone().unwrap_or_else(|| DEFAULT_ESTATE.to_owned()),
         states: config.states.clone(),
         repos: config.repos.clone(),
@@ -179,7 +179,7 @@ pub fn settings(config: &Config) -> Result<Settings> {
 }
 
 /// With no state named, the working directory's is meant.
-pub fn settings_here(config: &Config, env: &Env) -> Result<Settings> {
+pub fn settings_here(config: &Config, env: &Env) -> Result<ScanSettings> {
     let mut settings = settings(config)?;
     if !settings.names_states() {
         let here = std::env::current_dir().context("cannot tell the working directory: pass --state")?;

@@ -7,7 +7,7 @@ mod subscription;
 use anyhow::Result;
 use futures::future::join_all;
 
-use crate::app::scan::Settings;
+use crate::app::scan::ScanSettings;
 use crate::azure::Session;
 use crate::input::Env;
 use crate::input::NamedCredential;
@@ -49,7 +49,7 @@ impl Check {
 }
 
 pub async fn examine(
-    settings: &Settings,
+    settings: &ScanSettings,
     receivers: &[ReceiverSpec],
     database: Option<&str>,
     env: Env,

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use futures::{StreamExt, stream};
 
 use super::{Check, Health};
-use crate::app::scan::Settings;
+use crate::app::scan::ScanSettings;
 use crate::app::scan::roster::{Entry, Roster};
 use crate::input::Env;
 use crate::model::lock::LockStatus;
@@ -21,7 +21,7 @@ use crate::terraform::state::State;
 const AT_ONCE: usize = 16;
 
 /// A check for each state, in the order given, and the subscriptions that the states mention.
-pub async fn check(backends: &Backends, env: &Env, settings: &Settings) -> (Vec<Check>, BTreeSet<ResourceId>) {
+pub async fn check(backends: &Backends, env: &Env, settings: &ScanSettings) -> (Vec<Check>, BTreeSet<ResourceId>) {
     let reader = Reader::default();
     let roster = match Roster::draw_up(backends, env, settings, &reader).await {
         Ok(roster) => roster,

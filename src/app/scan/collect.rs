@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 use tokio::time::Instant;
 
 use super::states::{self, Sources};
-use super::{Scanner, Settings, compute, copies, history, plans, share};
+use super::{ScanSettings, Scanner, compute, copies, history, plans, share};
 use crate::azure::Arm;
 use crate::estate::ScannedState;
 use crate::model::read_cache::ReadCache;
@@ -73,7 +73,7 @@ impl Scanner {
 
 impl Collected {
     /// Those to scan besides the states' own. An open finding keeps its subscription in, or it could never resolve.
-    pub fn subscriptions(&self, settings: &Settings) -> BTreeSet<ResourceId> {
+    pub fn subscriptions(&self, settings: &ScanSettings) -> BTreeSet<ResourceId> {
         let open = self.open.iter().map(|record| &record.finding);
         let ours = open.filter(|finding| finding.state.as_deref().is_none_or(|name| !settings.exclude.matches(name)));
         let watched = ours.filter_map(|finding| finding.resource()?.subscription());

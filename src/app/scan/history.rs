@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Settings, copies};
+use super::{ScanSettings, copies};
 use crate::estate::ScannedState;
 use crate::model::lock::LockStatus;
 use crate::model::read_cache::ReadCache;
@@ -18,7 +18,7 @@ use crate::store::Store;
 /// told what they once held.
 pub(super) async fn recall(
     store: &Store,
-    settings: &Settings,
+    settings: &ScanSettings,
     states: &mut Vec<ScannedState>,
     notes: &mut Vec<String>,
 ) -> Result<(Vec<Record>, Memory, Option<ReadCache>)> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 use futures::TryStreamExt;
 
-use super::{Settings, compute};
+use super::{ScanSettings, compute};
 use crate::estate::{Estate, ScannedState};
 use crate::model::message::Route;
 use crate::model::read_cache::ReadCache;
@@ -22,7 +22,7 @@ const LONGEST_DELAY: TimeDelta = TimeDelta::days(2);
 
 pub(super) async fn keep(
     turn: &mut Turn,
-    settings: &Settings,
+    settings: &ScanSettings,
     report: &mut Report,
     known: &[Record],
     scan: &life::Scan<'_>,
@@ -124,7 +124,7 @@ async fn announce(
     let ended: Vec<&String> = told.values().flat_map(|told| told.keys()).filter(|id| !known.contains(id)).collect();
     closed.extend(writer.last_closings(&ended).await?);
     closed.sort_by_cached_key(|(_, finding)| finding.rank());
-    let outcome = triage::Outcome { report, open_ids: &open_ids, untold: &untold, closed: &closed };
+    let outcome = triage::StoredFindings { report, open_ids: &open_ids, untold: &untold, closed: &closed };
     for route in routes {
         let news = triage::news(route, told.get(&route.receiver).unwrap_or(&Default::default()), &outcome);
         writer.queue(&route.receiver, &news).await?;

@@ -54,7 +54,7 @@ use share::Share;
 
 /// Everything that decides what a scan reads and reports.
 #[derive(Clone)]
-pub struct Settings {
+pub struct ScanSettings {
     pub estate: String,
     pub states: Vec<StateSpec>,
     pub repos: Vec<RepoSpec>,
@@ -80,7 +80,7 @@ pub struct Settings {
     pub routes: Vec<Route>,
 }
 
-impl Settings {
+impl ScanSettings {
     pub fn names_states(&self) -> bool {
         !self.states.is_empty() || !self.repos.is_empty()
     }
@@ -95,7 +95,7 @@ pub struct Occasion {
 }
 
 pub struct Scanner {
-    pub settings: Settings,
+    pub settings: ScanSettings,
     /// `None` stores scans whoever owns the estate, and claims nothing.
     pub claim: Option<owner::Claim>,
     session: Session,
@@ -119,14 +119,14 @@ pub struct NoTurn {
 }
 
 impl Scanner {
-    pub fn new(settings: Settings, env: Env) -> Result<Self> {
+    pub fn new(settings: ScanSettings, env: Env) -> Result<Self> {
         let session = Session::new(env)?;
         let backends = Backends::new(session.clone());
         Ok(Self { settings, claim: None, cache: states::Cache::default(), backends, session })
     }
 
     pub async fn take_turn(&self, store: &Store) -> Result<Turn> {
-        let Settings { estate, deadline, .. } = &self.settings;
+        let ScanSettings { estate, deadline, .. } = &self.settings;
         let turn = timeout(*deadline, store.take_turn(estate)).await;
         let turn = turn.map_err(|_| NoTurn { estate: estate.clone(), waited: *deadline })??;
         self.claim_estate(store).await.map(|()| turn)
@@ -222,7 +222,7 @@ impl Scanner {
         occasion: &Occasion,
         now: DateTime<Utc>,
     ) -> (Triage<'a>, Applies<'a>, Remarks) {
-        let Settings { policy, settle, .. } = &self.settings;
+        let ScanSettings { policy, settle, .. } = &self.settings;
         detection.verdicts.retain(|verdict| !life::has_ended(verdict, estate, &collected.memory));
         let mut triage = compute(|| Triage::rank(std::mem::take(&mut detection.verdicts), policy, now));
         let (policy_actions, notes) =

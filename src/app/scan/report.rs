@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, SubsecRound, Utc};
 
-use super::Settings;
+use super::ScanSettings;
 use super::collect::Collected;
 use crate::detect::{self, StateGap};
 use crate::estate::{Estate, ScannedState};
@@ -20,7 +20,7 @@ pub(super) struct Remarks {
 }
 
 pub(super) fn assemble(
-    settings: &Settings,
+    settings: &ScanSettings,
     collected: &Collected,
     estate: &Estate<'_>,
     evidence @ Evidence { inventory, .. }: &Evidence<'_>,

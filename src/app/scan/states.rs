@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use indicatif::ProgressBar;
 
 use super::roster::{Entry, Roster};
-use super::{Settings, compute, configurations, plans};
+use super::{ScanSettings, compute, configurations, plans};
 use crate::estate::ScannedState;
 use crate::input::Env;
 use crate::model::lock::LockStatus;
@@ -59,7 +59,7 @@ type Kept = HashMap<(String, Option<String>), Box<Fetched>>;
 pub(super) async fn load(
     backends: &Backends,
     env: &Env,
-    settings: &Settings,
+    settings: &ScanSettings,
     cache: &Cache,
     progress: &ProgressBar,
 ) -> Result<Loaded> {

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use tokio::task::JoinSet;
 
 use super::event::{Event, QUESTION};
-use super::query::{self, Answer};
+use super::query::{self, LogEntries};
 use crate::azure::Arm;
 use crate::model::resource_id::ResourceId;
 
@@ -15,7 +15,7 @@ const MOST: usize = 4;
 
 /// A query that is dropped ends.
 #[derive(Default)]
-pub struct Ahead(HashMap<ResourceId, JoinSet<Answer<Event>>>);
+pub struct Ahead(HashMap<ResourceId, JoinSet<LogEntries<Event>>>);
 
 impl Ahead {
     /// Asks about none if they are too many: their findings then share wider queries.
@@ -32,7 +32,7 @@ impl Ahead {
     }
 
     /// Takes out of `resources` those that were asked about, and returns their answers to come.
-    pub(super) fn take(self, resources: &mut BTreeSet<ResourceId>) -> Vec<JoinSet<Answer<Event>>> {
+    pub(super) fn take(self, resources: &mut BTreeSet<ResourceId>) -> Vec<JoinSet<LogEntries<Event>>> {
         self.0.into_iter().filter(|(id, _)| resources.remove(id)).map(|(_, answer)| answer).collect()
     }
 }

@@ -32,7 +32,7 @@ impl Question {
     }
 }
 
-pub struct Answer<E> {
+pub struct LogEntries<E> {
     pub events: Vec<E>,
     pub note: Option<String>,
 }
@@ -62,7 +62,7 @@ pub async fn read<E: Send>(
     question: &Question,
     now: DateTime<Utc>,
     parse: impl Fn(&str) -> Option<E> + Send + Sync,
-) -> Answer<E> {
+) -> LogEntries<E> {
     let subscription = scope.subscription().unwrap_or_else(|| scope.clone());
     let (mut events, mut rows) = (Vec::new(), 0);
     let list = entries(arm, scope, now - LOOK_BACK..now, question.fields, |row| {
@@ -80,7 +80,7 @@ pub async fn read<E: Send>(
     };
     let note =
         trouble.map(|trouble| format!("The Activity Log of {subscription} {trouble}, so {}.", question.otherwise));
-    Answer { events, note }
+    LogEntries { events, note }
 }
 
 /// Shows `each` the entries of that time in `scope`, newest first.

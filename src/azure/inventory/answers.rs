@@ -1,4 +1,4 @@
-//! Whole bodies at the api-versions that azapi instances name, with their secrets veiled.
+//! Whole bodies at the api-versions that azapi instances name, with a digest for each secret.
 
 use std::collections::HashSet;
 use std::ops::ControlFlow;
@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Found, Inventory, Read, Resource, View, is_unoffered};
 use crate::azure::{Arm, ArmError};
 use crate::catalog::catalog;
-use crate::model::body::{BODY, veiled};
+use crate::model::body::{BODY, digested};
 use crate::model::projection::{Projection, select};
 use crate::model::resource_id::ResourceId;
 use crate::model::secrets::Secrets;
@@ -17,7 +17,7 @@ use crate::model::secrets::Secrets;
 /// `None` leaves the choice to the catalog, or else to ARM.
 pub type Version = Option<Arc<str>>;
 
-pub struct Answer {
+pub struct WholeBody {
     pub view: View,
     pub body: Projection,
 }
@@ -29,7 +29,7 @@ impl Read {
 }
 
 impl Inventory {
-    pub fn answer(&self, id: &ResourceId, version: &Version) -> Option<&Answer> {
+    pub fn answer(&self, id: &ResourceId, version: &Version) -> Option<&WholeBody> {
         self.answers.get(&(id.clone(), version.clone()))
     }
 
@@ -39,7 +39,7 @@ impl Inventory {
         outcome.is_some_and(|outcome| outcome.as_ref().is_err_and(is_final)) && !self.is_gone(id)
     }
 
-    pub(super) fn record_answers(&mut self, version: &Version, answers: Vec<(ResourceId, Answer)>) {
+    pub(super) fn record_answers(&mut self, version: &Version, answers: Vec<(ResourceId, WholeBody)>) {
         for (id, answer) in answers {
             if self.answer(&id, version).is_none_or(|known| known.view < answer.view) {
                 self.answers.insert((id, version.clone()), answer);
@@ -100,6 +100,6 @@ fn keep(id: ResourceId, body: &Value, view: View, found: &mut Found) {
     if catalog().arm_of(&id).is_none() {
         Resource::reduce(id.clone(), body.clone(), view, &mut found.resources);
     }
-    let body = Projection::of(&veiled(&[BODY], body, &Secrets::default()));
-    found.answers.push((id, Answer { view, body }));
+    let body = Projection::of(&digested(&[BODY], body, &Secrets::default()));
+    found.answers.push((id, WholeBody { view, body }));
 }

@@ -12,7 +12,7 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::{DateTime, Utc};
 
-pub use answers::{Answer, Version};
+pub use answers::{Version, WholeBody};
 pub use gaps::{is_retried_by_group, is_unoffered, leaves_gets};
 pub use read::{GRANTS, Need, Read};
 pub use resource::{Resource, View, is_hidden_tag};
@@ -26,7 +26,7 @@ use crate::model::resource_id::ResourceId;
 #[derive(Default)]
 pub struct Inventory {
     resources: HashMap<ResourceId, Box<Resource>>,
-    answers: HashMap<(ResourceId, Version), Answer>,
+    answers: HashMap<(ResourceId, Version), WholeBody>,
     /// A GET of each gave 404.
     gone: HashSet<ResourceId>,
     registrations: HashMap<ResourceId, Vec<Registration>>,
@@ -40,7 +40,7 @@ pub struct Inventory {
 pub struct Found {
     pub resources: Vec<Resource>,
     pub registrations: Vec<Registration>,
-    pub answers: Vec<(ResourceId, Answer)>,
+    pub answers: Vec<(ResourceId, WholeBody)>,
     pub writes: Vec<Write>,
 }
 

@@ -1,4 +1,4 @@
-//! Compares two veiled bodies as the azapi provider does, but for spellings that mean nothing.
+//! Compares two bodies, which may hold digests, as the azapi provider does, but for spellings that mean nothing.
 
 mod rules;
 
@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::model::address::Key;
 use crate::model::attribute::AttributePath;
-use crate::model::body::{BODY, are_same, change, has_veil, is_redacted};
+use crate::model::body::{BODY, are_same, change, has_digest, is_redacted};
 use crate::model::change::Change;
 use crate::model::projection::{field, is_empty};
 use crate::model::secrets::Secrets;
@@ -78,7 +78,7 @@ impl Comparer<'_> {
             (Value::Null, Value::Object(theirs)) if !is_answer => return self.objects(at, &Map::new(), theirs, found),
             (Value::Null, _) => is_answer && (self.rules.ignores_null() || is_zero(theirs)),
             (_, Value::Null) => {
-                found.lacks_a_value |= !has_veil(ours) || ours.is_array() || self.secrets.is_marked(&[BODY]);
+                found.lacks_a_value |= !has_digest(ours) || ours.is_array() || self.secrets.is_marked(&[BODY]);
                 is_answer && (self.rules.ignores_missing() || is_zero(ours))
             }
             (Value::Object(_) | Value::Array(_), _) | (_, Value::Object(_) | Value::Array(_)) => false,
@@ -169,7 +169,7 @@ impl Comparer<'_> {
     fn key(&self, list: &AttributePath, item: &Value, index: usize) -> Key {
         let names = self.rules.identifiers(&dotted(list));
         let is_secret =
-            |name: &&str| has_veil(&item[name]) || self.secrets.is_marked(&[&list.names()[..], &[name]].concat());
+            |name: &&str| has_digest(&item[name]) || self.secrets.is_marked(&[&list.names()[..], &[name]].concat());
         let parts: Vec<&str> = names.iter().filter_map(|name| item[name].as_str()).collect();
         if parts.is_empty() || names.iter().any(is_secret) {
             Key::Index(index as u64)

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::diff::{Comparison, Difference, Weight};
 use crate::compare::azapi::{Comparer, Rules};
 use crate::model::attribute::AttributePath;
-use crate::model::body::{BODY, change, veiled};
+use crate::model::body::{BODY, change, digested};
 use crate::model::projection::is_empty;
 use crate::model::report::Change;
 use crate::model::secrets::{HIDDEN, Secrets, UNKNOWN};
@@ -54,7 +54,8 @@ fn arguments(comparison: &Comparison<'_>, side: &Value) -> Value {
 
 fn in_body(comparison: &Comparison<'_>, before: Side<'_>, after: Side<'_>) -> Vec<Difference> {
     let secrets = &with_free_text(before.field("id").text().unwrap_or_default(), &comparison.secrets);
-    let [old, new] = [before, after].map(|side| veiled(&[BODY], &parsed(&side.field(BODY).written_out(true)), secrets));
+    let [old, new] =
+        [before, after].map(|side| digested(&[BODY], &parsed(&side.field(BODY).written_out(true)), secrets));
     let comparer = Comparer { rules: Rules(after.value), secrets, is_between_bodies: true };
     let (mut weight, mut changes) = (Weight::Real, comparer.compare(&old, &new).changes);
     if changes.is_empty() && before.value[BODY] != after.value[BODY] {

@@ -7,7 +7,7 @@ pub(super) mod trial;
 use serde_json::Value;
 
 use super::{Case, Subject, readings};
-use crate::azure::inventory::{Answer, Need, Resource};
+use crate::azure::inventory::{Need, Resource, WholeBody};
 use crate::compare::azapi::{Comparer, Rules};
 use crate::estate::Owner;
 use crate::model::body::BODY;
@@ -32,7 +32,7 @@ pub(super) fn changes(
         return Ok(None);
     }
     let (id, version, inventory) = (&resource.id, version(state), case.azure.inventory);
-    let differences = |answer: &Answer| {
+    let differences = |answer: &WholeBody| {
         let body = case.body_of(id, &answer.body);
         let mut found = comparer(owner, state).compare(&state[BODY], &body);
         found.changes.extend(identity::changes(state, &body));

@@ -10,7 +10,7 @@ use crate::catalog::catalog;
 use crate::compare::azapi::Rules;
 use crate::detect::{Case, differences};
 use crate::estate::Owner;
-use crate::model::body::{BODY, has_veil};
+use crate::model::body::{BODY, has_digest};
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
 use crate::reads::Pending;
@@ -94,7 +94,7 @@ pub(in crate::detect) fn between(
             let moves = |change: &&Change| trials.iter().any(|trial| !trial.contains(change));
             let won = Vec::from_iter(now.iter().filter(moves).filter(|it| !has(&overlap.won, it)).cloned());
             overlap.won.extend(won);
-        } else if !here.is_empty() && (host.instance.is_azapi() || !has_veil(value)) {
+        } else if !here.is_empty() && (host.instance.is_azapi() || !has_digest(value)) {
             let then = supposing(Some(value.clone()));
             if then.iter().any(|change| !has(&now, change)) {
                 overlap.lost.extend(here);

@@ -6,7 +6,7 @@ use crate::catalog::{Association, catalog};
 use crate::detect::answer::About;
 use crate::detect::placement::{self, Orphan};
 use crate::detect::standing::is_azures_own;
-use crate::detect::{Adoption, Answers, Case, Ground, Outcome, Subject, Verdict};
+use crate::detect::{Adoption, Answers, Case, Decision, Ground, Subject, Verdict};
 use crate::estate::Owner;
 use crate::model::projection::text_at;
 use crate::model::report::Kind;
@@ -18,7 +18,7 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, answers: &mut Answers<'a>) {
     let mut found = Vec::new();
     for (host, id) in case.estate.instances().filter_map(|host| Some((host, host.instance.id.as_ref()?))) {
         let answer = unrecorded(case, host, id).map(|orphans| found.extend(orphans));
-        answers.add(About::Attachments(id.clone()), [(Kind::Orphaned, answer.map(|()| Outcome::Clear))]);
+        answers.add(About::Attachments(id.clone()), [(Kind::Orphaned, answer.map(|()| Decision::Clear))]);
     }
     let (orphans, references): (Vec<_>, Vec<_>) = found.into_iter().unzip();
     let placements = placement::place(case.estate, &orphans);

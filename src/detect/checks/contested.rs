@@ -9,7 +9,7 @@ use crate::compare::plan::Effect;
 use crate::detect::azapi::overlap::{self, Overlap};
 use crate::detect::code::inline::Written;
 use crate::detect::managed::Managed;
-use crate::detect::{Answer, Case, Contest, Ground, Outcome, ShownBy, Subject, Verdict, azapi, inline};
+use crate::detect::{Answer, Case, Contest, Decision, Ground, ShownBy, Subject, Verdict, azapi, inline};
 use crate::estate::Owner;
 use crate::model::projection::{select, text_at};
 use crate::reads::{Pending, Unknown};
@@ -19,7 +19,7 @@ use crate::terraform::state::Status;
 pub(super) fn rivals<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) -> Answer<'a> {
     let mut owners = case.estate.with_rivals(managed.owner);
     owners.retain(|one| !matches!(one.fate(), Fate::Forgotten));
-    let [first, _, ..] = owners[..] else { return Ok(Outcome::Clear) };
+    let [first, _, ..] = owners[..] else { return Ok(Decision::Clear) };
     let destroying = owners.iter().filter(|one| matches!(one.fate(), Fate::Destroyed));
     let destroyed_by = destroying.map(|one| one.state.summary.name.as_str()).collect();
     case.verdict(Ground::Rivals { owners, destroyed_by }, Subject::owned(first)).holds()
@@ -39,13 +39,13 @@ pub(super) fn overrides<'a>(case: &Case<'a, '_>, &Managed { owner: patch, .. }: 
         changes.extend(fights.flat_map(|(_, changes)| changes));
         Verdict { changes, ..case.verdict(Ground::Overrides { host }, azapi::subject(case, patch)) }
     });
-    Outcome::of(verdict, pending)
+    Decision::of(verdict, pending)
 }
 
 /// The code has inline blocks, and standalone resources have children of that kind.
 pub(super) fn inline_blocks<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) -> Answer<'a> {
     let (parent, id) = (managed.owner, &managed.resource.id);
-    let Some(rule) = catalog().inline(parent.instance.terraform_type()) else { return Ok(Outcome::Clear) };
+    let Some(rule) = catalog().inline(parent.instance.terraform_type()) else { return Ok(Decision::Clear) };
     let is_ignored = parent.declaration().is_some_and(|declaration| match &declaration.ignores {
         Ignores::All => true,
         Ignores::Paths(paths) => paths.iter().any(|path| path.first().is_some_and(|step| step.name == rule.block)),
@@ -57,12 +57,12 @@ pub(super) fn inline_blocks<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) 
         staying.clone().filter_map(|&other| Some((other.instance.is_facet(), contest(other)?))).collect()
     };
     let mut victims = match Written::of(parent, &rule.block) {
-        _ if is_ignored || parent.is_leaving() => return Ok(Outcome::Clear),
+        _ if is_ignored || parent.is_leaving() => return Ok(Decision::Clear),
         Written::Blocks(blocks) => harms(&blocks),
         Written::Unread | Written::Unknown if inline::was_contested(case, parent) && !harms(&[]).is_empty() => {
             return Err(Unknown::in_code());
         }
-        _ => return Ok(Outcome::Clear),
+        _ => return Ok(Decision::Clear),
     };
     let mut pending = Pending::default();
     victims.retain(|(_, it)| pending.note(case.azure.fetch(it.child)).flatten().is_some());
@@ -71,7 +71,7 @@ pub(super) fn inline_blocks<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) 
     victims.retain(|(is_facet, it)| !is_facet || !whole.contains(it.child));
     let contests: Vec<_> = victims.into_iter().map(|(_, contest)| contest).collect();
     let ground = (!contests.is_empty()).then_some(Ground::Inline { inline: rule, contests, shown_by: ShownBy::Code });
-    Outcome::of(ground.map(|ground| case.verdict(ground, Subject::owned(parent))), pending)
+    Decision::of(ground.map(|ground| case.verdict(ground, Subject::owned(parent))), pending)
 }
 
 /// What the parent's blocks in the code do to the child that `other` is about, if it is about one.

@@ -4,12 +4,12 @@ use serde_json::Value;
 
 use crate::azure::inventory::Resource;
 use crate::catalog::catalog;
-use crate::detect::{Answer, Case, Ground, Outcome, Subject, Verdict, health};
+use crate::detect::{Answer, Case, Decision, Ground, Subject, Verdict, health};
 use crate::model::projection::text_at;
 use crate::model::resource_id::ResourceId;
 
 pub(super) fn check<'a>(case: &Case<'a, '_>, subject: &Subject<'a>, resource: &Resource, body: &Value) -> Answer<'a> {
-    let Some(trouble) = health::trouble(resource, body) else { return Ok(Outcome::Clear) };
+    let Some(trouble) = health::trouble(resource, body) else { return Ok(Decision::Clear) };
     // Where a private link's far end was deleted, triage gives that loss the finding.
     let far_end = trouble.status.and_then(|status| ResourceId::parse(&text_at(body, status.far_end?)?));
     let is_echo = shares_its_parents(case, resource) || lost_its_other_half(case, resource, body);

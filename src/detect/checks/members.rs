@@ -10,7 +10,7 @@ use crate::detect::answer::About;
 use crate::detect::code::inline::Written;
 use crate::detect::placement::{self, Orphan};
 use crate::detect::standing::is_azures_own;
-use crate::detect::{Adoption, Answers, Case, Ground, Outcome, Subject, Verdict, exposure};
+use crate::detect::{Adoption, Answers, Case, Decision, Ground, Subject, Verdict, exposure};
 use crate::estate::{Expected, Owner};
 use crate::model::projection::text_at;
 use crate::model::report::Kind;
@@ -51,7 +51,7 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, answers: &mut Answers<'a>) {
         } else if !found.is_empty() && pending.note(case.azure.confirm(host)).is_some() {
             strays.extend(found);
         }
-        answers.add(About::Attachments(host.id.clone()), [(Kind::Orphaned, Outcome::of(None, pending))]);
+        answers.add(About::Attachments(host.id.clone()), [(Kind::Orphaned, Decision::of(None, pending))]);
     }
     // One address among several of a host is not inferred: an import at the wrong one replaces the member.
     let orphans: Vec<_> =

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::catalog::catalog;
 use crate::detect::managed::Managed;
-use crate::detect::{Answer, Case, Ground, Outcome, Subject, Verdict, differences};
+use crate::detect::{Answer, Case, Decision, Ground, Subject, Verdict, differences};
 use crate::estate::Owner;
 use crate::model::address::Address;
 use crate::model::projection::{text, text_at};
@@ -21,7 +21,7 @@ pub(super) fn gone<'a>(case: &Case<'a, '_>, owner: Owner<'a>, id: &ResourceId) -
         moved: None,
         holder: holders.take_while(|holder| matches!(pending.note(case.azure.locate(holder)), Some(None))).last(),
     };
-    Outcome::of(Some(Verdict { target: owner.target(), ..case.verdict(ground, Subject::owned(owner)) }), pending)
+    Decision::of(Some(Verdict { target: owner.target(), ..case.verdict(ground, Subject::owned(owner)) }), pending)
 }
 
 /// The groups and parents that no state manages, and that are gone with something that one does.
@@ -41,7 +41,7 @@ pub(super) fn holders<'a>(case: &Case<'a, '_>, verdicts: &[Verdict<'a>]) -> Vec<
 pub(super) fn detached<'a, 'i>(case: &Case<'a, 'i>, managed: &Managed<'a, 'i>) -> Answer<'a> {
     let Managed { owner, state, resource: host, .. } = managed;
     let is_detached = managed.is_detached.clone()?;
-    let Some(known) = owner.instance.known_type().filter(|_| is_detached) else { return Ok(Outcome::Clear) };
+    let Some(known) = owner.instance.known_type().filter(|_| is_detached) else { return Ok(Decision::Clear) };
     let (mut subject, mut pending) = (Subject::owned(*owner), Pending::default());
     let (noun, path, holder) = match (&known.mapping.member, known.link()) {
         (Some(member), _) => (&member.noun, member.by.keys().rfind(|path| text_at(state, path).is_some()), *host),
@@ -50,7 +50,7 @@ pub(super) fn detached<'a, 'i>(case: &Case<'a, 'i>, managed: &Managed<'a, 'i>) -
             subject.facet = subject.facet.map(|facet| facet + &link.identity(state));
             (&link.noun, link.attribute(state), managed.holder(case, link)?)
         }
-        (None, None) => return Ok(Outcome::Clear),
+        (None, None) => return Ok(Decision::Clear),
     };
     let (path, wanted) = path.and_then(|path| Some((path, text_at(state, path)?))).ok_or_else(Unknown::default)?;
     let target = ResourceId::parse(&wanted);
@@ -59,7 +59,7 @@ pub(super) fn detached<'a, 'i>(case: &Case<'a, 'i>, managed: &Managed<'a, 'i>) -
     let shown = text(&owner.instance.secrets.show(&path.split('.').collect::<Vec<_>>(), &wanted.into()));
     let name = ResourceId::parse(&shown).map_or(shown, |id| id.name().to_owned());
     let verdict = Verdict { target, ..case.verdict(Ground::Undone { noun, name }, subject) };
-    Outcome::of(pending.note(case.azure.confirm(holder)).map(|()| verdict), pending)
+    Decision::of(pending.note(case.azure.confirm(holder)).map(|()| verdict), pending)
 }
 
 /// A refresh drops what is missing from its state. The configuration still wants it.
@@ -79,7 +79,7 @@ pub(super) fn dropped<'a>(case: &Case<'a, '_>) -> Vec<(ResourceId, Answer<'a>)> 
         };
         let answer = match if is_whole { case.azure.locate(&id) } else { Ok(None) } {
             Ok(None) => Verdict::new(finding.id.clone(), Ground::Dropped, subject).holds(),
-            found => found.map(|_| Outcome::Clear),
+            found => found.map(|_| Decision::Clear),
         };
         Some((id, answer))
     });

@@ -18,7 +18,7 @@ mod unapplied;
 use super::answer::About;
 use super::managed::Managed;
 use super::strangers::{self, Stranger, Unowned};
-use super::{Answer, Answers, Case, Outcome, Standing, Subject, lost_states, moved};
+use super::{Answer, Answers, Case, Decision, Standing, Subject, lost_states, moved};
 use crate::estate::{Owner, ScannedState};
 use crate::model::report::Kind::{self, *};
 use crate::terraform::state::Status;
@@ -28,10 +28,10 @@ type Check = for<'a, 'i> fn(&Case<'a, 'i>, &Managed<'a, 'i>) -> Answer<'a>;
 /// For an instance whose resource exists.
 const OF_MANAGED: [(Kind, Check); 9] = [
     (Dangling, |case, it| {
-        it.as_main(case).map_or(Ok(Outcome::Clear), |own| dangling::check(case, &own, it.resource, &it.body))
+        it.as_main(case).map_or(Ok(Decision::Clear), |own| dangling::check(case, &own, it.resource, &it.body))
     }),
     (Failed, |case, it| {
-        it.as_main(case).map_or(Ok(Outcome::Clear), |own| failed::check(case, &own, it.resource, &it.body))
+        it.as_main(case).map_or(Ok(Decision::Clear), |own| failed::check(case, &own, it.resource, &it.body))
     }),
     (Contested, contested::rivals),
     (Contested, contested::overrides),
@@ -65,7 +65,7 @@ pub(super) fn run<'a>(case: &Case<'a, '_>, answers: &mut Answers<'a>) {
 }
 
 fn clear<'a, const N: usize>(kinds: [Kind; N]) -> [(Kind, Answer<'a>); N] {
-    kinds.map(|kind| (kind, Ok(Outcome::Clear)))
+    kinds.map(|kind| (kind, Ok(Decision::Clear)))
 }
 
 fn of_state<'a>(

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::catalog::catalog;
 use crate::detect::exposure::{self, Exposure};
 use crate::detect::strangers::Stranger;
-use crate::detect::{Answer, Case, Ground, Outcome, Standing, Verdict, health};
+use crate::detect::{Answer, Case, Decision, Ground, Standing, Verdict, health};
 use crate::model::projection::text;
 use crate::model::report::EXPOSED;
 use crate::model::resource_id::ResourceId;
@@ -33,16 +33,16 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, strangers: &[Stranger<'a, '_>]) -> 
     let mut holders = HashMap::<ResourceId, Inside>::new();
     for (stranger, answer) in strangers.iter().zip(&mut answers).filter(|(it, _)| it.is_inside_another) {
         let id = &stranger.resource.id;
-        if !matches!(answer, Ok(Outcome::Holds(verdict, rest)) if !verdict.exposes() && rest.is_empty()) {
+        if !matches!(answer, Ok(Decision::Holds(verdict, rest)) if !verdict.exposes() && rest.is_empty()) {
             id.ancestors().for_each(|holder| holders.entry(holder).or_default().add(id, answer));
         }
         // Outside the estate such a resource is only counted.
-        if let (Ok(Outcome::Holds(_, rest)), Standing::Outside) = (&mut *answer, stranger.standing) {
-            *answer = Outcome::of(None, std::mem::take(rest));
+        if let (Ok(Decision::Holds(_, rest)), Standing::Outside) = (&mut *answer, stranger.standing) {
+            *answer = Decision::of(None, std::mem::take(rest));
         }
     }
     for (stranger, answer) in strangers.iter().zip(&mut answers).filter(|(it, _)| !it.is_inside_another) {
-        let (Some(inside), Ok(Outcome::Holds(verdict, rest))) = (holders.remove(&stranger.resource.id), &mut *answer)
+        let (Some(inside), Ok(Decision::Holds(verdict, rest))) = (holders.remove(&stranger.resource.id), &mut *answer)
         else {
             continue;
         };
@@ -78,7 +78,7 @@ fn one<'a>(case: &Case<'a, '_>, stranger: &Stranger<'a, '_>, is_one_of_many: boo
     }
     let verdict = pending.is_empty().then_some(Verdict { target, ..verdict });
     pending.note(case.azure.look_for_exposing_children(resource));
-    Outcome::of(verdict, pending)
+    Decision::of(verdict, pending)
 }
 
 /// The exposing strangers inside one resource.
@@ -95,7 +95,7 @@ struct Inside {
 
 impl Inside {
     fn add(&mut self, id: &ResourceId, answer: &Answer<'_>) {
-        let Ok(Outcome::Holds(verdict, rest)) = answer else { return self.is_unconfirmed = true };
+        let Ok(Decision::Holds(verdict, rest)) = answer else { return self.is_unconfirmed = true };
         self.is_partial |= !rest.is_empty();
         if let Some(says) = verdict.exposed().first() {
             let facts = verdict.facts.iter().map(|(name, value)| format!("{name} {}", text(value)));

@@ -6,7 +6,7 @@ use crate::azure::inventory::Resource;
 use crate::catalog::{Attribute, Trip};
 use crate::compare;
 use crate::detect::managed::Managed;
-use crate::detect::{Answer, Case, Ground, Outcome, Subject, Verdict, inline};
+use crate::detect::{Answer, Case, Decision, Ground, Subject, Verdict, inline};
 use crate::model::projection::{text, text_at};
 use crate::model::report::Change;
 use crate::reads::Known;
@@ -15,7 +15,7 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) -> Answe
     let Managed { owner, resource, body, .. } = managed;
     let (state, mut pending) = (managed.wanted.as_ref().unwrap_or(&managed.state), managed.drift.pending.clone());
     let is_detached = managed.is_detached.clone()?;
-    let Some(known) = owner.instance.known_type().filter(|_| !is_detached) else { return Ok(Outcome::Clear) };
+    let Some(known) = owner.instance.known_type().filter(|_| !is_detached) else { return Ok(Decision::Clear) };
     let mut found = pending.note(respelled(case, known.attributes().iter(), state, resource, body)).unwrap_or_default();
     for member in inline::members(case, *owner, state, &mut pending) {
         let Some((ours, child)) = member.in_state.zip(case.azure.inventory.get(&member.id)) else { continue };
@@ -25,7 +25,7 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) -> Answe
     }
     // What is not read yet may be a real change.
     pending.finish()?;
-    let Some(worst) = found.iter().map(|(trip, _)| *trip).max() else { return Ok(Outcome::Clear) };
+    let Some(worst) = found.iter().map(|(trip, _)| *trip).max() else { return Ok(Decision::Clear) };
     let changes = owner.conceal(found.into_iter().map(|(_, change)| change).collect());
     Verdict { changes, ..case.verdict(Ground::Phantom(worst), Subject::owned(*owner)) }.holds()
 }

@@ -2,7 +2,7 @@
 
 use crate::azure::inventory::View;
 use crate::detect::lost_states::{remaining, unclaimed};
-use crate::detect::{Answer, Case, Ground, Outcome, Subject};
+use crate::detect::{Answer, Case, Decision, Ground, Subject};
 use crate::estate::ScannedState;
 use crate::reads::Pending;
 
@@ -11,7 +11,7 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, state: &'a ScannedState) -> Answer<
     let remaining = remaining(case, unclaimed(case, &state.once_held), &mut pending);
     let is_proved = remaining.iter().any(|it| it.view == View::Fetched || case.azure.inventory.cannot_check(&it.id));
     let ground = Ground::Emptied { remaining: remaining.len(), held: state.once_held.len() };
-    Outcome::of(
+    Decision::of(
         (is_proved && !state.has_vanished).then(|| case.verdict(ground, Subject::whole(&state.summary))),
         pending,
     )

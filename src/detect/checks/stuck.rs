@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::azure::inventory::{Need, Read};
-use crate::detect::{Answer, Case, Ground, Outcome, Subject};
+use crate::detect::{Answer, Case, Decision, Ground, Subject};
 use crate::estate::ScannedState;
 use crate::model::lock::LockStatus;
 use crate::model::resource_id::ResourceId;
@@ -18,7 +18,7 @@ pub(super) fn lock<'a>(case: &Case<'a, '_>, state: &'a ScannedState) -> Answer<'
             case.verdict(Ground::Locked(lock), Subject::whole(&state.summary)).holds()
         }
         LockStatus::Unknown if !state.has_vanished => Err(Unknown::default()),
-        _ => Ok(Outcome::Clear),
+        _ => Ok(Decision::Clear),
     }
 }
 
@@ -28,7 +28,7 @@ pub(super) fn registrations<'a>(case: &Case<'a, '_>, subscription: &ResourceId) 
     let stuck = case.azure.inventory.registrations(subscription).iter().filter(|one| one.is_stuck());
     let namespaces: Vec<String> = stuck.map(|one| one.namespace.clone()).collect();
     if namespaces.is_empty() {
-        return Ok(Outcome::Clear);
+        return Ok(Decision::Clear);
     }
     case.verdict(Ground::Registering(namespaces), Subject::resource(subscription)).holds()
 }

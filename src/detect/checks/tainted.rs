@@ -1,12 +1,12 @@
 //! `tainted`: the state marks an object to be destroyed by the next apply.
 
-use crate::detect::{Answer, Case, Ground, Outcome, Subject, health};
+use crate::detect::{Answer, Case, Decision, Ground, Subject, health};
 use crate::estate::Owner;
 use crate::terraform::state::Status;
 
 pub(super) fn check<'a>(case: &Case<'a, '_>, owner: Owner<'a>) -> Answer<'a> {
     let ground = match owner.instance.status {
-        Status::Current => return Ok(Outcome::Clear),
+        Status::Current => return Ok(Decision::Clear),
         Status::Tainted => Ground::Tainted,
         Status::Deposed => Ground::Deposed,
     };

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use crate::detect::managed::Managed;
-use crate::detect::{Answer, Case, Ground, Outcome, Subject, Verdict};
+use crate::detect::{Answer, Case, Decision, Ground, Subject, Verdict};
 use crate::estate::ScannedState;
 use crate::model::address::Address;
 use crate::model::attribute::AttributePath;
@@ -53,7 +53,7 @@ pub(super) fn resources<'a>(case: &Case<'a, '_>, state: &'a ScannedState, explai
                 && state.owners().all(|owner| owner.instance.address != address)
         };
         let is_in_doubt = earlier.filter_map(|change| change.attribute.to_string().parse().ok()).any(is_unknown);
-        return if is_in_doubt { Err(Unknown::in_code()) } else { Ok(Outcome::Clear) };
+        return if is_in_doubt { Err(Unknown::in_code()) } else { Ok(Decision::Clear) };
     };
     let change = |address: &Address| Change {
         configuration: Some(DECLARED.into()),

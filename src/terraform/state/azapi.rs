@@ -1,11 +1,11 @@
-//! What a scan keeps of an azapi instance: its veiled body, and the arguments that say how to compare it.
+//! What a scan keeps of an azapi instance: its body with digests for free text, and the arguments that say how to compare it.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Map, Value, json};
 
 use crate::catalog::catalog;
-use crate::model::body::{BODY, veiled};
+use crate::model::body::{BODY, digested};
 use crate::model::projection::{Projection, is_empty, select};
 use crate::model::resource_id::ResourceId;
 use crate::model::secrets::Secrets;
@@ -64,7 +64,7 @@ pub(super) fn reduce(id: &ResourceId, terraform_type: &str, attributes: &Value, 
             paths.push(path.into());
         }
     }
-    kept.insert(BODY.to_owned(), veiled(&[BODY], &body, &with_free_text(id.as_str(), secrets)));
+    kept.insert(BODY.to_owned(), digested(&[BODY], &body, &with_free_text(id.as_str(), secrets)));
     Projection::of(&kept.into())
 }
 

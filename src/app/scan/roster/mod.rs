@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use futures::{StreamExt, stream};
 
 pub use self::entry::Entry;
-use super::{Settings, compute};
+use super::{ScanSettings, compute};
 use crate::input::Env;
 use crate::model::report::Gap;
 use crate::terraform::backend::{Backends, DEFAULT_WORKSPACE, NoMatch, StateSpec, is_same_source};
@@ -34,7 +34,7 @@ pub struct Roster {
 
 impl Roster {
     /// Fails if a repository is not there, or if two states that are named get one name.
-    pub async fn draw_up(backends: &Backends, env: &Env, settings: &Settings, reader: &Reader) -> Result<Self> {
+    pub async fn draw_up(backends: &Backends, env: &Env, settings: &ScanSettings, reader: &Reader) -> Result<Self> {
         let mut roster = Self::default();
         let found = compute(|| roster.survey(settings, env, reader))?;
         let lookups =
@@ -72,7 +72,7 @@ impl Roster {
         count > 0
     }
 
-    fn add(&mut self, mut entry: Entry, settings: &Settings) -> Result<()> {
+    fn add(&mut self, mut entry: Entry, settings: &ScanSettings) -> Result<()> {
         let same_place = entry.place().and_then(|place| self.by_place.get(place)).copied();
         let same_place = same_place.filter(|first| self.entries[*first].was_found || entry.was_found);
         let same_name = self.by_name.get(&entry.summary.name).copied();

@@ -6,7 +6,7 @@ use anyhow::Result;
 use futures::{StreamExt, stream};
 
 use super::{AT_ONCE, Entry, Roster, canonical};
-use crate::app::scan::Settings;
+use crate::app::scan::ScanSettings;
 use crate::input::{Env, NamedCredential};
 use crate::model::report::Gap;
 use crate::terraform::backend::{Backends, DEFAULT_WORKSPACE, Located, NoWorkspace, StateSpec};
@@ -17,7 +17,7 @@ type Named<'a> = [(&'a StateSpec, Vec<Entry>)];
 
 impl Roster {
     /// A root that two repositories hold is the first one's.
-    pub(super) fn survey(&mut self, settings: &Settings, env: &Env, reader: &Reader) -> Result<Vec<FoundRoot>> {
+    pub(super) fn survey(&mut self, settings: &ScanSettings, env: &Env, reader: &Reader) -> Result<Vec<FoundRoot>> {
         let (mut roots, mut directories, mut names) = (Vec::new(), HashSet::new(), HashSet::new());
         for repo in &settings.repos {
             let survey = repository::survey(repo, env, reader)?;
@@ -45,7 +45,7 @@ impl Roster {
     pub(super) async fn add_roots(
         &mut self,
         backends: &Backends,
-        settings: &Settings,
+        settings: &ScanSettings,
         roots: Vec<FoundRoot>,
         named: &Named<'_>,
     ) {

@@ -15,7 +15,7 @@ use indicatif::ProgressBar;
 use tempfile::TempDir;
 use tokio::time::Instant;
 
-use crate::app::scan::{Occasion, Scanner, Settings};
+use crate::app::scan::{Occasion, ScanSettings, Scanner};
 use crate::azure::{Session, StandIn};
 use crate::input::Env;
 use crate::model::report::Report;
@@ -102,7 +102,7 @@ pub struct Rig {
     wire: Arc<Wire>,
     folder: TempDir,
     pub timing: Timing,
-    pub settings: Settings,
+    pub settings: ScanSettings,
     pub occasion: Occasion,
     pub has_limiter: bool,
 }
@@ -118,7 +118,7 @@ impl Rig {
             log: Vec::new(),
             began: Instant::now(),
         };
-        let settings = Settings {
+        let settings = ScanSettings {
             only: Default::default(),
             estate: "default".into(),
             states: Vec::new(),

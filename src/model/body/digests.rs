@@ -15,11 +15,11 @@ const FREE_TEXT: [&str; 5] = ["metadata", "args", "arguments", "variables", "def
 const LONGEST_WORD: usize = 31;
 
 /// `path` is where `value` is in the resource, from `body` on.
-pub fn veiled(path: &[&str], value: &Value, secrets: &Secrets) -> Value {
+pub fn digested(path: &[&str], value: &Value, secrets: &Secrets) -> Value {
     match value {
-        Value::Array(items) => items.iter().map(|item| veiled(path, item, secrets)).collect(),
+        Value::Array(items) => items.iter().map(|item| digested(path, item, secrets)).collect(),
         Value::Object(fields) => {
-            fields.iter().map(|(name, field)| (name, veiled(&[path, &[name]].concat(), field, secrets))).collect()
+            fields.iter().map(|(name, field)| (name, digested(&[path, &[name]].concat(), field, secrets))).collect()
         }
         _ if is_empty(value) || value == UNKNOWN || is_redacted(value) || may_show(path, value, secrets) => {
             value.clone()
@@ -62,9 +62,9 @@ fn meaning(path: &[&str], scalar: &Value) -> String {
     ResourceId::parse(&text).map_or(text, |id| id.lowercase())
 }
 
-/// Either scalar may be veiled.
+/// Either scalar may be a digest.
 pub(super) fn are_same(path: &[&str], one: &Value, other: &Value, ignores_case: bool) -> bool {
-    let needs_digests = has_veil(one) || has_veil(other);
+    let needs_digests = has_digest(one) || has_digest(other);
     let form = |scalar| {
         let own = || if needs_digests { Digest::new(spellings(path, scalar)).0 } else { spellings(path, scalar) };
         let Spellings { sure, loose } = Digest::of(scalar).map_or_else(own, |digest| digest.0);
@@ -73,10 +73,10 @@ pub(super) fn are_same(path: &[&str], one: &Value, other: &Value, ignores_case: 
     one == other || form(one) == form(other)
 }
 
-pub fn has_veil(value: &Value) -> bool {
+pub fn has_digest(value: &Value) -> bool {
     match value {
-        Value::Array(items) => items.iter().any(has_veil),
-        Value::Object(fields) => fields.values().any(has_veil),
+        Value::Array(items) => items.iter().any(has_digest),
+        Value::Object(fields) => fields.values().any(has_digest),
         scalar => Digest::of(scalar).is_some(),
     }
 }
@@ -113,7 +113,7 @@ mod tests {
             "minimumTlsVersion": "TLS1_2", "commandToExecute": "run plum", "label": "q7Zplum3vN8xW1r",
         }});
         let marked = Secrets::from_iter([["body", "properties", "pin"].map(String::from).to_vec()]);
-        let kept = veiled(&["body"], &body, &marked).to_string();
+        let kept = digested(&["body"], &body, &marked).to_string();
         assert!(!kept.contains("plum") && kept.contains("COLOUR") && kept.contains("TLS1_2"), "{kept}");
     }
 }
