@@ -29,6 +29,11 @@ pub enum StateGap<'a> {
         copy: &'a OlderCopy,
         left: usize,
     },
+    /// The state was emptied or overwritten. Its finding says so too, unless that is quieted.
+    Lost {
+        state: &'a ScannedState,
+        left: usize,
+    },
     /// The open finding came from code that this scan does not know.
     UnknownCode(&'a Finding),
 }
@@ -42,10 +47,15 @@ pub(super) fn gaps<'a>(case: &Case<'a, '_>, wanted: &mut Wanted) -> Vec<StateGap
     for state in case.estate.states {
         let mut add = |left, gap| found.extend((left > 0).then_some(gap));
         add(usize::from(state.summary.error.is_some()), StateGap::Unread(state));
-        if state.has_vanished {
-            let left = left(unclaimed(case, &state.once_held).collect());
-            add(left, StateGap::Vanished { state, left });
-        }
+        let lost = left(unclaimed(case, &state.once_held).collect());
+        add(
+            lost,
+            if state.has_vanished {
+                StateGap::Vanished { state, left: lost }
+            } else {
+                StateGap::Lost { state, left: lost }
+            },
+        );
         if let Some(twin) = &state.empty_twin {
             let left = left(state.ids().collect());
             add(left, StateGap::EmptyTwin { state, twin, left });

@@ -91,16 +91,15 @@ impl<'a, 'i> Managed<'a, 'i> {
         let subject = azapi::subject(case, owner);
         // An apply that is under way writes Azure first and its state afterwards, which is no refresh.
         let earlier = case.earlier_record(ground.kind(), &subject).filter(|it| !it.doubt.is_under_apply);
-        if let Some(earlier) = earlier.filter(|it| it.may_expose() && pending.is_empty()) {
-            let mut refreshed = pending.note(readings::refreshed(case, self, &earlier.seen())).unwrap_or_default();
-            refreshed.retain(|old| self.drift.changes.iter().chain(&changes).all(|it| it.attribute != old.attribute));
-            changes.extend(refreshed);
+        if let Some(earlier) = earlier.filter(|_| pending.is_empty()) {
+            for old in pending.note(readings::refreshed(case, self, &earlier.seen())).unwrap_or_default() {
+                self.keep_if_it_exposes(case, old, &mut changes);
+            }
         }
         let mut exposures = exposure::of_changes(case, owner, &self.resource.id, &self.body, &changes);
         exposure::note_agreeing_plan(owner, earlier, &changes, &mut exposures);
         let exposing: Vec<&AttributePath> = exposures.iter().filter_map(|it| it.attribute.as_ref()).collect();
         changes.iter_mut().for_each(|change| change.exposes = exposing.contains(&&change.attribute));
-        changes.retain(|change| change.exposes || !change.refreshed);
         let changes = self.uncontested(case, changes, &mut pending);
         if changes.is_empty() {
             return Decision::of(None, pending);
@@ -119,6 +118,22 @@ impl<'a, 'i> Managed<'a, 'i> {
         let verdict = case.verdict(ground, subject);
         let changed_at = verdict.changed_at.max(self.drift.changed_at);
         Decision::of(Some(Verdict { changes, ignored, changed_at, exposures, ..verdict }), pending)
+    }
+
+    /// `old` is an open finding's change with what Azure has now. It is judged against the value from before any
+    /// refresh, so that neither a refresh nor a further edit makes a weak value the measure.
+    fn keep_if_it_exposes(&self, case: &Case<'_, '_>, old: Change, changes: &mut Vec<Change>) {
+        let is_its = |change: &Change| change.attribute == old.attribute;
+        let is_judged = match changes.iter().find(|it| is_its(it)) {
+            Some(now) => now.state == old.state || self.owner.is_configured(&old.attribute),
+            None => self.drift.changes.iter().any(is_its),
+        };
+        let judge =
+            || exposure::of_changes(case, self.owner, &self.resource.id, &self.body, std::slice::from_ref(&old));
+        if !is_judged && !judge().is_empty() {
+            changes.retain(|change| !is_its(change));
+            changes.push(old);
+        }
     }
 
     /// Where a rival owner agrees with Azure, the difference is their contest, unless it exposes: a refresh may be why

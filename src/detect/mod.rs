@@ -128,9 +128,10 @@ impl<'a> Case<'a, '_> {
     }
 
     fn verdict(&self, ground: Ground<'a>, subject: Subject<'a>) -> Verdict<'a> {
-        let changed_at = subject.id.as_ref().and_then(|id| self.azure.inventory.get(id)?.changed_at);
+        let [changed_at, family_changed_at] = [subject.id.clone(), subject.id.as_ref().and_then(ResourceId::family)]
+            .map(|id| self.azure.inventory.get(&id?)?.changed_at);
         let id = subject.finding_id(self.circumstances.estate_name, ground.kind());
-        Verdict { changed_at, ..Verdict::new(id, ground, subject) }
+        Verdict { changed_at, family_changed_at, ..Verdict::new(id, ground, subject) }
     }
 
     /// The finding of that kind that earlier scans left open.

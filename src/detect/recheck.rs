@@ -9,6 +9,7 @@ use super::readings::{self, is_about, owner_of};
 use super::{Answers, Case, StateGap, Subject, Verdict, health, inline, lost_states};
 use crate::azure::inventory::Resource;
 use crate::compare;
+use crate::estate::ScannedState;
 use crate::model::address::Address;
 use crate::model::projection::{is_empty, text};
 use crate::model::report::{Change, Finding, Kind, Severity};
@@ -62,7 +63,10 @@ fn recheck(
     let rests_on_code = matches!(finding.kind, Kind::Unapplied | Kind::Contested | Kind::Missing)
         || finding.changes.iter().any(|change| change.configuration.is_some());
     let has_gaps = state.and_then(|state| state.configuration.as_ref()).is_some_and(|code| !code.gaps.is_empty());
-    if state.is_some_and(|state| lost_states::is_out_of_sight(case, state))
+    let is_owned = id.as_ref().is_some_and(|id| case.estate.owner(id).is_some());
+    // An overwritten state still answers for the resources that it has.
+    let answers_for_it = |state: &ScannedState| is_owned && !state.state.instances.is_empty();
+    if state.is_some_and(|state| !answers_for_it(state) && lost_states::is_out_of_sight(case, state))
         || rests_on_code && has_gaps && verdict.is_none()
     {
         return Err(Unknown::default());

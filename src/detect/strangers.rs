@@ -8,7 +8,7 @@ use super::inline::{self, Listed};
 use super::placement::{self, Orphan};
 use super::standing::{is_azures_own, standing};
 use super::{Case, Standing, Subject, Verdict, health, lost_states, whole};
-use crate::azure::inventory::Resource;
+use crate::azure::inventory::{Read, Resource};
 use crate::catalog::{TerraformType, catalog};
 use crate::estate::Owner;
 use crate::model::report::Kind;
@@ -82,7 +82,8 @@ fn examine<'a, 'i>(case: &Case<'a, 'i>, resource: &'i Resource) -> Known<Unowned
     let subject = Subject { terraform_type: known.map(|known| known.name), ..Subject::resource(id) };
     if case.azure.is_read_only_for_exposure(id) {
         let earlier = [Kind::Orphaned, Kind::Unmanaged].into_iter().find_map(|kind| case.earlier(kind, &subject));
-        let exposes = known.and_then(|known| known.exposed_as_stranger(&|it| it.in_azure(&body))).is_some();
+        let exposes = known.and_then(|known| known.exposed_as_stranger(&|it| it.in_azure(&body))).is_some()
+            && Read::listing(id).is_some_and(|list| case.azure.is_exposing(&list));
         if !exposes && earlier.is_none_or(|finding| finding.exposes) {
             return Ok(Unowned::Accounted);
         }

@@ -25,6 +25,8 @@ pub struct Verdict<'a> {
     pub target: Option<ResourceId>,
     /// When the resource was last written, if Azure says.
     pub changed_at: Option<DateTime<Utc>>,
+    /// When its family was, for a child that Azure does not date.
+    pub family_changed_at: Option<DateTime<Utc>>,
     /// Whose it is could not be told now, so what its open finding says of that stands.
     pub is_placed_from_memory: bool,
     /// What the configuration makes of the subject's address, or of the one that it should have.
@@ -173,6 +175,7 @@ impl<'a> Verdict<'a> {
             changes: Vec::new(),
             target: None,
             changed_at: None,
+            family_changed_at: None,
             is_placed_from_memory: false,
             fate: Fate::Unseen,
             source: None,

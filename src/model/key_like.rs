@@ -32,7 +32,13 @@ pub fn is_key_like(word: &str) -> bool {
     let runs = Vec::from_iter(word.split(|it: char| !it.is_ascii_alphanumeric()).map(|run| (run.len(), oddities(run))));
     let total = runs.iter().map(|(_, odd)| odd).sum::<usize>() + word.matches(|it| SYMBOLS.contains(it)).count();
     // Each run is also judged alone, since a long URL would dilute the key in it.
-    total >= 3 && total * 4 > word.len() || runs.iter().any(|&(length, odd)| odd >= 4 && odd * 12 > length)
+    let is_a_password =
+        [char::is_ascii_alphabetic, char::is_ascii_digit].iter().all(|is| word.chars().any(|it| is(&it)))
+            && word.contains(['!', '$', '^', '*'])
+            && !word.contains('/');
+    is_a_password
+        || total >= 3 && total * 4 > word.len()
+        || runs.iter().any(|&(length, odd)| odd >= 4 && odd * 12 > length)
 }
 
 /// Counts what is rare in a word or a name: a turn between cases or to digits, and consonants that nobody could say.

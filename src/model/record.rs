@@ -37,10 +37,6 @@ impl Record {
         }
         seen
     }
-
-    pub fn may_expose(&self) -> bool {
-        self.finding.exposes || self.doubt.gained.iter().any(|change| change.exposes)
-    }
 }
 
 impl From<Finding> for Record {

@@ -105,8 +105,12 @@ impl<'a> Evidence<'a> {
 
     /// The lists under a resource that failed, and that its SKU or kind need not have.
     pub fn optional_lists(&self) -> Vec<Read> {
-        let failed = self.inventory.outcomes().filter(|(_, outcome)| outcome.is_err()).map(|(read, _)| read);
-        let lists = failed.filter(|read| matches!(read, Read::Children { .. } | Read::OfType { .. }));
-        lists.filter(|list| list.family().is_some() && !self.is_in_use(list)).cloned().collect()
+        let optional = self.inventory.outcomes().filter(|(list, outcome)| {
+            matches!(list, Read::Children { .. } | Read::OfType { .. })
+                && outcome.as_ref().is_err_and(|error| error.means_no_such_list() || !self.is_exposing(list))
+                && list.family().is_some()
+                && !self.is_in_use(list)
+        });
+        optional.map(|(list, _)| list.clone()).collect()
     }
 }

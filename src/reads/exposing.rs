@@ -24,7 +24,7 @@ impl Evidence<'_> {
             match self.inventory.outcome(&list) {
                 None if self.estate.owner(&parent.id).is_some() => pending.add(self.awaiting_list(list)),
                 None => pending.add(self.awaiting(list, Need::Optional)),
-                Some(Err(error)) if !error.may_mean_no_such_list() => pending.add(Unknown::default()),
+                Some(Err(error)) if !error.means_no_such_list() => pending.add(Unknown::default()),
                 Some(_) => {}
             }
         }
@@ -33,11 +33,16 @@ impl Evidence<'_> {
 
     /// Whether a scheduled scan makes the read whatever the cache says: the Activity Log misses some writes to it.
     pub(super) fn is_never_skipped(&self, list: &Read) -> bool {
-        let parent = list.family().and_then(|head| self.inventory.get(&head));
         self.rotation.pace != Pace::Prompted
             && matches!(list, Read::Children { .. })
             && catalog().arm(&list.arm_type()).is_some_and(|arm| arm.habits.has_unlogged_writes)
-            && parent.is_some_and(|parent| parent.view > View::Generic && self.exposing_lists(parent).contains(list))
+            && self.is_exposing(list)
+    }
+
+    /// Whether a child in the list can expose, by its parent's settings.
+    pub fn is_exposing(&self, list: &Read) -> bool {
+        let parent = list.family().and_then(|head| self.inventory.get(&head));
+        parent.is_some_and(|parent| parent.view > View::Generic && self.exposing_lists(parent).contains(list))
     }
 
     /// Whether the child's list is read for nothing but exposures. Applications make the other children in it.

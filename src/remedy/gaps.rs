@@ -33,6 +33,14 @@ pub fn gap(gap: &StateGap<'_>) -> Gap {
             ),
         )
         .of_state(&state.summary.name),
+        StateGap::Lost { state, left } => Gap::new(
+            &state.summary.name,
+            format!(
+                "{} has lost {left} resources that may still exist, and they are not checked. Restore it. If it is right \
+                 as it is, ignore its state_emptied finding with a rule or, if it is empty, exclude it {EXCLUDE}.",
+                state.summary.name
+            ),
+        ),
         StateGap::UnknownCode(finding) => {
             let state = finding.state.as_deref().unwrap_or_default();
             let reason = format!(

@@ -61,6 +61,7 @@ pub(super) fn emptied(subject: &Subject<'_>, remaining: usize, held: usize) -> W
             "Fetch the last good version from the backend's history or from the .backup file, then restore it with {}.",
             terraform(subject).run(&["state", "push", "-force", "good.tfstate"])
         ),
+        "If the state is right as it is, ignore this finding with a rule.".to_owned(),
     ];
     let summary = match subject.state.is_none_or(|state| state.resources == 0) {
         true => format!("The state is empty, but {remaining} of the {held} resources that it held still exist."),

@@ -20,6 +20,22 @@ pub struct Scan<'a> {
     pub policy: &'a Policy,
     /// The names of the states that the config leaves out, as far as open findings have them.
     pub excluded: HashSet<&'a str>,
+    /// The IDs of the findings that a running apply may have made.
+    pub under_apply: HashSet<&'a str>,
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(
+        triage: &'a Triage<'a>,
+        rechecks: &'a HashMap<&'a str, Recheck>,
+        applies: &'a Applies<'a>,
+        policy: &'a Policy,
+        excluded: HashSet<&'a str>,
+    ) -> Self {
+        let verdicts = triage.rulings.iter().map(|ruling| &ruling.verdict);
+        let under_apply = verdicts.filter(|it| applies.may_have_made(it)).map(|it| it.id.as_str()).collect();
+        Self { triage, rechecks, applies, policy, excluded, under_apply }
+    }
 }
 
 /// Gives the findings that were already open their `first_seen`, and their acknowledgement if it covers them.
@@ -139,13 +155,16 @@ impl Scan<'_> {
     }
 
     fn doubt(&self, new: &Finding, was_under_apply: bool) -> Doubt {
-        Doubt { is_under_apply: was_under_apply && new.settling && self.is_being_applied(new), ..Doubt::default() }
+        Doubt {
+            is_under_apply: was_under_apply && new.settling && self.under_apply.contains(&*new.id),
+            ..Doubt::default()
+        }
     }
 
     /// What a confirmed finding has gained while it settles.
     fn growth(&self, Record { finding: old, doubt, .. }: &Record, new: &Finding) -> Doubt {
         let mut gained = doubt.gained.clone();
-        if !self.is_being_applied(new) && !new.from_plan && !old.from_plan {
+        if !self.under_apply.contains(&*new.id) && !new.from_plan && !old.from_plan {
             gained.retain(|known| new.changes.iter().all(|change| change.attribute != known.attribute));
             gained.extend(new.changes.iter().filter(|it| !old.changes.iter().any(|known| it.repeats(known))).cloned());
         }

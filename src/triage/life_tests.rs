@@ -76,7 +76,7 @@ impl Book {
             || Recheck { is_absorbed: !self.unmoved.is_empty(), absorbed: self.unmoved.clone(), lasts: false };
         let rechecks: HashMap<_, _> = seen.map(|finding| (finding.id.as_str(), recheck())).collect();
         let (policy, excluded) = (&Policy::default(), HashSet::new());
-        let scan = life::Scan { triage: &triage, rechecks: &rechecks, applies: &applies, policy, excluded };
+        let scan = life::Scan::new(&triage, &rechecks, &applies, policy, excluded);
         self.apply(life::after_scan(&open, &mut findings, &scan))
     }
 

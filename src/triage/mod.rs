@@ -28,6 +28,7 @@ pub use settling::Applies;
 
 use crate::azure::activity::by_policy::PolicyAction;
 use crate::detect::{Ground, Verdict};
+use crate::model::record::Record;
 use crate::model::report::{Change, Kind, Severity};
 use crate::terraform::configuration::Fate;
 
@@ -62,6 +63,14 @@ impl<'a> Triage<'a> {
     pub fn of_one_plan(verdicts: Vec<Verdict<'a>>) -> Self {
         let ruling = |verdict| Ruling { severity: severity::by_default(&verdict), verdict, settling: false };
         Self { rulings: verdicts.into_iter().map(ruling).collect(), ignored: HashSet::new(), outranked: Vec::new() }
+    }
+
+    /// The states whose `state_emptied` finding alerts, and so speaks for what they have lost.
+    pub fn alerting_losses(&self, open: &[Record]) -> HashSet<&'a str> {
+        let is_acknowledged = |id: &str| open.iter().any(|it| it.finding.id == id && it.finding.acknowledged.is_some());
+        let losses = self.rulings.iter().filter(|it| it.verdict.kind() == Kind::StateEmptied);
+        let alerting = losses.filter(|it| it.severity > Severity::Info && !is_acknowledged(&it.verdict.id));
+        alerting.filter_map(|ruling| ruling.verdict.subject.state_name()).collect()
     }
 
     /// What a `by_policy` rule would hide and no other does. Finding out costs requests.

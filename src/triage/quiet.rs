@@ -30,6 +30,10 @@ pub(super) enum Quieter<'a> {
     Apply {
         has_an_end: bool,
     },
+    /// An apply that is running, and whose state will agree with Azure. Azure may date the write within it.
+    WorkOfAnApply {
+        wrote_it: bool,
+    },
 }
 
 /// Whether `by` may quiet that change of the finding, or else the whole finding.
@@ -50,6 +54,7 @@ pub(super) fn may_quiet(by: Quieter<'_>, finding: Traits<'_>, change: Option<&Ch
         Quieter::RemovedBlock | Quieter::Wanted(WantedBy::VariableDefault) => false,
         Quieter::Finding { takes_it_over } => takes_it_over,
         Quieter::Apply { has_an_end } => has_an_end,
+        Quieter::WorkOfAnApply { wrote_it } => wrote_it,
     }
 }
 

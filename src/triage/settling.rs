@@ -97,7 +97,12 @@ impl<'a> Triage<'a> {
                 _ => {
                     state.into_iter().chain(neighbours.of(verdict)).any(is_applied)
                         || applies.is_recent(verdict.changed_at) && !applies.was_by_hand(verdict)
-                        || verdict.subject.id.as_ref().is_some_and(|id| in_transition.contains(id))
+                        || verdict.subject.id.as_ref().is_some_and(|id| {
+                            let has_an_end =
+                                applies.has_history || verdict.changed_at.is_some() || applies.begun.contains_key(id);
+                            in_transition.contains(id)
+                                && may_quiet(Quieter::Apply { has_an_end }, (&*verdict).into(), None)
+                        })
                 }
             };
             // What a confirmed finding gains is new, and has its own two hours.
@@ -127,6 +132,14 @@ impl Applies<'_> {
         matches!(verdict.ground, Ground::Failed { trouble: Trouble { is_transitional: true, .. }, .. })
             && !self.has_lasted(verdict, first_seen)
             && !state().is_some_and(|state| self.is_stuck(state))
+    }
+
+    /// Whether an apply that runs on the verdict's state may have made it, so that it ends when the state is written.
+    pub(super) fn may_have_made(&self, verdict: &Verdict<'_>) -> bool {
+        let Some(name) = verdict.subject.state_name().filter(|name| self.is_running_on(name)) else { return false };
+        let since = self.locked_since(name).unwrap_or(self.now - PATIENCE) - CLOCKS_DIFFER;
+        let wrote_it = verdict.changed_at.or(verdict.family_changed_at).is_some_and(|time| time >= since);
+        may_quiet(Quieter::WorkOfAnApply { wrote_it }, verdict.into(), None)
     }
 
     fn has_lasted(&self, verdict: &Verdict<'_>, first_seen: DateTime<Utc>) -> bool {

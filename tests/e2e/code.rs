@@ -434,3 +434,16 @@ fn a_value_to_write_is_for_its_own_instance_and_of_its_arguments_type() {
     assert!(steps.contains("`default_outbound_access_enabled = each.key == \"data\" ? false : true`"), "{steps}");
     assert!(steps.contains("write service_endpoints as Azure has it"), "{steps}");
 }
+
+#[test]
+fn an_import_block_quiets_an_open_port_only_if_its_resource_block_opens_it_too() {
+    let rule = format!("{}/securityRules/rdp", shop().security_group("front"));
+    for (source, severity) in [("*", "info"), ("10.0.0.0/8", "critical")] {
+        let scene = scene();
+        scene.edit(|estate| estate.create(parts::security_rule(&rule, 200, "*", "3389")));
+        let arguments = format!("direction = \"Inbound\"\naccess = \"Allow\"\nsource_address_prefix = {source:?}");
+        scene.add_code("shop", &format!("resource \"azurerm_network_security_rule\" \"rdp\" {{\n{arguments}\n}}"));
+        scene.add_code("shop", &format!("import {{\nto = azurerm_network_security_rule.rdp\nid = {rule:?}\n}}"));
+        assert_eq!(scene.scan_repo(&[]).only("orphaned", &rule)["severity"], severity);
+    }
+}

@@ -361,3 +361,49 @@ fn an_open_port_outlives_the_refresh_that_makes_it_an_inline_rule() {
     }
     assert_eq!(journal.heard(), ["opened changed"]);
 }
+
+#[test]
+fn no_later_edit_and_no_lock_lets_a_refresh_end_an_exposure() {
+    let account = shop().storage_account();
+    let edit = |version: &'static str| {
+        move |estate: &mut Estate| estate.set(&shop().storage_account(), "minimumTlsVersion", version)
+    };
+    let refresh = |version: &'static str| {
+        move |estate: &mut Estate| estate.attributes(SPOKE, ACCOUNT)["min_tls_version"] = json!(version)
+    };
+    let journal = Journal::after(edit("TLS1_3"));
+    assert_eq!(journal.scan().only("changed", &account)["severity"], "warning");
+    journal.edit(edit("TLS1_0")).edit(refresh("TLS1_0"));
+    for run in [journal.scan(), journal.edit(edit("TLS1_1")).scan(), journal.edit(refresh("TLS1_1")).scan()] {
+        assert_eq!(run.only("changed", &account)["severity"], "critical");
+    }
+
+    // Only a write that Azure dates within the lock is the apply's own.
+    for (minutes, code) in [(1, 0), (600, 2)] {
+        let journal = Journal::after(lower_tls);
+        journal
+            .edit(|it| _ = it.cloud.changed.insert(account.to_lowercase(), Utc::now() - TimeDelta::minutes(minutes)));
+        journal.scene.lock_state(SPOKE, TimeDelta::minutes(3));
+        journal.scan().exits(0);
+        std::fs::remove_file(journal.scene.folder.join(format!(".{SPOKE}.lock.info"))).unwrap();
+        journal.edit(refresh("TLS1_0")).scan_with(&["--settle", "0s"]).exits(code);
+    }
+}
+
+#[test]
+fn what_an_overwritten_state_lost_is_a_finding_or_a_gap_until_a_rule_accepts_it() {
+    let journal = Journal::after(|estate| estate.set(&shop().rule(), "priority", 900));
+    journal.scan();
+    journal.edit(|estate| {
+        estate.set(&shop().rule(), "priority", 100);
+        estate.forget(SPOKE, ACCOUNT);
+        estate.states.get_mut(SPOKE).unwrap().lineage = "another".to_owned();
+    });
+    let finding = journal.scan().exits(2).only("state_emptied", "");
+    assert_eq!(journal.stored(), ["changed resolved", "state_emptied open"]);
+    journal.acknowledge(&finding);
+    journal.scan().exits(3);
+    journal.scene.write("rules.toml", "[[ignore]]\nkind = 'state_emptied'\nreason = 'Moved'");
+    journal.scan_with(&["--config", "rules.toml"]);
+    journal.scan().exits(0).only("unmanaged", &shop().storage_account());
+}

@@ -6,6 +6,7 @@ use crate::harness::*;
 use crate::journal::Journal;
 use crate::quirks::manage;
 use crate::simulator::Estate;
+use crate::simulator::server::Reply;
 
 const KIM: &str = "44444444-4444-4444-8444-444444444444";
 const SAM: &str = "55555555-5555-4555-8555-555555555555";
@@ -271,4 +272,8 @@ fn a_first_firewall_rule_is_found_if_it_is_wide_and_its_server_is_public() {
     assert!(text(&finding["remedy"]["steps"][0]).contains("az resource delete"), "{finding}");
     scan("Enabled", "1.0.0.1").is_clean();
     scan("Disabled", "255.255.255.255").is_clean();
+
+    let scene = Scene::after(|estate| manage(estate, "azurerm_mssql_server.sql", &server, json!({}), json!({})));
+    scene.answer("/firewallrules", || Reply::error(409, "OperationInProgress", "Busy."));
+    scene.scan(&[]).has_only_gaps();
 }

@@ -93,6 +93,6 @@ fn without_a_database_the_log_dates_an_unfinished_write() {
     };
     assert_eq!(scan(&[("Accepted", 180)]), 2);
     assert_eq!(scan(&[("Accepted", 180), ("Started", 5)]), 0);
-    assert_eq!(scan(&[("Accepted", 180), ("Succeeded", 170)]), 0);
+    assert_eq!(scan(&[("Accepted", 180), ("Succeeded", 170)]), 3);
     assert_eq!(scan(&[]), 3);
 }

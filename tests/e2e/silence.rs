@@ -266,7 +266,7 @@ fn an_exposure_is_critical_or_in_a_gap_or_quieted_by_what_saw_it() {
         &[Toggle(Tls), Write(Weak), Acknowledge, Write(Strong)],
         &[Toggle(Tls), Toggle(AzapiTls), Refresh, Overwrite],
         &[Toggle(Tls), BroadRule(2), BroadRule(3), Baseline],
-        &[Toggle(Ssh), Toggle(Rdp), Baseline],
+        &[Toggle(Ssh), Toggle(Rdp), Toggle(FailedRule), Baseline],
         &[Toggle(Container), Toggle(FailedRule), BroadRule(0), BroadRule(1), Deny],
     ];
     let (mut holes, mut ways) = (BTreeSet::new(), BTreeSet::new());

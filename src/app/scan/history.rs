@@ -30,7 +30,9 @@ pub(super) async fn recall(
     let vanished = copies::follow(earlier, states, notes);
     let is_overwritten = |now: &StateSummary| {
         memory.overwritten.contains(&now.name)
-            || before.get(&now.name).is_some_and(|then| then.lineage != now.lineage || now.serial < then.serial)
+            || before.get(&now.name).is_some_and(|then| {
+                then.lineage != now.lineage || now.serial < then.serial || then.resources == 0 && then.error.is_none()
+            })
     };
     let read = states.iter().filter(|state| state.summary.error.is_none());
     let losing = read.filter(|state| state.state.instances.is_empty() || is_overwritten(&state.summary));
@@ -46,9 +48,9 @@ pub(super) async fn recall(
         let held = remembered.remove(&state.summary.name).into_iter().flatten();
         let mut held: Vec<_> = held.filter_map(|id| ResourceId::parse(&id)).collect();
         let kept: HashSet<_> = state.ids().take_while(|_| !held.is_empty()).collect();
-        // An empty state has no lineage worth keeping. What follows it with some of the old resources is the state, back.
+        // An empty state has no lineage worth keeping. What follows it with most of the old resources is the state, back.
         let was_empty = before.get(&state.summary.name).is_some_and(|then| then.resources == 0 && then.error.is_none());
-        let is_back = was_empty && held.iter().any(|id| kept.contains(id));
+        let is_back = was_empty && 2 * held.iter().filter(|id| kept.contains(id)).count() > held.len();
         held.retain(|id| !is_back && !kept.contains(id));
         state.once_held = held;
     }

@@ -34,11 +34,11 @@ use crate::app::only::Only;
 use crate::azure::activity::{self, Ahead, by_policy, unfinished};
 use crate::azure::inventory::{Inventory, Rounds};
 use crate::azure::{Arm, Session};
-use crate::detect::{self, Circumstances, Detection, Recheck};
+use crate::detect::{self, Circumstances, Detection, Recheck, StateGap};
 use crate::estate::Estate;
 use crate::input::{Env, NamedCredential};
 use crate::model::message::Route;
-use crate::model::report::{Destroy, Report};
+use crate::model::report::{Destroy, Finding, Kind, Report};
 use crate::model::resource_id::ResourceId;
 use crate::reads::{self, Evidence, Pace, Rotation};
 use crate::remedy;
@@ -200,13 +200,8 @@ impl Scanner {
         drop(evidence);
         drop(inventory);
         let names = open.iter().filter_map(|record| record.finding.state.as_deref());
-        let scan = life::Scan {
-            triage: &triage,
-            rechecks: &detection.rechecks,
-            applies: &applies,
-            policy: &settings.policy,
-            excluded: names.filter(|name| settings.exclude.matches(name)).collect(),
-        };
+        let excluded = names.filter(|name| settings.exclude.matches(name)).collect();
+        let scan = life::Scan::new(&triage, &detection.rechecks, &applies, &settings.policy, excluded);
         let store_error =
             keep::keep(turn, settings, &mut report, open, &scan, detection.memory, &read_cache).await.err();
         Ok(outcome(report, store_error))
@@ -229,6 +224,14 @@ impl Scanner {
             by_policy::confirm(&collected.arm, triage.policy_actions_in_question(policy, now), now).await;
         compute(|| triage.apply_rules(policy, &policy_actions, now));
 
+        let alerting = triage.alerting_losses(&collected.open);
+        detection
+            .state_gaps
+            .retain(|gap| !matches!(gap, StateGap::Lost { state, .. } if alerting.contains(&*state.summary.name)));
+        // A rule accepts an overwritten state as it is, and what that lost is then in no state.
+        let is_accepted =
+            |name: &str| triage.ignored.contains(&Finding::id_for(&self.settings.estate, Kind::StateEmptied, name));
+        detection.memory.overwritten.retain(|name| !is_accepted(name));
         let neighbours = compute(|| triage.neighbours(estate));
         let reported = triage.rulings.iter().filter_map(|ruling| ruling.verdict.subject.state_name());
         let may_be_absorbed = collected.open.iter().filter_map(|record| {
@@ -237,7 +240,7 @@ impl Scanner {
         });
         let in_question: HashSet<&str> = reported.chain(neighbours.states()).chain(may_be_absorbed).collect();
         let (moved, by_hand) = (collected.sources.moved(in_question).await, occasion.by_hand.clone());
-        let (begun, mut gaps) = unfinished::begun(&collected.arm, &triage.undated(), now).await;
+        let (begun, mut gaps) = unfinished::begun(&collected.arm, &triage.undated(), !settle.is_zero(), now).await;
         gaps.retain(|_| !collected.has_history);
         let applies =
             Applies { estate, moved, by_hand, begun, has_history: collected.has_history, now, settle: *settle };

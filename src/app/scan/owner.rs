@@ -37,7 +37,10 @@ impl Claim {
     /// The caller must hold the estate's turn.
     pub(super) async fn make(self, store: &Store, estate: &str) -> Result<()> {
         let stored: Option<Self> = store.owner(estate).await?.map(|json| serde_json::from_str(&json)).transpose()?;
-        match stored {
+        // Scans that made no claim were a plain writer's.
+        let is_in_use =
+            stored.is_none() && self.role == Role::PullRequest && store.latest_scan(estate).await?.is_some();
+        match stored.or(is_in_use.then(Self::default)) {
             Some(owner) if owner == self => {}
             // A scan with the owner's very inputs sees what the owner would.
             Some(owner) if owner.role > self.role => ensure!(

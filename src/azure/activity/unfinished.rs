@@ -17,6 +17,9 @@ const QUESTION: Question = Question {
                 Give the scan a database, or the right to read the log",
 };
 
+const UNDATED: &str = "it is in transition, and the Activity Log does not say since when, so it may be stuck. \
+                       Scan again later, or give the scan a database";
+
 pub enum Unfinished<'a> {
     Write(&'a ResourceId),
     /// Of these namespaces, in a subscription.
@@ -45,25 +48,33 @@ impl Unfinished<'_> {
     }
 }
 
-/// When each began, and a gap for each log that could not tell.
+/// When each began, and a gap for each that the log cannot date.
 pub async fn begun(
     arm: &Arm,
     all: &[Unfinished<'_>],
+    may_be_new: bool,
     now: DateTime<Utc>,
 ) -> (HashMap<ResourceId, DateTime<Utc>>, Vec<Gap>) {
     let (scopes, _) = query::scopes(&all.iter().map(|it| it.id().clone()).collect::<BTreeSet<_>>());
     let parse = |row: &str| serde_json::from_str(row).ok().filter(|row| all.iter().any(|it| it.is_about(row)));
     let answers = join_all(scopes.iter().map(|scope| query::read(arm, scope, &QUESTION, now, parse))).await;
-    let begun = all.iter().filter_map(|one| {
+    let (mut begun, mut gaps) = (HashMap::new(), Vec::new());
+    for one in all {
         let rows = answers.iter().flat_map(|answer| &answer.events).filter(|row| one.is_about(row));
-        let last = rows.max_by_key(|row| row.event_timestamp)?;
-        // After a write that has ended, the one under way is too new to be in the log.
-        let is_open = ["started", "accepted"].contains(&last.status.value.to_lowercase().as_str());
-        (is_open || matches!(one, Unfinished::Registration(..))).then(|| (one.id().clone(), last.event_timestamp))
-    });
-    let unread = scopes.iter().zip(&answers).filter(|(_, answer)| answer.events.is_empty());
-    (
-        begun.collect(),
-        unread.filter_map(|(scope, answer)| Some(Gap::new(scope.as_str(), answer.note.as_ref()?))).collect(),
-    )
+        let last = rows.max_by_key(|row| row.event_timestamp);
+        let is_open = |row: &&Row| {
+            matches!(one, Unfinished::Registration(..))
+                || ["started", "accepted"].contains(&&*row.status.value.to_lowercase())
+        };
+        let mut asked =
+            scopes.iter().zip(&answers).filter(|(scope, _)| one.id().and_ancestors().any(|id| id == **scope));
+        match (last.filter(is_open), asked.find_map(|(_, answer)| answer.note.as_ref())) {
+            (Some(row), _) => drop(begun.insert(one.id().clone(), row.event_timestamp)),
+            (None, Some(note)) => gaps.push(Gap::new(one.id().as_str(), note)),
+            // With no entry at all, the write is most likely too new to be in the log.
+            (None, None) if last.is_none() && may_be_new => {}
+            (None, None) => gaps.push(Gap::new(one.id().as_str(), UNDATED)),
+        }
+    }
+    (begun, gaps)
 }

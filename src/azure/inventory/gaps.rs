@@ -26,8 +26,12 @@ pub fn leaves_gets(error: &ArmError) -> bool {
 }
 
 impl ArmError {
-    /// Azure answers so for a list that the parent's SKU or kind does not have.
-    pub fn may_mean_no_such_list(&self) -> bool {
+    pub fn means_no_such_list(&self) -> bool {
+        is_unoffered(self) || matches!(self, Self::NotFound { .. })
+    }
+
+    /// Azure answers so for a list that the parent's SKU or kind does not have, and for other reasons too.
+    fn may_mean_no_such_list(&self) -> bool {
         leaves_gets(self) && *self != Self::Spared || matches!(self, Self::Declined { .. })
     }
 }
@@ -181,7 +185,7 @@ impl Inventory {
             }),
             // Each resource is then asked for by itself, and the generic list shows the strangers.
             (Read::OfType { .. }, _) => !leaves_gets(error),
-            (Read::Children { .. }, ArmError::Rejected { .. }) => read.is_watched(),
+            (Read::Children { .. }, ArmError::Rejected { .. }) => read.is_watched() || read.may_expose(),
             _ => true,
         }
     }

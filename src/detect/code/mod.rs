@@ -25,6 +25,7 @@ pub(super) fn annotate<'a>(estate: &Estate<'a>, verdict: &mut Verdict<'a>) {
         verdict.source = owners.find_map(Owner::declaration).map(|declaration| declaration.source.clone());
     }
     ignores::mark(verdict);
+    super::exposure::note_import(verdict);
 }
 
 /// By its address alone, which is all that a plan's verdict has.

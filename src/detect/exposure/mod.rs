@@ -13,7 +13,8 @@ use crate::estate::Owner;
 use crate::model::attribute::AttributePath;
 use crate::model::projection::text_at;
 use crate::model::record::Record;
-use crate::model::report::Change;
+use crate::model::report::{Change, EXPOSED};
+use crate::terraform::configuration::Fate;
 pub(super) use changes::of_changes;
 
 /// One way in which a verdict weakens security.
@@ -29,7 +30,7 @@ pub struct Exposure {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum WantedBy {
-    /// The code sets that value, or has an `import` block for the stranger.
+    /// The code sets that value, or imports the stranger into a block that does.
     Code,
     /// The code gives that value only if no pipeline sets some root variable.
     VariableDefault,
@@ -74,8 +75,25 @@ pub(super) fn describe(verdict: &mut Verdict<'_>, sort: &str, body: &Value) {
         _ if sort == GRANTS => grant(body),
         known => known.and_then(|known| known.exposed_as_stranger(&read)).map(str::to_owned),
     };
-    let wanted_by = verdict.subject.adoption.as_ref().and_then(|it| it.block.as_ref()).map(|_| WantedBy::Code);
-    verdict.exposures.extend(says.map(|says| Exposure { wanted_by, ..Exposure::of_stranger(says) }));
+    verdict.exposures.extend(says.map(Exposure::of_stranger));
+}
+
+/// Marks a stranger's own exposure, if an `import` block adopts it and its resource block is as open.
+pub(super) fn note_import(verdict: &mut Verdict<'_>) {
+    let is_imported = verdict.subject.adoption.as_ref().is_some_and(|adoption| adoption.block.is_some());
+    let known = verdict.subject.terraform_type.and_then(|name| catalog().terraform(name)).filter(|_| is_imported);
+    let (Some(known), Fate::Kept(_, Some(declared))) = (known, verdict.fate) else { return };
+    let values = declared.values.value();
+    let read = |attribute: &Attribute| {
+        let name = known.attributes().iter().find(|(_, own)| std::ptr::eq(*own, attribute));
+        name.and_then(|(name, _)| attribute.in_state(name, &values)).map(|(_, values)| values).unwrap_or_default()
+    };
+    // Another role would be another assignment, so the block of one is known to want it.
+    if !verdict.facts.contains_key(EXPOSED) && (known.arm_type == GRANTS || known.exposed_as_stranger(&read).is_some())
+    {
+        let by = if declared.defaulted.is_empty() { WantedBy::Code } else { WantedBy::VariableDefault };
+        verdict.exposures.iter_mut().for_each(|exposure| exposure.wanted_by = Some(by));
+    }
 }
 
 /// A custom role's definition would cost a request, so it is taken to write.

@@ -38,11 +38,15 @@ fn may_show(path: &[&str], scalar: &Value, secrets: &Secrets) -> bool {
     // A name in capitals is an environment variable's.
     let is_free = path.iter().any(|name| FREE_TEXT.contains(&&*snake_case(name)) || *name == name.to_uppercase());
     let is_long = text.len() > LONGEST_WORD && path != ["name"] && ResourceId::parse(text).is_none();
-    !is_long && !secrets.hides(path, scalar) && (!is_free || is_harmless(scalar))
+    // Several words are shown only if each is a plain word or a number. Anything else may be a command.
+    let is_plain =
+        |word: &str| word.chars().all(char::is_alphabetic) || word.chars().all(|it| it.is_ascii_digit() || it == '*');
+    let is_a_command = text.contains(' ') && path != ["name"] && !text.split([' ', ',']).all(is_plain);
+    !is_long && !is_a_command && !secrets.hides(path, scalar) && (!is_free || is_harmless(scalar))
 }
 
 /// What Azure answers in place of a secret.
-pub(super) fn is_redacted(value: &Value) -> bool {
+pub fn is_redacted(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text == "<redacted>" || text.chars().all(|letter| letter == '*'))
 }
 
@@ -63,7 +67,7 @@ fn meaning(path: &[&str], scalar: &Value) -> String {
 }
 
 /// Either scalar may be a digest.
-pub(super) fn are_same(path: &[&str], one: &Value, other: &Value, ignores_case: bool) -> bool {
+pub fn are_same(path: &[&str], one: &Value, other: &Value, ignores_case: bool) -> bool {
     let needs_digests = has_digest(one) || has_digest(other);
     let form = |scalar| {
         let own = || if needs_digests { Digest::new(spellings(path, scalar)).0 } else { spellings(path, scalar) };
@@ -110,7 +114,7 @@ mod tests {
         let body = json!({"properties": {
             "primaryKey": "plum", "osProfile": {"customData": "plum"}, "DB_LOGIN": "plum", "metadata": {"a": "plum"},
             "env": [{"name": "COLOUR", "value": "plum"}], "note": "plumplumplumplumplumplumplumplum", "pin": "plum",
-            "minimumTlsVersion": "TLS1_2", "commandToExecute": "run plum", "label": "q7Zplum3vN8xW1r",
+            "run": "./x plum", "word": "Plum2024!plum", "minimumTlsVersion": "TLS1_2", "commandToExecute": "run plum", "label": "q7Zplum3vN8xW1r",
         }});
         let marked = Secrets::from_iter([["body", "properties", "pin"].map(String::from).to_vec()]);
         let kept = digested(&["body"], &body, &marked).to_string();

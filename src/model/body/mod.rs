@@ -2,16 +2,7 @@
 
 mod digests;
 
-pub use digests::{change, digested, has_digest};
-use serde_json::Value;
+pub use digests::{are_same, change, digested, has_digest, is_redacted};
 
 /// The attribute that holds it, and so the first step of every path into it.
 pub const BODY: &str = "body";
-
-pub fn is_redacted(value: &Value) -> bool {
-    digests::is_redacted(value)
-}
-
-pub fn are_same(path: &[&str], one: &Value, other: &Value, ignores_case: bool) -> bool {
-    digests::are_same(path, one, other, ignores_case)
-}
