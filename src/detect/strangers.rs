@@ -83,7 +83,7 @@ fn examine<'a, 'i>(case: &Case<'a, 'i>, resource: &'i Resource) -> Known<Unowned
     if case.azure.is_read_only_for_exposure(id) {
         let earlier = [Kind::Orphaned, Kind::Unmanaged].into_iter().find_map(|kind| case.earlier(kind, &subject));
         let exposes = known.and_then(|known| known.exposed_as_stranger(&|it| it.in_azure(&body))).is_some()
-            && Read::listing(id).is_some_and(|list| case.azure.is_exposing(&list));
+            && Read::listing(id).is_some_and(|list| case.azure.inventory.can_expose(&list));
         if !exposes && earlier.is_none_or(|finding| finding.exposes) {
             return Ok(Unowned::Accounted);
         }

@@ -107,7 +107,7 @@ impl<'a> Evidence<'a> {
     pub fn optional_lists(&self) -> Vec<Read> {
         let optional = self.inventory.outcomes().filter(|(list, outcome)| {
             matches!(list, Read::Children { .. } | Read::OfType { .. })
-                && outcome.as_ref().is_err_and(|error| error.means_no_such_list() || !self.is_exposing(list))
+                && outcome.as_ref().is_err_and(|error| error.means_no_such_list() || !self.inventory.can_expose(list))
                 && list.family().is_some()
                 && !self.is_in_use(list)
         });

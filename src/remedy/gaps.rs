@@ -36,7 +36,7 @@ pub fn gap(gap: &StateGap<'_>) -> Gap {
         StateGap::Lost { state, left } => Gap::new(
             &state.summary.name,
             format!(
-                "{} has lost {left} resources that may still exist, and they are not checked. Restore it. If it is right \
+                "{} has lost resources, of which {left} may still exist and are not checked. Restore it. If it is right \
                  as it is, ignore its state_emptied finding with a rule or, if it is empty, exclude it {EXCLUDE}.",
                 state.summary.name
             ),

@@ -203,8 +203,8 @@ fn a_closed_finding_says_why_and_has_an_address_and_a_history() {
     let (daemon, browser) = visit(&scene, &[]);
     scene.edit(|estate| {
         heal(estate);
-        estate.set(&shop().rule(), "sourceAddressPrefix", "*");
-        estate.attributes(SPOKE, RULE)["source_address_prefix"] = json!("*");
+        estate.set(&shop().rule(), "sourceAddressPrefix", "10.1.0.0/16");
+        estate.attributes(SPOKE, RULE)["source_address_prefix"] = json!("10.1.0.0/16");
     });
     daemon.scan();
     browser.open(&format!("{}/?status=absorbed", daemon.url()));

@@ -403,7 +403,7 @@ fn what_an_overwritten_state_lost_is_a_finding_or_a_gap_until_a_rule_accepts_it(
     assert_eq!(journal.stored(), ["changed resolved", "state_emptied open"]);
     journal.acknowledge(&finding);
     journal.scan().exits(3);
-    journal.scene.write("rules.toml", "[[ignore]]\nkind = 'state_emptied'\nreason = 'Moved'");
-    journal.scan_with(&["--config", "rules.toml"]);
+    journal.scene.write("journal.toml", "[[ignore]]\nkind = 'state_emptied'\nreason = 'Moved'");
+    journal.scan().exits(3);
     journal.scan().exits(0).only("unmanaged", &shop().storage_account());
 }

@@ -65,7 +65,8 @@ fn a_list_that_is_refused_or_oddly_shaped_gives_way_to_gets() {
     let ids = ["kept", "lost"].map(|name| in_shop(&format!("Microsoft.Sql/servers/sql/firewallRules/{name}")));
     for (status, body) in [(400, r#"{"error": {"code": "BadRequest"}}"#), (200, "[]"), (204, "")] {
         let scene = Scene::after(|estate| {
-            manage(estate, "azurerm_mssql_server.sql", &in_shop("Microsoft.Sql/servers/sql"), json!({}), json!({}));
+            let private = json!({"properties": {"publicNetworkAccess": "Disabled"}});
+            manage(estate, "azurerm_mssql_server.sql", &in_shop("Microsoft.Sql/servers/sql"), private, json!({}));
             manage(estate, "azurerm_mssql_firewall_rule.kept", &ids[0], json!({}), json!({}));
             estate.record(SPOKE, "azurerm_mssql_firewall_rule.lost", json!({"id": ids[1]}));
         });

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{GRANTS, Inventory, Read, serverless};
+use super::{GRANTS, Inventory, Read, View, serverless};
 use crate::azure::ArmError;
 use crate::catalog::catalog;
 use crate::model::report::Gap;
@@ -26,6 +26,7 @@ pub fn leaves_gets(error: &ArmError) -> bool {
 }
 
 impl ArmError {
+    /// ARM says plainly that there is no such list.
     pub fn means_no_such_list(&self) -> bool {
         is_unoffered(self) || matches!(self, Self::NotFound { .. })
     }
@@ -71,6 +72,16 @@ impl Inventory {
                 self.outcomes.get_mut(read).filter(|it| it.as_ref().is_err_and(ArmError::may_mean_no_such_list));
             lacking.into_iter().for_each(|outcome| *outcome = Ok(()));
         }
+    }
+
+    /// Whether a child in the list can weaken security just by being there, and its parent's own settings allow that.
+    /// The generic list does not show those.
+    pub fn can_expose(&self, list: &Read) -> bool {
+        let parent = list.family().and_then(|head| self.get(&head)).filter(|parent| parent.view > View::Generic);
+        matches!(list, Read::Children { .. })
+            && list.may_expose()
+            && parent
+                .is_some_and(|it| catalog().arm_of(&it.id).is_some_and(|arm| !arm.habits.is_private(&it.body.value())))
     }
 
     pub fn would_wake(&self, id: &ResourceId) -> bool {
@@ -185,7 +196,7 @@ impl Inventory {
             }),
             // Each resource is then asked for by itself, and the generic list shows the strangers.
             (Read::OfType { .. }, _) => !leaves_gets(error),
-            (Read::Children { .. }, ArmError::Rejected { .. }) => read.is_watched() || read.may_expose(),
+            (Read::Children { .. }, ArmError::Rejected { .. }) => read.is_watched() || self.can_expose(read),
             _ => true,
         }
     }
