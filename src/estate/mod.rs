@@ -29,7 +29,7 @@ pub struct ScannedState {
     pub lock: LockStatus,
     pub plans: Vec<Plan>,
     /// Its root module in its workspace, where that was read.
-    pub configuration: Option<Configuration>,
+    pub configuration: Option<Box<Configuration>>,
     /// For a state that was emptied or overwritten: what it held in an earlier scan, and has lost.
     pub once_held: Vec<ResourceId>,
     /// The last scan had it, and this one was not given it or did not find it.
@@ -88,13 +88,14 @@ type Index<'a> = HashMap<ResourceId, Owners<'a>>;
 /// Nearly always one, which then takes no allocation.
 enum Owners<'a> {
     One(Owner<'a>),
-    Many(Vec<Owner<'a>>),
+    #[expect(clippy::box_collection, reason = "a thin pointer keeps every entry of an index at two words")]
+    Many(Box<Vec<Owner<'a>>>),
 }
 
 impl<'a> Owners<'a> {
     fn push(&mut self, next: Owner<'a>) {
         match self {
-            Self::One(first) => *self = Self::Many(vec![*first, next]),
+            Self::One(first) => *self = Self::Many(vec![*first, next].into()),
             Self::Many(all) => all.push(next),
         }
     }

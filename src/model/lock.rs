@@ -7,7 +7,7 @@ pub enum LockStatus {
     Free,
     /// The backend cannot tell.
     Unknown,
-    Held(Lock),
+    Held(Box<Lock>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

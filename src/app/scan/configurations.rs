@@ -34,7 +34,7 @@ pub(super) fn read(
         let state = &mut states[index];
         if module.has_moved(&now) {
             let gap = unsteady(&state.summary.name, "it was not used");
-            state.configuration = Some(Configuration::unread(gap.clone()));
+            state.configuration = Some(Configuration::unread(gap.clone()).into());
             changed.push(gap);
             continue;
         }
@@ -48,7 +48,7 @@ pub(super) fn read(
         };
         gaps.extend(configuration.gaps.iter().map(|gap| gap.clone().of_state(&state.summary.name)));
         notes.extend(configuration.notes.iter().cloned());
-        state.configuration = Some(configuration);
+        state.configuration = Some(configuration.into());
         notes.extend(note_on_deletions(state));
     }
     changed

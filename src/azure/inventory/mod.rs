@@ -15,6 +15,7 @@ use chrono::{DateTime, Utc};
 pub use answers::{Version, WholeBody};
 pub use gaps::{is_retried_by_group, is_unoffered, leaves_gets};
 pub use read::{GRANTS, Need, Read};
+use resource::ById;
 pub use resource::{Resource, View, is_hidden_tag};
 pub use rounds::Rounds;
 
@@ -25,7 +26,7 @@ use crate::model::resource_id::ResourceId;
 
 #[derive(Default)]
 pub struct Inventory {
-    resources: HashMap<ResourceId, Box<Resource>>,
+    resources: HashSet<ById>,
     answers: HashMap<(ResourceId, Version), WholeBody>,
     /// A GET of each gave 404.
     gone: HashSet<ResourceId>,
@@ -47,7 +48,7 @@ pub struct Found {
 impl Inventory {
     /// `None` too for what a list still shows after it, or what holds it, was deleted.
     pub fn get(&self, id: &ResourceId) -> Option<&Resource> {
-        self.resources.get(id).map(Box::as_ref).filter(|_| !self.is_gone(id))
+        self.resources.get(id).map(|it| &*it.0).filter(|_| !self.is_gone(id))
     }
 
     pub fn is_gone(&self, id: &ResourceId) -> bool {
@@ -56,7 +57,7 @@ impl Inventory {
 
     /// In no particular order.
     pub fn resources(&self) -> impl Iterator<Item = &Resource> {
-        self.resources.values().map(Box::as_ref).filter(|resource| !self.is_gone(&resource.id))
+        self.resources.iter().map(|it| &*it.0).filter(|resource| !self.is_gone(&resource.id))
     }
 
     /// Of the providers that azurerm registers by itself, those that are not Registered.
@@ -97,7 +98,7 @@ impl Inventory {
     /// The fuller view wins, but only the generic list knows when most resources changed.
     fn merge(&mut self, resource: Resource) {
         let mut resource = Box::new(resource);
-        if let Some(mut known) = self.resources.remove(&resource.id) {
+        if let Some(ById(mut known)) = self.resources.take(&resource.id) {
             if known.view > resource.view {
                 std::mem::swap(&mut known, &mut resource);
             }
@@ -106,12 +107,12 @@ impl Inventory {
             if resource.view == View::Fetched {
                 // The list lagged: these children are deleted.
                 for child in known.inlined.iter().filter(|child| !resource.inlined.contains(child)) {
-                    if self.resources.get(child).is_some_and(|child| child.view < View::Fetched) {
+                    if self.resources.get(child).is_some_and(|child| child.0.view < View::Fetched) {
                         self.resources.remove(child);
                     }
                 }
             }
         }
-        self.resources.insert(resource.id.clone(), resource);
+        self.resources.insert(ById(resource));
     }
 }

@@ -1,6 +1,7 @@
 //! One ARM resource, reduced to what a scan needs.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::borrow::Borrow;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
 
 use arcstr::ArcStr;
 use chrono::{DateTime, Utc};
@@ -33,6 +34,29 @@ pub struct Resource {
     /// The children that came inside it.
     pub inlined: Box<[ResourceId]>,
 }
+
+/// A resource as its own key, so that a set of 100,000 holds no second copy of each ID.
+pub(super) struct ById(pub Box<Resource>);
+
+impl Borrow<ResourceId> for ById {
+    fn borrow(&self) -> &ResourceId {
+        &self.0.id
+    }
+}
+
+impl Hash for ById {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.id.hash(hasher);
+    }
+}
+
+impl PartialEq for ById {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.id == other.0.id
+    }
+}
+
+impl Eq for ById {}
 
 impl Resource {
     /// Adds the resource in `body` to `found`, with the children that come inside it.

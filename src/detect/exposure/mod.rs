@@ -46,6 +46,7 @@ impl Exposure {
 
 /// Marks the exposures that a refresh took in, if a later plan is silent on the resource.
 pub(super) fn note_agreeing_plan(owner: Owner<'_>, earlier: Option<&Record>, changes: &[Change], all: &mut [Exposure]) {
+    let earlier = earlier.filter(|_| changes.iter().any(|change| change.refreshed));
     if earlier.is_some_and(|record| owner.state.plans.iter().any(|plan| plan.agrees_with(&record.finding))) {
         let is_refreshed = |path: &AttributePath| changes.iter().any(|it| it.refreshed && it.attribute == *path);
         let refreshed = all.iter_mut().filter(|it| it.attribute.as_ref().is_some_and(is_refreshed));

@@ -17,13 +17,13 @@ pub(super) fn held(
 ) -> LockStatus {
     let info: Value = serde_json::from_reader(crate::input::text(info)).unwrap_or_default();
     let text = |name: &str| info[name].as_str().filter(|text| !text.is_empty());
-    LockStatus::Held(Lock {
+    LockStatus::Held(Box::new(Lock {
         id: text("ID").map(String::from),
         who: text("Who").map(String::from),
         operation: text("Operation").map(String::from),
         since: text("Created").and_then(|time| time.parse().ok()).or(written),
         release: release(text("ID")),
-    })
+    }))
 }
 
 /// `by_hand` is the command for a lock without a usable ID.

@@ -37,7 +37,7 @@ pub async fn failure(backends: &Backends, uri: &str) -> String {
 
 pub async fn held_lock(state: &Located) -> Lock {
     match state.observe().await.unwrap().lock {
-        LockStatus::Held(lock) => lock,
+        LockStatus::Held(lock) => *lock,
         other => panic!("the lock is {other:?}"),
     }
 }

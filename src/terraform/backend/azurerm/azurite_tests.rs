@@ -114,7 +114,7 @@ async fn every_credential_reads_workspaces_and_sees_the_lease() {
     let lock = held_lock(&state).await;
     assert_eq!(lock.release, Release::ForceUnlock(LOCK_ID.into()));
     let opened = state.open().await.unwrap().observation;
-    assert_eq!(opened.lock, LockStatus::Held(lock));
+    assert_eq!(opened.lock, LockStatus::Held(lock.into()));
     assert_ne!(opened.version, before.version);
 
     azurite

@@ -49,13 +49,13 @@ impl GitLab {
         match state.get("lockedAt").map(Value::as_str) {
             None => LockStatus::Unknown,
             Some(None) => LockStatus::Free,
-            Some(Some(since)) => LockStatus::Held(Lock {
+            Some(Some(since)) => LockStatus::Held(Box::new(Lock {
                 id: None,
                 who: state["lockedByUser"]["username"].as_str().map(String::from),
                 operation: None,
                 since: since.parse().ok(),
                 release: self.release.clone(),
-            }),
+            })),
         }
     }
 }

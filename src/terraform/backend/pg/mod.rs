@@ -134,13 +134,13 @@ fn observation(row: &PgRow) -> Result<Observation> {
             let user: Option<String> = row.try_get("who")?;
             let client: Option<String> = row.try_get("client")?;
             let from = client.map(|client| format!("@{client}")).unwrap_or_default();
-            LockStatus::Held(Lock {
+            LockStatus::Held(Box::new(Lock {
                 id: None,
                 who: user.map(|user| user + &from),
                 operation: None,
                 since: row.try_get::<Option<i64>, _>("since")?.and_then(|seconds| DateTime::from_timestamp(seconds, 0)),
                 release: Release::EndSession(pid.into()),
-            })
+            }))
         }
     };
     Ok(Observation { version: row.try_get("version")?, lock })

@@ -185,5 +185,5 @@ fn lock(document: &Value) -> LockStatus {
     let name = details.and_then(|item| item["attributes"]["username"].as_str().or(item["attributes"]["name"].as_str()));
     let release = if holder["type"] == "runs" { Release::EndRun } else { Release::UnlockWorkspace };
     let who = name.or(holder["id"].as_str()).map(String::from);
-    LockStatus::Held(Lock { id: None, who, operation: None, since: None, release })
+    LockStatus::Held(Box::new(Lock { id: None, who, operation: None, since: None, release }))
 }
