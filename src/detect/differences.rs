@@ -14,7 +14,7 @@ use crate::estate::Owner;
 use crate::model::projection::select;
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
-use crate::reads::{Known, Pending, Unknown};
+use crate::reads::{Known, Pending};
 
 #[derive(Default)]
 pub(super) struct Differences {
@@ -171,6 +171,6 @@ pub(super) fn went_with(case: &Case<'_, '_>, target: &ResourceId, pending: &mut 
         pending.note(case.azure.locate(target));
     }
     let is_gone = target.and_ancestors().any(|above| case.azure.inventory.is_gone(&above) && is_owned(&above));
-    pending.note(if is_gone { Err(Unknown::default()) } else { Ok(()) });
+    pending.add_if(is_gone);
     is_gone
 }

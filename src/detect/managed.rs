@@ -85,7 +85,7 @@ impl<'a, 'i> Managed<'a, 'i> {
     /// The answer for `changes`, which are of that ground.
     pub fn answer(&self, case: &Case<'a, '_>, ground: Ground<'a>, mut changes: Vec<Change>) -> Answer<'a> {
         let (owner, mut pending) = (self.owner, self.drift.pending.clone());
-        if changes.is_empty() && case.known.open.is_empty() {
+        if changes.is_empty() && !case.known.open_resources.contains(&self.resource.id) {
             return Decision::of(None, pending);
         }
         let subject = azapi::subject(case, owner);

@@ -92,6 +92,8 @@ struct Case<'a, 'i> {
 /// What many checks look up, worked out once.
 struct Indexes<'a> {
     open: HashMap<&'a str, &'a Record>,
+    /// What those findings are about. Most resources are not, and need no finding's ID worked out.
+    open_resources: HashSet<ResourceId>,
     strays: inline::Strays,
     grants: OnceCell<grants::Accounted>,
 }
@@ -122,7 +124,8 @@ impl<'a> Case<'a, '_> {
     ) -> T {
         let open = circumstances.open.iter().map(|record| (record.finding.id.as_str(), record)).collect();
         let strays = inline::Strays::recall(estate, inventory, circumstances);
-        let known = &Indexes { open, strays, grants: OnceCell::new() };
+        let open_resources = circumstances.open.iter().filter_map(|record| record.finding.resource()).collect();
+        let known = &Indexes { open, open_resources, strays, grants: OnceCell::new() };
         let azure = &Evidence::new(estate, inventory, circumstances.rotation);
         work(&Case { estate, azure, circumstances, known, trial: None })
     }

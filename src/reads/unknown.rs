@@ -50,6 +50,13 @@ impl Pending {
         all.lacks_code |= lacks_code;
     }
 
+    /// For what no read will settle.
+    pub fn add_if(&mut self, is_unknown: bool) {
+        if is_unknown {
+            self.add(Unknown::default());
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }

@@ -56,7 +56,7 @@ impl Store {
         read.await.with_context(|| self.cannot("read the last scan from"))
     }
 
-    /// ReadCache only save requests, so those that another version wrote otherwise count as none.
+    /// The read cache only saves requests, so one that another version wrote otherwise counts as none.
     pub async fn read_cache(&self, estate: &str) -> Result<ReadCache> {
         let query = sqlx::query_scalar("SELECT body FROM latest WHERE estate = $1 AND part = 'receipts'");
         let body = query.bind(column(estate)).fetch_optional(&self.pool).await;

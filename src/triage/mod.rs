@@ -82,7 +82,7 @@ impl<'a> Triage<'a> {
             .collect()
     }
 
-    /// `deeds` are what Azure Policy is known to have done.
+    /// `policy_actions` are what Azure Policy is known to have done.
     pub fn apply_rules(&mut self, policy: &Policy, policy_actions: &HashSet<PolicyAction>, now: DateTime<Utc>) {
         self.rulings.retain_mut(|Ruling { verdict, severity, .. }| {
             let by_policy = !policy_actions.is_empty()

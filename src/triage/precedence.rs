@@ -71,12 +71,12 @@ impl<'a> Ranking<'a> {
         self.outranked.extend(self.standing.extract_if(.., |verdict| is_outranked(verdict)));
     }
 
-    fn resources(&self, is_intended: impl Fn(&Verdict<'_>) -> bool) -> HashSet<ResourceId> {
-        self.standing.iter().filter(|it| is_intended(it)).filter_map(|it| it.subject.id.clone()).collect()
+    fn resources(&self, is_selected: impl Fn(&Verdict<'_>) -> bool) -> HashSet<ResourceId> {
+        self.standing.iter().filter(|it| is_selected(it)).filter_map(|it| it.subject.id.clone()).collect()
     }
 
-    fn subjects(&self, is_intended: impl Fn(&Verdict<'_>) -> bool) -> HashSet<ResourceAndFacet> {
-        self.standing.iter().filter(|it| is_intended(it)).map(subject).collect()
+    fn subjects(&self, is_selected: impl Fn(&Verdict<'_>) -> bool) -> HashSet<ResourceAndFacet> {
+        self.standing.iter().filter(|it| is_selected(it)).map(subject).collect()
     }
 
     /// At its new place, a moved resource and all in it look like strangers. A grant on it is new, since none moves.

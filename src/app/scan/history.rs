@@ -28,11 +28,11 @@ pub(super) async fn recall(
     let memory = store.memory(estate).await?;
     let before: HashMap<_, _> = earlier.iter().map(|state| (state.name.clone(), state.clone())).collect();
     let vanished = copies::follow(earlier, states, notes);
+    let was_empty = |name: &str| before.get(name).is_some_and(|then| then.resources == 0 && then.error.is_none());
     let is_overwritten = |now: &StateSummary| {
         memory.overwritten.contains(&now.name)
-            || before.get(&now.name).is_some_and(|then| {
-                then.lineage != now.lineage || now.serial < then.serial || then.resources == 0 && then.error.is_none()
-            })
+            || was_empty(&now.name)
+            || before.get(&now.name).is_some_and(|then| then.lineage != now.lineage || now.serial < then.serial)
     };
     let read = states.iter().filter(|state| state.summary.error.is_none());
     let losing = read.filter(|state| state.state.instances.is_empty() || is_overwritten(&state.summary));
@@ -49,8 +49,8 @@ pub(super) async fn recall(
         let mut held: Vec<_> = held.filter_map(|id| ResourceId::parse(&id)).collect();
         let kept: HashSet<_> = state.ids().take_while(|_| !held.is_empty()).collect();
         // An empty state has no lineage worth keeping. What follows it with most of the old resources is the state, back.
-        let was_empty = before.get(&state.summary.name).is_some_and(|then| then.resources == 0 && then.error.is_none());
-        let is_back = was_empty && 2 * held.iter().filter(|id| kept.contains(id)).count() > held.len();
+        let is_back =
+            was_empty(&state.summary.name) && 2 * held.iter().filter(|id| kept.contains(id)).count() > held.len();
         held.retain(|id| !is_back && !kept.contains(id));
         state.once_held = held;
     }

@@ -68,9 +68,11 @@ impl Inventory {
     /// These lists were asked for on the chance that they apply. One that this SKU or kind lacks counts as empty.
     pub fn count_as_empty(&mut self, optional_lists: &[Read]) {
         for read in optional_lists.iter().filter(|read| !read.is_watched()) {
-            let lacking =
-                self.outcomes.get_mut(read).filter(|it| it.as_ref().is_err_and(ArmError::may_mean_no_such_list));
-            lacking.into_iter().for_each(|outcome| *outcome = Ok(()));
+            if let Some(outcome) = self.outcomes.get_mut(read)
+                && outcome.as_ref().is_err_and(ArmError::may_mean_no_such_list)
+            {
+                *outcome = Ok(());
+            }
         }
     }
 

@@ -50,7 +50,7 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, strangers: &[Stranger<'a, '_>]) -> 
             *answer = rest.clone().finish().and(Err(Unknown::default()));
             continue;
         }
-        rest.note(if inside.is_unconfirmed || inside.is_partial { Err(Unknown::default()) } else { Ok(()) });
+        rest.add_if(inside.is_unconfirmed || inside.is_partial);
         verdict.exposures.extend(inside.exposures.into_iter().take(MOST_NAMED));
         if !inside.lines.is_empty() {
             verdict.facts.insert(EXPOSED.to_owned(), inside.lines.into_iter().take(MOST_LISTED).collect());
@@ -66,7 +66,7 @@ fn one<'a>(case: &Case<'a, '_>, stranger: &Stranger<'a, '_>, is_one_of_many: boo
         case.verdict(Ground::Stranger { standing, is_copied, is_inside_another }, stranger.subject.clone());
     exposure::describe(&mut verdict, &id.arm_type(), body);
     if !is_inside_another {
-        pending.note(if case.estate.is_whole() { Ok(()) } else { Err(Unknown::default()) });
+        pending.add_if(!case.estate.is_whole());
         // The stranger may dangle, where nothing but Azure can say that its target exists.
         let sought = target.iter().filter(|it| case.estate.is_scanned(it) && case.estate.owner_or_lookup(it).is_none());
         sought.for_each(|target| _ = pending.note(case.azure.locate(target)));
