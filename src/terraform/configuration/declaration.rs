@@ -2,8 +2,43 @@
 
 use super::syntax::{self, Access, Block, Body, Expr};
 use super::value::Value;
-use super::{Argument, Declaration, Ignores, Origin};
 use crate::model::address::{Key, Step};
+use crate::model::report::Source;
+
+/// One `resource` block, with its overrides merged in.
+pub struct Declaration {
+    pub source: Source,
+    pub origin: Origin,
+    pub ignores: Ignores,
+    /// Every argument and nested block that is written, `dynamic` ones by their label.
+    pub arguments: Vec<Argument>,
+}
+
+pub enum Origin {
+    Root,
+    /// The block is in a module of the repository, which other calls may share.
+    Local,
+    /// The block is in a module that `init` fetched for the `module` block at this place in the repository.
+    Fetched(Source),
+}
+
+#[derive(Hash)]
+pub enum Ignores {
+    All,
+    /// `tags["cost"]` is the two steps `tags` and `cost`. A step's key is an index: `a[0]`, `a.0`.
+    Paths(Vec<Vec<Step>>),
+}
+
+pub struct Argument {
+    /// The names of the blocks around the argument, then its own.
+    pub path: Vec<String>,
+    pub source: Source,
+    pub is_block: bool,
+    /// The argument refers to nothing, so its value can be changed where it stands.
+    pub is_literal: bool,
+    /// The source text, kept only for a reference to another resource (`*_id`, `security_group`) that fits on a line.
+    pub expression: Option<String>,
+}
 
 /// A meta-argument speaks to Terraform, and not to the provider.
 pub fn is_meta(name: &str) -> bool {

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::layout::{KnownKeys, Layout};
-use crate::model::address::{Address, Step};
-use crate::model::projection::Projection;
+use super::{Declaration, Declared};
+use crate::model::address::Address;
 use crate::model::report::{Gap, Source};
-use crate::model::secrets::Secrets;
 use crate::terraform::plan::Create;
 
 #[derive(Default)]
@@ -51,57 +50,4 @@ impl Configuration {
     pub fn fate(&self, address: &Address) -> Fate<'_> {
         if self.is_unread { Fate::Unreadable } else { self.layout.fate(address, &self.known_keys, &self.instances) }
     }
-}
-
-/// One `resource` block, with its overrides merged in.
-pub struct Declaration {
-    pub source: Source,
-    pub origin: Origin,
-    pub ignores: Ignores,
-    /// Every argument and nested block that is written, `dynamic` ones by their label.
-    pub arguments: Vec<Argument>,
-}
-
-pub enum Origin {
-    Root,
-    /// The block is in a module of the repository, which other calls may share.
-    Local,
-    /// The block is in a module that `init` fetched for the `module` block at this place in the repository.
-    Fetched(Source),
-}
-
-#[derive(Hash)]
-pub enum Ignores {
-    All,
-    /// `tags["cost"]` is the two steps `tags` and `cost`. A step's key is an index: `a[0]`, `a.0`.
-    Paths(Vec<Vec<Step>>),
-}
-
-pub struct Argument {
-    /// The names of the blocks around the argument, then its own.
-    pub path: Vec<String>,
-    pub source: Source,
-    pub is_block: bool,
-    /// The argument refers to nothing, so its value can be changed where it stands.
-    pub is_literal: bool,
-    /// The source text, kept only for a reference to another resource (`*_id`, `security_group`) that fits on a line.
-    pub expression: Option<String>,
-}
-
-/// One instance of a block.
-pub struct Declared {
-    pub declaration: Arc<Declaration>,
-    /// The values have a state's shape (a block is a list of objects), and are reduced as a state's are. They lack what
-    /// is not written, null, unknown or sensitive. A list is whole or absent; a map may lack the keys that `unknown`
-    /// names.
-    pub values: Projection,
-    /// The paths, by names alone, of what is written and is unknown or sensitive.
-    pub unknown: Vec<Vec<String>>,
-    /// The unknown paths that something sensitive goes into. A state lacks these marks after an import.
-    pub secrets: Secrets,
-    /// The paths, as in `unknown`, whose known value rests on the default of a root variable. A pipeline may override
-    /// a default, so a value that the instance in the state does not confirm is in `unknown` instead.
-    pub defaulted: Vec<Vec<String>>,
-    /// The instance's `count` or `for_each`, or that of a module around it, rests on such a default.
-    pub exists_by_default: bool,
 }

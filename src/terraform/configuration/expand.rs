@@ -3,23 +3,21 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use serde_json::{Value as Json, json};
-
-use super::defaults::{forget, is_confirmed};
+use super::data_files::DataFiles;
 use super::evaluate::{Arguments, Evaluator, ResourceInstance, Terraform};
+use super::instance::{Guesses, is_own_id, is_renamed};
 use super::layout::{KnownKeys, Layout, is_azure};
 use super::limit::Limit;
 use super::syntax::Block;
 use super::tree::ModuleNode;
 use super::value::Value;
 use super::variables::RootVariables;
-use super::{Configuration, Declared, Fate, moves};
-use crate::catalog::{Class, catalog};
+use super::{Configuration, Declared, Fate, Root, moves};
+use crate::catalog::Class;
 use crate::model::address::{Address, Key, Module, Step};
-use crate::model::projection::Projection;
 use crate::model::report::Gap;
 use crate::terraform::plan::Create;
-use crate::terraform::state::{Instance, State, Status, azapi};
+use crate::terraform::state::{Instance, State, Status};
 
 /// A state, under the addresses that the configuration gives its instances.
 pub struct MovedState<'a> {
@@ -67,31 +65,27 @@ impl<'a> MovedState<'a> {
     }
 }
 
-/// A type that is not plain makes up its ID, and `Instance::id` is then its host's.
-fn is_own_id(instance: &Instance) -> bool {
-    instance.terraform_type() == azapi::RESOURCE || instance.known_type().is_some_and(|it| it.class == Class::Plain)
-}
-
 fn is_hosted(lookup: &Instance) -> bool {
     lookup.known_type().is_some_and(|known| known.class != Class::Plain)
 }
 
 impl Expanded {
     pub fn of(
-        root: &ModuleNode,
+        root: &Root,
+        node: &ModuleNode,
         layout: Arc<Layout>,
         variables: &RootVariables,
-        workspace: Option<&str>,
+        data: &DataFiles,
         moved: &MovedState,
     ) -> Self {
-        let evaluator = || Evaluator::new(Terraform::new(root, variables, workspace, &moved.ids));
+        let evaluator = || Evaluator::new(Terraform::new(root, node, variables, &moved.ids, data));
         let configuration = Configuration { layout, ..Default::default() };
         let mut expander = Expander {
             evaluator: evaluator(),
             without_defaults: evaluator(),
             twins: HashMap::from([(Module::default(), (0, false))]),
             with_defaults: KnownKeys::default(),
-            has_hidden_inputs: variables.are_incomplete(&root.module),
+            has_hidden_inputs: variables.are_incomplete(&node.module),
             moved,
             expanded: Self { configuration, contradicted: HashSet::new() },
         };
@@ -108,7 +102,7 @@ impl Expanded {
             matches!(configuration.layout.fate(&it.address, &with_defaults, &configuration.instances), Fate::Destroyed)
         });
         expanded.contradicted.extend(destroyed.map(|(address, _)| address.clone()));
-        for block in root.module.refactorings.iter().filter(|block| &*block.kind == "import") {
+        for block in node.module.refactorings.iter().filter(|block| &*block.kind == "import") {
             let imports = imports(&mut evaluator, block).into_iter();
             let wanted = imports.filter(|(address, _)| !moved.instances.contains_key(address));
             configuration.imports.extend(wanted.map(|(address, id)| (address, id, block.source.clone())));
@@ -167,7 +161,8 @@ impl<'a> Expander<'a> {
                 arguments.unknown.values_mut().for_each(|is_secret| *is_secret |= is_each_secret);
                 let mut defaulted = self.unknown_without_defaults(block, twin, address.key.as_ref());
                 defaulted.retain(|path| !(1..=path.len()).any(|end| arguments.unknown.contains_key(&path[..end])));
-                self.add(address, arguments, defaulted, is_by_default || needs_default);
+                let (exists_by_default, has_hidden_inputs) = (is_by_default || needs_default, self.has_hidden_inputs);
+                self.add(address, arguments, Guesses { defaulted, exists_by_default, has_hidden_inputs });
             }
             let block = self.evaluator.address_of(&resource.block, at);
             if !needs_default {
@@ -189,74 +184,20 @@ impl<'a> Expander<'a> {
         self.without_defaults.arguments(&block.body, &scope).unknown.into_keys().collect()
     }
 
-    fn add(
-        &mut self,
-        address: Address,
-        arguments: Arguments,
-        mut defaulted: Vec<Vec<String>>,
-        exists_by_default: bool,
-    ) {
-        let Arguments { values, mut unknown } = arguments;
+    fn add(&mut self, address: Address, arguments: Arguments, guesses: Guesses) {
         let Expanded { configuration, contradicted } = &mut self.expanded;
         let Some(declaration) = configuration.layout.declaration(&address.block).cloned() else { return };
-        let (instance, terraform_type) = (self.moved.instances.get(&address), &address.block.terraform_type);
+        let instance = self.moved.instances.get(&address).copied();
         match instance {
-            None => configuration.creates.extend(Create::declared(&address, &values)),
-            Some(instance) => {
-                let written = |name| values.get(name)?.as_str().filter(|_| !declaration.ignores.touches(name));
-                if is_renamed(instance, written("name"), written("resource_group_name")) {
-                    contradicted.insert(address.clone());
-                }
+            None => configuration.creates.extend(Create::declared(&address, &arguments.values)),
+            Some(instance) if is_renamed(instance, &declaration, &arguments) => {
+                _ = contradicted.insert(address.clone())
             }
+            Some(_) => {}
         }
-        let mut values = Json::from(values);
-        if let Some(instance) = instance.filter(|_| !defaulted.is_empty()) {
-            // Both sides are reduced, since the state keeps only digests of free text.
-            let (written, state) = (reduce(terraform_type, values.clone()).value(), instance.attributes.value());
-            let is_doubtful = |path: &mut Vec<_>| self.has_hidden_inputs || !is_confirmed(&written, &state, path);
-            for path in defaulted.extract_if(.., is_doubtful) {
-                forget(&mut values, &path);
-                unknown.insert(path, false);
-            }
-        }
-        let values = reduce(terraform_type, values);
-        let secrets = unknown.iter().filter(|(_, is_secret)| **is_secret).map(|(path, _)| path.clone()).collect();
-        let unknown = unknown.into_keys().collect();
-        let declared = Declared { declaration, values, secrets, unknown, defaulted, exists_by_default };
+        let declared = Declared::of(&address.block.terraform_type, declaration, arguments, guesses, instance);
         configuration.instances.insert(address, declared);
     }
-}
-
-fn is_renamed(instance: &Instance, name: Option<&str>, group: Option<&str>) -> bool {
-    let Some(id) = instance.id.as_ref().filter(|_| is_own_id(instance)) else { return false };
-    let differs = |written: &str, held: &str| written.to_lowercase() != held.to_lowercase();
-    // Some types make their ID of something other than their name.
-    let is_in_state = |name: &str| instance.attributes.value()["name"] == name;
-    name.is_some_and(|name| differs(name, id.name()) && !is_in_state(name))
-        || group.zip(id.group()).is_some_and(|(written, held)| differs(written, held.name()))
-}
-
-fn reduce(terraform_type: &str, values: Json) -> Projection {
-    if terraform_type.starts_with("azapi_") {
-        let kept = ["tags", "location"].into_iter().filter_map(|name| Some((name, values.get(name)?.clone())));
-        return Projection::of(&kept.collect());
-    }
-    let policies = values.get("access_policy").filter(|_| terraform_type == "azurerm_key_vault").cloned();
-    let kept = catalog().state_keep(terraform_type).project(values);
-    let Some(Json::Array(policies)) = policies else { return kept };
-    let mut kept = kept.value();
-    if kept["access_policy"].as_array().is_none_or(|all| all.len() != policies.len()) {
-        kept["access_policy"] = vec![json!({}); policies.len()].into();
-    }
-    for (at, policy) in policies.iter().enumerate() {
-        let ids = ["object_id", "application_id"]
-            .into_iter()
-            .filter_map(|name| Some((name.into(), policy.get(name)?.clone())));
-        if let Some(into) = kept["access_policy"][at].as_object_mut() {
-            into.extend(ids);
-        }
-    }
-    Projection::of(&kept)
 }
 
 fn imports<'a>(evaluator: &mut Evaluator<'a, Terraform<'a>>, block: &'a Block) -> Vec<(Address, String)> {

@@ -1,6 +1,7 @@
 //! A root module and all that it calls, read from HCL. No provider runs, so much stays unknown.
 
 mod cast;
+mod data_files;
 mod declaration;
 mod declared;
 mod defaults;
@@ -8,6 +9,7 @@ pub(super) mod evaluate;
 mod expand;
 pub(super) mod files;
 mod functions;
+mod instance;
 mod layout;
 pub(super) mod limit;
 mod manifest;
@@ -27,8 +29,11 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-pub use declared::{Argument, Configuration, Declaration, Declared, Fate, Ignores, Origin};
+pub use declaration::{Argument, Declaration, Ignores, Origin};
+pub use declared::{Configuration, Fate};
+pub use instance::Declared;
 
+use self::data_files::DataFiles;
 use self::expand::{Expanded, MovedState};
 use self::files::Files;
 use self::layout::Layout;
@@ -83,11 +88,12 @@ pub struct Outline {
 #[derive(Default)]
 pub struct Reader {
     modules: ModuleCache,
+    data: DataFiles,
 }
 
 impl Reader {
     pub fn outline(&self, boundary: &Path, directory: &Path) -> Outline {
-        limit::on_a_deep_stack(|| Outline::read(boundary, directory)).unwrap_or_else(|error| Outline {
+        limit::on_a_deep_stack(|| Outline::read(boundary, directory, &self.data)).unwrap_or_else(|error| Outline {
             gaps: vec![no_thread(boundary, directory, &error)],
             ..Outline::default()
         })
@@ -104,7 +110,7 @@ impl Reader {
         let ModuleTree { root: node, mut gaps, mut notes } = ModuleTree::read(root, &self.modules);
         let layout = Arc::new(Layout::of(&node, state));
         let moved = MovedState::of(state, &layout);
-        let expand = |variables| Expanded::of(&node, layout.clone(), &variables, root.workspace.as_deref(), &moved);
+        let expand = |variables| Expanded::of(root, &node, layout.clone(), &variables, &self.data, &moved);
         let mut expanded = expand(RootVariables::read(root, &node.module, &mut gaps));
         if root.inputs.files.is_none() && !node.module.variables.is_empty() && !expanded.contradicted.is_empty() {
             let blind = expand(RootVariables::all_unknown(&node.module));

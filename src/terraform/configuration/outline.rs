@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
+use super::data_files::DataFiles;
 use super::evaluate::{Evaluator, Scope, Terraform};
 use super::files::Files;
 use super::module::{ModuleCode, Named};
@@ -14,7 +15,7 @@ use super::variables::RootVariables;
 use super::{Outline, Root};
 
 impl Outline {
-    pub(super) fn read(boundary: &Path, directory: &Path) -> Self {
+    pub(super) fn read(boundary: &Path, directory: &Path, data: &DataFiles) -> Self {
         let files = Files::within(boundary);
         let module = Arc::new(ModuleCode::read(&files, directory));
         let calls = module.calls.values().filter_map(|call| local_source(call, directory)?.canonicalize().ok());
@@ -31,10 +32,17 @@ impl Outline {
             backend.body.blocks.is_empty() && backend.body.attributes.iter().all(|it| it.value.is_literal());
         let variables =
             if is_literal { RootVariables::default() } else { RootVariables::read(&root, &module, &mut Vec::new()) };
-        let (node, ids) =
-            (ModuleNode { module: module.clone(), fetched_by: None, calls: Named::new() }, HashMap::new());
-        let mut arguments =
-            Evaluator::new(Terraform::new(&node, &variables, None, &ids)).arguments(&backend.body, &Scope::default());
+        let (node, ids) = (
+            ModuleNode {
+                module: module.clone(),
+                directory: directory.to_owned(),
+                fetched_by: None,
+                calls: Named::new(),
+            },
+            HashMap::new(),
+        );
+        let mut arguments = Evaluator::new(Terraform::new(&root, &node, &variables, &ids, data))
+            .arguments(&backend.body, &Scope::default());
         // A backend's blocks come once, and are saved as objects.
         for block in &backend.body.blocks {
             if let Some(saved) = arguments.values.get_mut(&*block.kind)

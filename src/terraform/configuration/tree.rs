@@ -19,6 +19,8 @@ const CACHED_BYTES: usize = 4 << 20;
 /// One call of a module.
 pub struct ModuleNode {
     pub module: Arc<ModuleCode>,
+    /// The canonical directory of the module's files.
+    pub directory: PathBuf,
     /// The call in the repository that fetched this module, or one around it.
     pub fetched_by: Option<Source>,
     pub calls: Named<Result<ModuleNode, Absence>>,
@@ -120,7 +122,7 @@ impl Walk<'_> {
                 break;
             }
         }
-        ModuleNode { module, fetched_by, calls }
+        ModuleNode { module, directory: directory.to_owned(), fetched_by, calls }
     }
 
     fn follow(&mut self, call: &Block, from: &Path, mut fetched_by: Option<Source>) -> Result<ModuleNode, Absence> {

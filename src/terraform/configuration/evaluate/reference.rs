@@ -2,20 +2,22 @@
 
 use std::collections::HashMap;
 
-use super::super::Ignores;
+use super::super::data_files::DataFiles;
 use super::super::declaration::is_meta;
 use super::super::module::{Named, Resource};
 use super::super::syntax::{Access, Block, Expr};
 use super::super::tree::ModuleNode;
 use super::super::value::{Fields, Outcome, Stop, Value};
 use super::super::variables::RootVariables;
+use super::super::{Ignores, Root};
 use super::{Dialect, Evaluator, Scope};
 use crate::model::address::{Address, Module};
 use crate::model::secrets::Secrets;
 
 pub struct Terraform<'a> {
+    root: &'a Root,
     variables: &'a RootVariables,
-    workspace: Option<&'a str>,
+    data: &'a DataFiles,
     /// What each resource's `.id` stands for.
     ids: &'a HashMap<Address, &'a str>,
     /// `Value::Module` is an index into these. The root is the first.
@@ -43,15 +45,17 @@ pub struct ResourceInstance<'a> {
 
 impl<'a> Terraform<'a> {
     pub fn new(
-        root: &'a ModuleNode,
+        root: &'a Root,
+        node: &'a ModuleNode,
         variables: &'a RootVariables,
-        workspace: Option<&'a str>,
         ids: &'a HashMap<Address, &'a str>,
+        data: &'a DataFiles,
     ) -> Self {
-        let modules = vec![ModuleInstance { node: root, address: Module::default(), call: None }];
+        let modules = vec![ModuleInstance { node, address: Module::default(), call: None }];
         Self {
+            root,
             variables,
-            workspace,
+            data,
             ids,
             modules,
             resources: Vec::new(),
@@ -82,7 +86,9 @@ impl<'a> Dialect<'a> for Terraform<'a> {
                 .get(name)
                 .map(|local| evaluator.once(at, &local.source, |this| this.evaluate(&local.value, &Scope::of(at)))),
             ("module", _) => module.calls.get(name).map(|call| evaluator.instances(call, at)),
-            ("terraform", _) => evaluator.dialect.workspace.filter(|_| &**name == "workspace").map(Value::text),
+            ("terraform", _) => {
+                evaluator.dialect.root.workspace.as_deref().filter(|_| &**name == "workspace").map(Value::text)
+            }
             ("data", [Access::Name(own), rest @ ..]) => {
                 let lookup = block(&module.data_sources, name, own).ok_or(Stop::Unknown)?;
                 return Ok((evaluator.instances(lookup, at), rest));

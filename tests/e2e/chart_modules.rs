@@ -1,0 +1,1 @@
+//! The container that fetches the modules of a repository.
