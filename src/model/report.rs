@@ -75,6 +75,22 @@ pub struct StateSummary {
     /// What stands for `terraform` in this state's commands.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    /// Which of its root's environments it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<String>,
+    /// The values of `-backend-config` for its `init`: files, and the settings that are no secret.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub backend_config: Vec<String>,
+    /// The values of `-var-file` for its plans.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub var_files: Vec<String>,
+    /// How many of its resources have no code, since their module was not fetched.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unfetched: usize,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 /// Each instance that a state's `resources` counts is in exactly one tier.

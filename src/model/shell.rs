@@ -15,22 +15,25 @@ pub enum Shell {
 }
 
 impl Shell {
-    /// A line that runs `words`, and leaves the shell's directory and variables as they were.
-    pub fn line(self, directory: Option<&str>, workspace: Option<&str>, words: &[&str]) -> String {
+    /// A line that runs each command until one fails, and leaves the shell's directory and variables as they were.
+    pub fn line(self, directory: Option<&str>, variables: &[(&str, &str)], commands: &[Vec<&str>]) -> String {
         match self {
-            Self::Posix => posix_line(directory, workspace, words),
-            Self::Powershell => powershell_line(directory, workspace, words),
+            Self::Posix => posix_line(directory, variables, commands),
+            Self::Powershell => powershell_line(directory, variables, commands),
         }
     }
 }
 
-fn posix_line(directory: Option<&str>, workspace: Option<&str>, words: &[&str]) -> String {
-    let workspace = workspace.map(|name| format!("TF_WORKSPACE={}", quote(name)));
-    let line = workspace.into_iter().chain(words.iter().copied().map(quote)).collect::<Vec<_>>().join(" ");
-    match directory {
-        Some(directory) => format!("(cd -- {} && {line})", quote(directory)),
-        None => line,
+fn posix_line(directory: Option<&str>, variables: &[(&str, &str)], commands: &[Vec<&str>]) -> String {
+    let variables: String = variables.iter().map(|(name, value)| format!("{name}={} ", quote(value))).collect();
+    let command = |words: &Vec<&str>| words.iter().copied().map(quote).collect::<Vec<_>>().join(" ");
+    let mut parts = Vec::from_iter(directory.map(|directory| format!("cd -- {}", quote(directory))));
+    match commands {
+        [only] => parts.push(variables + &command(only)),
+        _ if variables.is_empty() => parts.extend(commands.iter().map(command)),
+        _ => parts.extend([format!("export {}", variables.trim_end())].into_iter().chain(commands.iter().map(command))),
     }
+    if parts.len() > 1 { format!("({})", parts.join(" && ")) } else { parts.concat() }
 }
 
 /// One POSIX shell word. It uses no backslash to escape, so pasted into PowerShell it is still only text.
@@ -55,23 +58,24 @@ pub fn quote(word: &str) -> String {
     runs.collect()
 }
 
-fn powershell_line(directory: Option<&str>, workspace: Option<&str>, words: &[&str]) -> String {
-    let quoted: Vec<String> = words.iter().map(|word| powershell_word(&escape_quotes(word))).collect();
-    let mut line = quoted.join(" ");
-    if line.starts_with(['\'', '"']) {
-        line.insert_str(0, "& ");
-    }
+fn powershell_line(directory: Option<&str>, variables: &[(&str, &str)], commands: &[Vec<&str>]) -> String {
+    let command = |words: &Vec<&str>| {
+        let line = words.iter().map(|word| powershell_word(&escape_quotes(word))).collect::<Vec<_>>().join(" ");
+        if line.starts_with(['\'', '"']) { format!("& {line}") } else { line }
+    };
+    let chained = commands.iter().rev().map(command).reduce(|later, first| format!("{first}; if ($?) {{ {later} }}"));
+    let mut line = chained.unwrap_or_default();
     // Before 7.3 a program gets only the double quotes that are escaped. This makes later versions do the same.
-    let has_quotes = words.iter().any(|word| word.contains('"'));
+    let has_quotes = commands.iter().flatten().any(|word| word.contains('"'));
     let mut before = Vec::from_iter(has_quotes.then(|| "$PSNativeCommandArgumentPassing = 'Legacy'".to_owned()));
     let mut after = Vec::new();
     if let Some(directory) = directory {
         before.push(format!("Push-Location -LiteralPath {} -ErrorAction Stop", powershell_string(directory)));
-        after.push("Pop-Location");
+        after.push("Pop-Location".to_owned());
     }
-    if let Some(workspace) = workspace {
-        before.push(format!("$was = $env:TF_WORKSPACE; $env:TF_WORKSPACE = {}", powershell_string(workspace)));
-        after.push("$env:TF_WORKSPACE = $was");
+    for (name, value) in variables {
+        before.push(format!("${name} = $env:{name}; $env:{name} = {}", powershell_string(value)));
+        after.push(format!("$env:{name} = ${name}"));
     }
     if !after.is_empty() {
         line = format!("try {{ {line} }} finally {{ {} }}", after.join("; "));

@@ -5,21 +5,16 @@ use crate::model::report::{Confidence, Import, StateSummary};
 use crate::model::resource_id::ResourceId;
 use crate::model::shell::{Shell, quote};
 
+/// The commands that take `-var-file`.
+const WITH_VARIABLES: [&str; 3] = ["plan", "apply", "import"];
+
 /// How Terraform is run for one state.
 #[derive(Clone, Copy)]
-pub struct Terraform<'a> {
-    command: &'a str,
-    directory: Option<&'a str>,
-    workspace: Option<&'a str>,
-}
+pub struct Terraform<'a>(Option<&'a StateSummary>);
 
 impl<'a> Terraform<'a> {
     pub fn of(state: Option<&'a StateSummary>) -> Self {
-        Self {
-            command: state.and_then(|state| state.command.as_deref()).unwrap_or("terraform"),
-            directory: state.and_then(|state| state.directory.as_deref()),
-            workspace: state.and_then(|state| state.workspace.as_deref()),
-        }
+        Self(state)
     }
 
     /// A whole command line, which leaves the shell's directory and variables as they were.
@@ -28,8 +23,27 @@ impl<'a> Terraform<'a> {
     }
 
     pub(super) fn line_for(self, shell: Shell, arguments: &[&str]) -> String {
-        let words: Vec<&str> = self.command.split_whitespace().chain(arguments.iter().copied()).collect();
-        shell.line(self.directory, self.workspace, &words)
+        let unknown = StateSummary::default();
+        let StateSummary { command, directory, workspace, environment, backend_config, var_files, .. } =
+            self.0.unwrap_or(&unknown);
+        let flags = |flag: &str, values: &[String]| Vec::from_iter(values.iter().map(|it| format!("{flag}={it}")));
+        let (backend_config, var_files) = (flags("-backend-config", backend_config), flags("-var-file", var_files));
+        let program = || command.as_deref().unwrap_or("terraform").split_whitespace();
+        // A data directory of its own keeps the user's `.terraform` from being turned to another environment.
+        let data = format!(".terraform/azdrift{}", environment.as_ref().map(|it| format!("-{it}")).unwrap_or_default());
+
+        let mut variables = Vec::from_iter(workspace.as_deref().map(|name| ("TF_WORKSPACE", name)));
+        let mut commands = Vec::new();
+        if !backend_config.is_empty() {
+            variables.push(("TF_DATA_DIR", &data));
+            let init = program().chain(["init", "-reconfigure", "-input=false"]);
+            commands.push(init.chain(backend_config.iter().map(String::as_str)).collect());
+        }
+        let (name, rest) = arguments.split_at(arguments.len().min(1));
+        let var_files = var_files.iter().filter(|_| name.iter().any(|name| WITH_VARIABLES.contains(name)));
+        let own = name.iter().copied().chain(var_files.map(String::as_str)).chain(rest.iter().copied());
+        commands.push(program().chain(own).collect());
+        shell.line(directory.as_deref(), &variables, &commands)
     }
 
     /// The same, marked as a command inside a remedy's step.
@@ -43,7 +57,7 @@ impl<'a> Terraform<'a> {
     }
 
     pub(super) fn knows_directory(self) -> bool {
-        self.directory.is_some()
+        self.0.is_some_and(|state| state.directory.is_some())
     }
 }
 

@@ -77,6 +77,9 @@ impl<W: Write> Script<W> {
             ImportFormat::Commands => ": run these in the directory of its configuration",
         };
         self.comment(&format!("State {}{place}.", state.map_or("not known", |state| &state.name)))?;
+        if self.format == ImportFormat::Blocks && state.is_some_and(|state| state.environment.is_some()) {
+            self.comment("Every environment of that root would import them: delete them once this one is applied.")?;
+        }
         if state.is_none_or(|state| state.workspace.is_none()) {
             self.comment(
                 "Its workspace is not known: select it first, or give the state a `workspace` in the config.",

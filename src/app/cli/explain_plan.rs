@@ -9,7 +9,7 @@ use super::options::DEFAULT_ESTATE;
 use super::scan::ExitFlags;
 use super::{Exit, exit, output};
 use crate::app::config::Config;
-use crate::app::plan_root;
+use crate::app::plan_root::Roots;
 use crate::compare::plan;
 use crate::detect::{place_in_code, plan_verdicts};
 use crate::input::Env;
@@ -56,13 +56,14 @@ impl Args {
         let started_at = Utc::now().trunc_subsecs(3);
         let config = self.config.as_deref().map(Config::load).transpose()?.unwrap_or_default();
         let estate = self.estate.as_deref().or(config.estate.as_deref()).unwrap_or(DEFAULT_ESTATE);
-        let state = self.state_name.as_deref().map(|name| state_named(name, &config));
         let name = self.file.display().to_string();
         let plan = input::open(&self.file).map_err(Into::into).and_then(plan::read);
         let plan = plan.with_context(|| format!("cannot read the plan {name}"))?;
         let repos: Vec<_> = self.repos.iter().cloned().map(RepoSpec::at).collect();
+        let roots = Roots::of(&repos, self.state_name.as_deref(), env)?;
+        let state = self.state_name.as_deref().map(|name| roots.environment(name).unwrap_or_else(|| state_named(name, &config)));
         let mut verdicts = plan_verdicts(&plan, estate, state.as_ref());
-        let (code, code_notes) = plan_root::find(&repos, self.state_name.as_deref(), &verdicts, env)?;
+        let (code, code_notes) = if repos.is_empty() { Default::default() } else { roots.find(&verdicts) };
         if let Some(code) = &code {
             verdicts.iter_mut().for_each(|verdict| place_in_code(code, verdict));
         }

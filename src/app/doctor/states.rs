@@ -11,11 +11,11 @@ use crate::input::Env;
 use crate::model::lock::LockStatus;
 use crate::model::report::StateSummary;
 use crate::model::resource_id::ResourceId;
-use crate::model::words::instant;
+use crate::model::words::{count, instant};
 use crate::remedy::{Terraform, release_step};
 use crate::terraform::backend::Backends;
 use crate::terraform::configuration::Reader;
-use crate::terraform::repository::Unread;
+use crate::terraform::repository::{RepoSpec, Unlocated, Unread, propose};
 use crate::terraform::state::State;
 
 const AT_ONCE: usize = 16;
@@ -27,6 +27,7 @@ pub async fn check(backends: &Backends, env: &Env, settings: &ScanSettings) -> (
         Ok(roster) => roster,
         Err(error) => return (vec![Check::of("states", Err(error))], BTreeSet::new()),
     };
+    let proposals = proposals(settings, &roster.entries);
     let reads = stream::iter(roster.entries).map(|Entry { summary, located, module, .. }| async move {
         (summary, module, async { located?.read().await }.await)
     });
@@ -56,7 +57,27 @@ pub async fn check(backends: &Backends, env: &Env, settings: &ScanSettings) -> (
         gaps.into_iter().map(|gap| Check::new(Health::Failed, format!("configuration {}", gap.scope), gap.reason));
     let notes = notes.into_iter().map(|note| Check::new(Health::Advice, "configuration", note));
     checks.extend(gaps.chain(notes).filter(|check| seen.insert((check.subject.clone(), check.result.clone()))));
+    checks.extend(proposals);
     (checks, subscriptions)
+}
+
+/// For each repository, the table that would complete the backends that lack settings.
+fn proposals(settings: &ScanSettings, entries: &[Entry]) -> Vec<Check> {
+    let lacking = entries.iter().filter_map(|entry| {
+        let unlocated: &Unlocated = entry.located.as_ref().err()?.downcast_ref()?;
+        Some((entry.summary.name.as_str(), unlocated.lacking.as_deref()?))
+    });
+    let mut seen = HashSet::new();
+    let proposal = |repo: &RepoSpec| {
+        let roots: Vec<_> = lacking.clone().filter(|(_, root)| root.repo == repo.path).collect();
+        let result = format!(
+            "give the config these keys, to complete the backend of {}. Check them against the flags in your pipeline",
+            count(roots.len(), "root")
+        );
+        let check = || Check::new(Health::Advice, format!("repository {}", repo.path.display()), result);
+        (!roots.is_empty()).then(|| Check { fix: propose(repo, &roots).lines().map(String::from).collect(), ..check() })
+    };
+    settings.repos.iter().filter(|repo| seen.insert(&repo.path)).filter_map(proposal).collect()
 }
 
 /// As in a scan, a data source counts only if it lies in a resource group.

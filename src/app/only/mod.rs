@@ -14,7 +14,7 @@ pub use territory::Territory;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Only {
-    /// Report only on the states whose name matches, and on their workspaces. All are still read. Repeatable.
+    /// Report only on the states whose name matches, and on their environments and workspaces. All are still read. Repeatable.
     #[arg(long = "only", id = "only", value_name = "GLOB", value_parser = parse)]
     globs: Vec<StateGlob>,
 }
@@ -28,9 +28,12 @@ fn parse(glob: &str) -> Result<StateGlob, String> {
 }
 
 impl StateGlob {
-    fn matches(&self, name: &str) -> bool {
-        let without_workspace = name.rsplit_once([':', '@']).filter(|(_, workspace)| !workspace.contains(['/', '\\']));
-        self.0.matches(name) || without_workspace.is_some_and(|(root, _)| self.0.matches(root))
+    fn matches<'n>(&self, name: &'n str) -> bool {
+        let shorter = |name: &&'n str| {
+            let (root, last) = name.rsplit_once([':', '@'])?;
+            (!last.contains(['/', '\\'])).then_some(root)
+        };
+        std::iter::successors(Some(name), shorter).any(|name| self.0.matches(name))
     }
 }
 

@@ -262,6 +262,21 @@ impl Located {
     }
 }
 
+/// Tells one workspace's state from others by its address alone. Two spellings of one address may differ in it.
+fn identity(spec: &StateSpec, workspace: Option<&str>) -> Option<String> {
+    let address = Address::parse(spec).ok()?;
+    let workspace = workspace.unwrap_or(DEFAULT_WORKSPACE);
+    match address.scheme.as_deref() {
+        // These two have the workspace in their path.
+        None | Some("file") => {
+            let path = local::path_of(&address);
+            Some(format!("file://{}", path.canonicalize().unwrap_or(path).display()))
+        }
+        Some("tfe") => Some(format!("tfe://{}", address.path)),
+        Some(scheme) => Some(format!("{scheme}://{} {:?} {workspace}", address.path, address.parameters)),
+    }
+}
+
 /// The name that the config gives, else the path or URI without credentials or query.
 pub fn display_name(spec: &StateSpec) -> String {
     spec.name.clone().unwrap_or_else(|| without_credentials(&address::without_secrets(&spec.uri)))

@@ -16,13 +16,14 @@ mod manifest;
 mod module;
 mod moves;
 mod outline;
+mod program;
 pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
 mod tree;
 mod types;
 pub(super) mod value;
-mod variables;
+pub(super) mod variables;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,6 +33,7 @@ use serde_json::{Map, Value};
 pub use declaration::{Argument, Declaration, Ignores, Origin};
 pub use declared::{Configuration, Fate};
 pub use instance::Declared;
+pub use program::Program;
 
 use self::data_files::DataFiles;
 use self::expand::{Expanded, MovedState};
@@ -54,19 +56,32 @@ pub struct Root {
     /// `None` if the workspace is not known.
     pub workspace: Option<String>,
     pub inputs: Inputs,
+    /// `None` if neither the root's files nor the config say.
+    pub program: Option<Program>,
+    /// Code that azdrift cannot see is added before it runs, so a block that is not here may still be wanted.
+    pub may_have_more: bool,
 }
 
 /// What is known of how the root module's variables are set, besides its own `terraform.tfvars` and `*.auto.tfvars`.
 /// The type is not `Debug`, since a value may be a secret.
 #[derive(Clone, Default)]
 pub struct Inputs {
-    /// The files of `-var-file`, in order. `None` means that nobody said which: then a variable that any other
-    /// `.tfvars` file of the root sets is unknown.
+    /// The files of `-var-file`, in order. `None` means that nobody said which: then those in `found` count, and a
+    /// variable that any other `.tfvars` file of the root sets is unknown.
     pub files: Option<Vec<PathBuf>>,
+    pub found: FoundFiles,
     /// The values of `TF_VAR_*`, which outrank only defaults. Terragrunt's `inputs` are these.
     pub values: Map<String, Value>,
     /// Globs on the names of variables that are set where azdrift cannot see. Such a variable is always unknown.
     pub unknown: Vec<String>,
+}
+
+/// The `.tfvars` files that their names give to an environment, by their paths from the root.
+#[derive(Clone, Default)]
+pub struct FoundFiles {
+    /// In the order in which they are passed.
+    pub own: Vec<String>,
+    pub of_others: Vec<String>,
 }
 
 /// What one directory's own files say of its place in a repository.

@@ -1,21 +1,27 @@
 //! What sets a root module's variables.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::LazyLock;
 
+use regex_lite::Regex;
 use serde_json::Value as Json;
 use walkdir::WalkDir;
 use wildmatch::WildMatch;
 
-use super::Root;
-use super::files::{Files, stem};
+use super::{FoundFiles, Root};
+use super::files::{Files, name_from, stem};
 use super::module::ModuleCode;
 use super::syntax::{self, Attribute, Block, Expr};
-use super::value::{Text, Value};
+use super::value::{Fields, Text, Value};
 use crate::model::report::Gap;
 
 /// How far below a root its `.tfvars` files are looked for, as in `environments/prod/eu/main.tfvars`.
 const FOLDER_DEPTH: usize = 4;
+/// SOPS adds this key to a JSON file. It keeps the whole of any other file under `data`.
+const SOPS: &str = "sops";
 
 /// A variable that is not here has its default.
 #[derive(Default)]
@@ -39,27 +45,52 @@ impl RootVariables {
         let mut automatic = files.list(&root.directory).unwrap_or_default();
         automatic.retain(|name| is_automatic(name));
         automatic.sort_by_key(|name| name.contains(".auto."));
-        let given = root.inputs.files.iter().flatten().map(|path| root.directory.join(path));
-        let certain = automatic.iter().map(|name| root.directory.join(name)).chain(given).map(|path| (path, true));
-        let others = if root.inputs.files.is_none() { other_files(&files, &root.directory) } else { Vec::new() };
-        for (path, is_certain) in certain.chain(others.into_iter().map(|path| (path, false))) {
-            match files.variables(&path) {
-                Ok(body) if is_certain => {
-                    variables.0.extend(body.attributes.into_iter().map(|it| (it.name.clone(), it)))
-                }
-                Ok(body) => {
-                    let names: HashSet<&str> = body.attributes.iter().map(|it| &*it.name).collect();
-                    variables.forget(module, |name| names.contains(name));
-                }
-                Err(gap) => {
-                    gaps.push(gap);
-                    variables.forget(module, |_| true);
-                }
+        let automatic = automatic.into_iter().map(|name| (root.directory.join(name), true));
+        let passed: Vec<_> = match &root.inputs.files {
+            Some(given) => given.iter().map(|path| (root.directory.join(path), true)).collect(),
+            None => {
+                let FoundFiles { own, of_others } = &root.inputs.found;
+                let mut others = beside(&files, &root.directory);
+                others.retain(|name| is_var_file(name) && !own.contains(name) && !of_others.contains(name));
+                let all = others.iter().map(|name| (name, false)).chain(own.iter().map(|name| (name, true)));
+                all.map(|(name, is_certain)| (root.directory.join(name), is_certain)).collect()
             }
+        };
+        for (path, is_certain) in automatic.chain(passed) {
+            gaps.extend(variables.load(module, &files, &path, is_certain).err());
         }
         let globs: Vec<_> = root.inputs.unknown.iter().map(|glob| WildMatch::new(glob)).collect();
         variables.forget(module, |name| globs.iter().any(|glob| glob.matches(name)));
         variables
+    }
+
+    /// A file that is not certainly passed only makes its variables unknown. So does one that is encrypted, since the
+    /// pipeline opens it first. Only what would stop Terraform too is an error.
+    fn load(&mut self, module: &ModuleCode, files: &Files, path: &Path, is_certain: bool) -> Result<(), Gap> {
+        let body = match files.variables(path) {
+            Ok(body) if body.attribute(SOPS).is_none() || module.variables.contains_key(SOPS) => body,
+            Ok(body) => {
+                self.forget(module, |name| body.attribute(name).is_some() || body.attribute("data").is_some());
+                return Ok(());
+            }
+            Err(gap) => {
+                let is_sealed = is_sealed(files, path);
+                let text = files.text(path).ok().filter(|_| !is_sealed && !is_certain);
+                let words = text.iter().flat_map(|text| text.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)));
+                let words: HashSet<_> = words.collect();
+                self.forget(module, |name| text.is_none() || words.contains(name));
+                return if is_certain && !is_sealed { Err(gap) } else { Ok(()) };
+            }
+        };
+        for mut attribute in body.attributes {
+            if is_certain {
+                without_stand_ins(&mut attribute.value);
+            } else {
+                attribute.value = Expr::Value(Value::Unknown);
+            }
+            self.0.insert(attribute.name.clone(), attribute);
+        }
+        Ok(())
     }
 
     /// A required variable that nothing here sets proves that the pipeline passes values which azdrift cannot see.
@@ -97,18 +128,54 @@ fn is_automatic(name: &str) -> bool {
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
 
-/// The `.tfvars` files that only `-var-file` can bring in. A folder with code of its own keeps its files.
-fn other_files(files: &Files, directory: &Path) -> Vec<PathBuf> {
-    let has_code = |folder: &Path| files.list(folder).is_ok_and(|names| names.iter().any(|name| stem(name).is_some()));
+/// Whether only `-var-file` can bring the file in. `name` is its path from the root.
+pub fn is_var_file(name: &str) -> bool {
+    name.strip_suffix(".json").unwrap_or(name).ends_with(".tfvars") && (name.contains('/') || !is_automatic(name))
+}
+
+/// The paths of a directory's files, and of those in the folders below it. A folder with code of its own keeps its
+/// files.
+pub fn beside(files: &Files, directory: &Path) -> Vec<String> {
+    let has_code = |folder: &Path| {
+        let is_code = |name: &String| stem(name).is_some() || name == "terragrunt.hcl";
+        folder.ends_with("node_modules") || files.list(folder).is_ok_and(|names| names.iter().any(is_code))
+    };
     let entries = WalkDir::new(directory).min_depth(1).max_depth(FOLDER_DEPTH).sort_by_file_name().into_iter();
     let entries = entries.filter_entry(|entry| {
         !(entry.file_name().as_encoded_bytes().starts_with(b".")
             || entry.file_type().is_dir() && has_code(entry.path()))
     });
-    let others = entries.flatten().filter(|entry| {
-        let name = entry.file_name().to_string_lossy();
-        let is_variables = name.ends_with(".tfvars") || name.ends_with(".tfvars.json");
-        is_variables && !entry.file_type().is_dir() && (entry.depth() > 1 || !is_automatic(&name))
+    entries.flatten().filter(|it| !it.file_type().is_dir()).map(|it| name_from(directory, it.path())).collect()
+}
+
+/// Whether git-crypt, SOPS, Ansible Vault, age or Git LFS holds the file's real text.
+fn is_sealed(files: &Files, path: &Path) -> bool {
+    const STARTS: [&[u8]; 6] =
+        [b"\0GITCRYPT", b"$ANSIBLE_VAULT", b"age-encryption", b"-----BEGIN ", b"version https://git-lfs", b"U2FsdGVk"];
+    let mut start = Vec::new();
+    let real = path.canonicalize().ok().filter(|real| files.allows(real) && real.is_file());
+    real.and_then(|real| File::open(real).ok()?.take(64).read_to_end(&mut start).ok());
+    STARTS.iter().any(|mark| start.starts_with(mark)) || files.text(path).is_ok_and(|text| text.contains("ENC[AES256_GCM,"))
+}
+
+/// Whether a pipeline puts something else in the text's place before Terraform reads it.
+pub fn is_stand_in(text: &str) -> bool {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"#\{[\w. -]+\}|\$\([\w.-]+\)|__[A-Za-z][\w.-]*__|^ENC\[").expect("the expression is valid")
     });
-    others.map(walkdir::DirEntry::into_path).collect()
+    text.contains(['#', '$', '_', '[']) && TOKEN.is_match(text)
+}
+
+fn without_stand_ins(value: &mut Expr) {
+    match value {
+        Expr::List(items) => items.iter_mut().for_each(without_stand_ins),
+        Expr::Object(fields) => fields.iter_mut().for_each(|(_, field)| without_stand_ins(field)),
+        Expr::Value(whole) if holds_a_stand_in(whole) => *whole = Value::Unknown,
+        _ => {}
+    }
+}
+
+fn holds_a_stand_in(value: &Value) -> bool {
+    let mut members = value.items().into_iter().flatten().chain(value.fields().into_iter().flat_map(Fields::values));
+    matches!(value, Value::Text(text) if is_stand_in(text)) || members.any(holds_a_stand_in)
 }

@@ -5,12 +5,16 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 
+use super::environment::{ENV, Environment, Way};
+use super::placeholders::Placeholders;
 use super::files::{self, Files};
-use super::labels::Placeholders;
+use super::layout::is_for_a_shell;
+use super::proposal::Lacking;
 use super::surveyor::{Folder, Surveyor};
 use crate::terraform::backend::directory::{self, Block, Missing, Trust};
 use crate::terraform::backend::{StateSpec, unlisted};
 use crate::terraform::configuration::evaluate::constants;
+use crate::terraform::configuration::variables::is_stand_in;
 
 /// Settings that start with these words locate the state. To leave one out would lead to another state without an
 /// error.
@@ -26,16 +30,53 @@ pub struct WrittenBackend {
     pub unknown: Vec<String>,
 }
 
+/// A backend with all its settings.
+#[derive(Default)]
+pub struct Completed {
+    pub states: Vec<StateSpec>,
+    pub identity: Option<String>,
+    /// What `init` needs after `-backend-config=`. It holds no secret.
+    pub backend_config: Vec<String>,
+}
+
+/// Why a root's states cannot be found.
+#[derive(Clone, thiserror::Error)]
+#[error("{reason}")]
+pub struct Unlocated {
+    reason: String,
+    pub lacking: Option<Box<Lacking>>,
+}
+
+impl std::fmt::Debug for Unlocated {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.reason)
+    }
+}
+
+impl From<anyhow::Error> for Unlocated {
+    fn from(error: anyhow::Error) -> Self {
+        Self { reason: format!("{error:#}"), lacking: error.downcast().ok().and_then(|own: Self| own.lacking) }
+    }
+}
+
+impl Folder {
+    /// The block in the module's own code.
+    pub fn written_backend(&self) -> Option<WrittenBackend> {
+        let (kind, settings) = self.outline.backend.clone()?;
+        Some(WrittenBackend { block: Block { kind, settings }, unknown: self.outline.unknown_settings.clone() })
+    }
+}
+
 impl Surveyor<'_> {
     /// `None` if nothing says that the directory has a state.
-    pub fn backend(&self, folder: &Folder) -> Result<Option<WrittenBackend>> {
-        let of_module = folder.outline.backend.clone().map(|(kind, settings)| WrittenBackend {
-            block: Block { kind, settings },
-            unknown: folder.outline.unknown_settings.clone(),
-        });
+    pub fn backend(&self, folder: &Folder, uses_saved: bool) -> Result<Option<WrittenBackend>> {
+        if let Some(why) = &folder.stack.unread {
+            bail!("{why}");
+        }
+        let of_module = folder.written_backend();
         let of_unit = folder.unit.as_ref().map_or(Ok(None), |unit| unit.backend.clone());
         let is_written = of_module.is_some() || matches!(of_unit, Ok(Some(_)));
-        let saved = folder.data.as_deref().map_or(Ok(None), directory::saved);
+        let saved = folder.data.as_deref().filter(|_| uses_saved).map_or(Ok(None), directory::saved);
         let saved = saved.or_else(|error| if is_written { Ok(None) } else { Err(error) })?;
         let saved = saved.map(|block| WrittenBackend { block, unknown: Vec::new() });
         // Terragrunt saved what it evaluated, with the variables and commands that azdrift lacks.
@@ -63,30 +104,32 @@ impl Surveyor<'_> {
         })
     }
 
-    pub fn states(
-        &self,
-        folder: &Folder,
-        written: WrittenBackend,
-        placeholders: &Placeholders,
-    ) -> Result<Vec<StateSpec>> {
+    pub fn complete(&self, folder: &Folder, written: WrittenBackend, environment: &Environment) -> Result<Completed> {
         let WrittenBackend { mut block, mut unknown } = written;
-        let fill = |template: &str| {
-            placeholders.fill(template).map_err(|name| {
-                anyhow!("its backend's settings use {{{name}}}, which this root has no value for: check `pattern`")
-            })
-        };
-        for template in &self.spec.backend_config_files {
-            let file = folder.directory.join(fill(template)?);
-            if file.symlink_metadata().is_ok() {
-                let body = Files::within(&self.boundary).variables(&file).map_err(|gap| anyhow!(gap.reason))?;
-                let (settings, _) = constants(&body).known_fields();
-                unknown.retain(|name| !settings.contains_key(name));
-                merge(&mut block.settings, Value::Object(settings));
+        let own = self.own_settings(environment)?;
+        let mut backend_config = Vec::new();
+        for name in &environment.backend_files {
+            let body = Files::within(&self.boundary).variables(&folder.directory.join(name));
+            let (mut settings, _) = constants(&body.map_err(|gap| anyhow!(gap.reason))?).known_fields();
+            if is_for_a_shell(name) && !settings.keys().all(|it| block.has_setting(it)) {
+                settings.retain(|it, _| block.has_setting(it));
+                backend_config.extend(settings.iter().filter_map(|(name, value)| block.flag(name, value)));
+            } else {
+                backend_config.push(name.clone());
             }
+            unknown.retain(|name| !settings.contains_key(name));
+            let is_unfilled = |name: &String| settings[name].as_str().is_some_and(is_stand_in) && !own.contains_key(name);
+            if let Some(setting) = settings.keys().find(|it| block.is_located_by(it) && is_unfilled(it)) {
+                bail!("a pipeline fills in the `{setting}` of {name}. {}", advice(folder, setting));
+            }
+            merge(&mut block.settings, Value::Object(settings));
         }
-        let mut own = Map::new();
-        for (name, value) in &self.spec.backend_config {
-            own.insert(name.clone(), fill_value(value, &fill)?);
+        let flags: Vec<_> = own.iter().map(|(name, value)| block.flag(name, value)).collect();
+        // Without a secret that cannot be printed, `init` would fail where the user's own has worked.
+        if folder.unit.is_some() || environment.way != Way::ByFiles && flags.contains(&None) {
+            backend_config.clear();
+        } else {
+            backend_config.extend(flags.into_iter().flatten());
         }
         unknown.retain(|name| !own.contains_key(name));
         if let Some(name) = unknown.iter().find(|name| PLACE_PREFIXES.split_whitespace().any(|it| name.starts_with(it)))
@@ -103,13 +146,55 @@ impl Surveyor<'_> {
         trust.check(self.env, self.spec.credential.as_ref())?;
 
         merge(&mut block.settings, Value::Object(own));
-        let states = block.states(&folder.working, self.env).map_err(|error| match error.downcast_ref() {
-            Some(Missing { name, .. }) => anyhow!("its backend has no known `{name}`. {}", advice(folder, name)),
-            None => error,
+        let states = block.states(&folder.working, self.env).map_err(|error| match error.is::<Missing>() {
+            true => self.lacking(folder, &block, environment).into(),
+            false => error,
         });
         let endpoint = self.spec.endpoint.clone().filter(|_| block.kind == "azurerm");
         let states = states.context("its state cannot be found")?.into_iter();
-        Ok(states.map(|state| StateSpec { endpoint: endpoint.clone(), trust: Some(trust.clone()), ..state }).collect())
+        let states = states.map(|state| StateSpec { endpoint: endpoint.clone(), trust: Some(trust.clone()), ..state });
+        let identity = block.identity(&folder.working, self.env, None).map(|it| format!("{it} {endpoint:?}"));
+        Ok(Completed { states: states.collect(), identity, backend_config })
+    }
+
+    /// The table's settings. A root that has no environments goes without those that need one.
+    fn own_settings(&self, environment: &Environment) -> Result<Map<String, Value>> {
+        let Environment { placeholders, name, way, .. } = environment;
+        let is_needed = |name: &str| *way == Way::Besides || !self.is_open(name, placeholders);
+        let no_value = |name: &str| {
+            anyhow!("its backend's settings use {{{name}}}, which this root has no value for: check `pattern`")
+        };
+        let files = self.spec.backend_config_files.iter().filter_map(|template| placeholders.fill(template).err());
+        if let Some(name) = files.into_iter().find(|name| is_needed(name)) {
+            return Err(no_value(name));
+        }
+        let root = placeholders.0.get("root").map_or("", String::as_str);
+        let mut own = Map::new();
+        for (setting, template) in &self.spec.backend_config_of(root, name.as_deref()) {
+            match fill_value(template, placeholders) {
+                Ok(value) => drop(own.insert(setting.clone(), value)),
+                // With no placeholder in any file's name, this one is a slip.
+                Err(name) if is_needed(name) || name != ENV && !self.spec.names_files_with(name) => return Err(no_value(name)),
+                Err(_) => {}
+            }
+        }
+        Ok(own)
+    }
+
+    fn lacking(&self, folder: &Folder, block: &Block, environment: &Environment) -> Unlocated {
+        let settings = block.lacking(&folder.working, self.env);
+        let name = settings.first().copied().unwrap_or_default();
+        let doctor = if folder.unit.is_none() { ". `azdrift doctor` prints a table for it" } else { "" };
+        let lacking = Lacking {
+            repo: self.spec.path.clone(),
+            boundary: self.boundary.clone(),
+            directory: folder.directory.clone(),
+            backend: block.clone(),
+            settings,
+            has_files: !environment.backend_files.is_empty() || environment.name.is_some(),
+        };
+        let reason = format!("its backend has no known `{name}`. {}{doctor}", advice(folder, name));
+        Unlocated { reason, lacking: folder.unit.is_none().then(|| lacking.into()) }
     }
 }
 
@@ -121,12 +206,13 @@ fn advice(folder: &Folder, name: &str) -> String {
     format!("Add `{name}` to `backend_config` in the config's [[repo]], {otherwise}")
 }
 
-fn fill_value(value: &Value, fill: &impl Fn(&str) -> Result<String>) -> Result<Value> {
+/// The error is a placeholder that has no value.
+fn fill_value<'v>(value: &'v Value, placeholders: &Placeholders) -> Result<Value, &'v str> {
     Ok(match value {
-        Value::String(template) => Value::String(fill(template)?),
+        Value::String(template) => Value::String(placeholders.fill(template)?),
         Value::Object(table) => {
-            let filled = table.iter().map(|(name, value)| Ok((name.clone(), fill_value(value, fill)?)));
-            Value::Object(filled.collect::<Result<_>>()?)
+            let filled = table.iter().map(|(name, value)| Ok((name.clone(), fill_value(value, placeholders)?)));
+            Value::Object(filled.collect::<Result<_, &str>>()?)
         }
         other => other.clone(),
     })

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::layout::may_hold_settings;
 pub use crate::terraform::configuration::files::{Files, is_terraform, name_from};
+pub use crate::terraform::configuration::variables::{beside, is_var_file};
 
-const OTHERS: [&str; 5] = [".tfvars", ".tfvars.json", ".hcl", ".hcl.json", ".tfbackend"];
+pub const STAND_IN_OR_EXCLUDE: &str = "Add a [[state]] with this `directory` for each state that you pull, or exclude it";
 pub const UNIT: &str = "terragrunt.hcl";
 
 pub fn is_unit(name: &str) -> bool {
@@ -14,8 +16,13 @@ pub fn is_unit(name: &str) -> bool {
 /// The files in a directory that can bear on a configuration, in order.
 pub fn names_in(directory: &Path) -> Vec<String> {
     let mut names = Files::within(directory).list(directory).unwrap_or_default();
-    names.retain(|name| is_terraform(name) || OTHERS.iter().any(|ending| name.ends_with(ending)));
+    names.retain(|name| is_terraform(name) || may_hold_settings(name) && !is_output(name));
     names
+}
+
+/// A pipeline may write a plan or a report beside the code while a scan reads it.
+fn is_output(name: &str) -> bool {
+    name.ends_with(".txt") || name.strip_suffix(".json").is_some_and(|it| !it.ends_with(".tfvars") && !it.ends_with(".hcl"))
 }
 
 /// The top of the git checkout that holds a canonical directory.

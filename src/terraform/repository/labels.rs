@@ -1,4 +1,4 @@
-//! What a root's path says of it: the parts that a pattern names, and the placeholders that they fill.
+//! What a root's path says of it: the parts that a pattern names.
 
 use std::collections::BTreeMap;
 
@@ -37,6 +37,10 @@ impl TryFrom<String> for PathPattern {
 }
 
 impl PathPattern {
+    pub fn has_label(&self, label: &str) -> bool {
+        self.0.iter().any(|part| matches!(part, Part::Label { name, .. } if name == label))
+    }
+
     /// A path that does not match has no labels.
     pub fn labels(&self, path: &str) -> BTreeMap<String, String> {
         let folders: Vec<&str> = path.split('/').filter(|folder| *folder != ".").collect();
@@ -55,31 +59,5 @@ fn capture(parts: &[Part], folders: &[&str]) -> Option<BTreeMap<String, String>>
             labels.insert(name.clone(), value.to_owned());
             Some(labels)
         }
-    }
-}
-
-/// The values of `{root}`, `{folder}` and the pattern's labels, for one root.
-#[derive(Clone, Default)]
-pub struct Placeholders(pub BTreeMap<String, String>);
-
-impl Placeholders {
-    pub fn and_workspace(&self, workspace: Option<&str>) -> Self {
-        let workspace = workspace.map(|name| ("workspace".to_owned(), name.to_owned()));
-        Self(self.0.clone().into_iter().chain(workspace).collect())
-    }
-
-    /// The error is the name of a placeholder that has no value. Braces around anything but a name stay.
-    pub fn fill<'a>(&self, template: &'a str) -> Result<String, &'a str> {
-        let mut pieces = template.split('{');
-        let mut filled = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let is_name =
-                |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-            match piece.split_once('}').filter(|(name, _)| is_name(name)) {
-                Some((name, rest)) => filled.extend([self.0.get(name).ok_or(name)?, rest]),
-                None => filled.extend(["{", piece]),
-            }
-        }
-        Ok(filled)
     }
 }

@@ -2,13 +2,19 @@
 
 mod backend;
 mod codeowners;
+mod environment;
 mod files;
 mod found;
 mod labels;
+mod layout;
 mod module;
 mod parallel;
+mod placeholders;
+mod proposal;
 mod spec;
+mod stack;
 mod surveyor;
+mod tables;
 mod terragrunt;
 #[cfg(test)]
 mod tests;
@@ -20,8 +26,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::backend::Unlocated;
 use self::codeowners::Codeowners;
-pub use self::files::join;
+pub use self::proposal::propose;
+pub use self::tables::survey_all;
 pub use self::found::FoundRoot;
 pub use self::module::{RootModule, Unread};
 pub use self::parallel::in_parallel;
@@ -33,21 +41,21 @@ use self::watch::CheckoutPath;
 pub use self::watch::FileStamps;
 use crate::input::Env;
 use crate::model::report::Gap;
-use crate::terraform::configuration::{Reader, Root};
+use crate::terraform::configuration::Reader;
 
 /// How far above a root its modules may lie, where no git checkout says.
 const MOST_LEVELS_UP: usize = 4;
 
 pub struct Survey {
     pub checkout: Checkout,
-    /// The roots, in the order of their paths.
+    /// Each root in each of its environments, in the order of their paths.
     pub roots: Vec<FoundRoot>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
 }
 
 /// A survey blocks, and asks no backend. It fails only if the folder is not there.
-pub fn survey(spec: &RepoSpec, env: &Env, reader: &Reader) -> Result<Survey> {
+fn survey(spec: &RepoSpec, env: &Env, reader: &Reader) -> Result<Survey> {
     let advice = || format!("cannot read the repository {}: --repo and `path` take a folder", spec.path.display());
     let top = CheckoutPath::resolve(&spec.path).with_context(advice)?;
     ensure!(top.real.is_dir(), advice());
@@ -72,13 +80,13 @@ pub fn survey(spec: &RepoSpec, env: &Env, reader: &Reader) -> Result<Survey> {
     let folders = in_parallel(&checkout.directories, |(directory, _)| surveyor.folder(directory));
     let called = called(&folders);
     let roots = in_parallel(&folders, |folder| {
-        FoundRoot::new(&surveyor, &checkout, owners.as_ref(), folder, called.contains(folder.directory.as_path()))
+        FoundRoot::all(&surveyor, &checkout, owners.as_ref(), folder, called.contains(folder.directory.as_path()))
     });
-    let roots = roots.into_iter().filter(|root| !root.is_called || root.states.as_ref().is_ok_and(|it| !it.is_empty()));
+    let roots = roots.into_iter().flatten().filter(|root| !root.is_called || root.states.as_ref().is_ok_and(|it| !it.is_empty()));
     Ok(Survey { roots: roots.collect(), gaps: gaps.collect(), notes, checkout })
 }
 
-/// The directories that another uses: as a module, as a unit's source, or for a `terragrunt.hcl` to include.
+/// The directories that another uses: as a module, as the source of a unit or in a stack, or for a `terragrunt.hcl` to include.
 fn called(folders: &[Folder]) -> HashSet<&Path> {
     let used = folders.iter().flat_map(|folder| {
         let included = folder.unit.iter().flat_map(|unit| &unit.includes).filter(|file| file.ends_with(files::UNIT));
@@ -86,16 +94,10 @@ fn called(folders: &[Folder]) -> HashSet<&Path> {
             ModuleSource::Local(path) => Some(path),
             _ => None,
         });
-        let modules = folder.outline.calls.iter().chain(source).map(PathBuf::as_path);
+        let modules = folder.outline.calls.iter().chain(source).chain(&folder.stack.sources).map(PathBuf::as_path);
         modules.chain(included.filter_map(|file| file.parent())).filter(|other| *other != folder.directory)
     });
     used.collect()
-}
-
-/// The roots under a folder by name, each in no known workspace. Roots without a backend are included.
-pub fn roots(spec: &RepoSpec, env: &Env, reader: &Reader) -> Result<Vec<(String, Root)>> {
-    let found = survey(spec, env, reader)?.roots.into_iter();
-    Ok(found.filter_map(|root| Some((root.name, root.module.root(None).ok()?))).collect())
 }
 
 /// The module of a state's `directory`. `None` if that holds no configuration.
@@ -119,6 +121,6 @@ pub fn module_at(directory: &Path, env: &Env, reader: &Reader) -> Option<RootMod
     });
     let (surveyor, folder) = look(&boundary);
     folder.first_file.as_ref()?;
-    let backend = surveyor.backend(&folder).ok().flatten();
+    let backend = surveyor.backend(&folder, true).ok().flatten();
     Some(surveyor.module(&folder, backend.as_ref().map(|written| &written.block), Default::default()))
 }

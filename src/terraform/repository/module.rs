@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::labels::Placeholders;
+use super::placeholders::Placeholders;
 use super::watch::{FileStamps, WatchedFiles};
 use crate::model::report::Gap;
-use crate::terraform::configuration::{Configuration, Reader, Root};
+use crate::terraform::configuration::{Configuration, FoundFiles, Reader, Root};
 use crate::terraform::state::State;
 
 pub struct RootModule {
@@ -14,6 +14,12 @@ pub struct RootModule {
     /// The root still lacks its workspace and its variable files.
     pub(super) root: Result<Root, Unread>,
     pub(super) var_files: Option<Vec<String>>,
+    /// The files that the environment has by their names.
+    pub(super) found: FoundFiles,
+    /// The environment was found or matched, and is not what the table says by itself.
+    pub is_by_files: bool,
+    /// Terragrunt passes a unit's files by itself.
+    pub(super) takes_flags: bool,
     pub(super) placeholders: Placeholders,
     /// With the `remote` backend, `terraform.workspace` depends on where the run takes place.
     pub(super) knows_workspace: bool,
@@ -41,14 +47,38 @@ impl RootModule {
     pub fn root(&self, workspace: Option<&str>) -> Result<Root, Unread> {
         let mut root = self.root.clone()?;
         root.workspace = workspace.filter(|_| self.knows_workspace).map(String::from);
-        let Some(templates) = &self.var_files else { return Ok(root) };
-        let placeholders = self.placeholders.and_workspace(workspace);
-        let names: Result<Vec<_>, _> = templates.iter().map(|template| placeholders.fill(template)).collect();
-        let files = names.into_iter().flatten().map(|name| self.directory.join(name));
-        let files: Vec<_> = files.filter(|file| file.symlink_metadata().is_ok()).collect();
-        // A root that lacks them all is run in some other way, and nobody said how.
-        root.inputs.files = (templates.is_empty() || !files.is_empty()).then_some(files);
+        let in_root = |names: Vec<String>| names.into_iter().map(|name| self.directory.join(name)).collect();
+        (root.inputs.files, root.inputs.found) = (self.given_files(workspace).map(in_root), self.found.clone());
         Ok(root)
+    }
+
+    /// What its commands need after `-var-file=`.
+    pub(super) fn flags(&self, workspace: &str) -> Vec<String> {
+        let files = self.given_files(Some(workspace)).unwrap_or_else(|| self.found.own.clone());
+        if self.takes_flags { files } else { Vec::new() }
+    }
+
+    /// The table's `var_files` that the root has, and then the environment's own. `None` if the table does not say.
+    fn given_files(&self, workspace: Option<&str>) -> Option<Vec<String>> {
+        let (templates, placeholders) = (self.var_files.as_ref()?, self.placeholders.and_workspace(workspace));
+        let mut names: Vec<_> = templates.iter().map(|it| placeholders.fill(it).ok()).collect::<Option<_>>()?;
+        names.retain(|name| self.directory.join(name).symlink_metadata().is_ok());
+        let is_among = |names: &[String], name: &String| {
+            names.iter().any(|other| self.directory.join(other) == self.directory.join(name))
+        };
+        // A root that lacks them all, or has them for another environment, is run in some other way.
+        if names.is_empty() && !templates.is_empty() || !self.is_told_its_files() && names.iter().any(|it| is_among(&self.found.of_others, it)) {
+            return None;
+        }
+        if !self.is_told_its_files() {
+            names.extend(self.found.own.iter().filter(|own| !is_among(&names, own)).cloned().collect::<Vec<_>>());
+        }
+        Some(names)
+    }
+
+    /// Whether the table speaks of this environment, and not of whichever one `init` was run for.
+    fn is_told_its_files(&self) -> bool {
+        !self.is_by_files || self.var_files.iter().flatten().any(|template| template.contains('{'))
     }
 
     /// Reading blocks the thread.

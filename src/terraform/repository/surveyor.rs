@@ -6,14 +6,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::RepoSpec;
 use super::files;
-use super::labels::Placeholders;
+use super::environment::{Environment, Way};
+use super::stack::Stack;
 use super::module::{RootModule, Unread};
 use super::terragrunt::{self, Unit};
 use super::watch::{CheckoutPath, FileStamps, WatchedFiles};
 use crate::input::Env;
 use crate::model::report::Gap;
 use crate::terraform::backend::directory::{self, Block, DATA};
-use crate::terraform::configuration::{Outline, Reader, Root};
+use crate::terraform::configuration::{Outline, Program, Reader, Root};
 
 /// Looks at the directories of one checkout.
 pub struct Surveyor<'a> {
@@ -33,6 +34,9 @@ pub struct Folder {
     /// The directory where `init` keeps the backend and modules, or `None` if that is a link out of the repository.
     pub data: Option<PathBuf>,
     pub unit: Option<Unit>,
+    pub stack: Stack,
+    /// What runs it, where its files or the table say.
+    pub program: Option<Program>,
     /// The directory of the module's files.
     pub module_directory: Result<PathBuf, Unread>,
     /// The outline of the module.
@@ -77,10 +81,15 @@ impl<'a> Surveyor<'a> {
         let working = cached.unwrap_or_else(|| directory.to_owned());
         let leads_out = working.join(data).canonicalize().is_ok_and(|real| !real.starts_with(&self.boundary));
         let data = (data != Path::new(DATA) || !leads_out).then(|| working.join(data));
-        Folder { directory: directory.to_owned(), working, data, unit, module_directory: source, outline, first_file }
+        // A stack's file beside a root's own is passed over by the program that runs the root.
+        let is_a_root = unit.is_some() || outline.backend.is_some();
+        let stack = if is_a_root { Stack::default() } else { Stack::read(self, directory, &names) };
+        let program = self.spec.command.as_deref().and_then(Program::of_command);
+        let program = program.or_else(|| Program::of_directory(&working)).or_else(|| Program::of_directory(directory));
+        Folder { directory: directory.to_owned(), working, data, unit, stack, program, module_directory: source, outline, first_file }
     }
 
-    pub fn module(&self, folder: &Folder, backend: Option<&Block>, placeholders: Placeholders) -> RootModule {
+    pub fn module(&self, folder: &Folder, backend: Option<&Block>, environment: Environment) -> RootModule {
         let mut inputs = folder.unit.as_ref().map(|unit| unit.inputs.clone()).unwrap_or_default();
         inputs.unknown.extend(self.spec.unknown_variables.iter().cloned());
         inputs.unknown.extend(self.env.names().filter_map(|name| name.strip_prefix("TF_VAR_")).map(String::from));
@@ -90,6 +99,8 @@ impl<'a> Surveyor<'a> {
             directory,
             data_directory: folder.data.clone().unwrap_or_else(|| folder.directory.clone()),
             workspace: None,
+            program: folder.program,
+            may_have_more: folder.unit.as_ref().is_some_and(|unit| unit.may_add_blocks),
             inputs,
         });
         RootModule {
@@ -97,8 +108,11 @@ impl<'a> Surveyor<'a> {
             root,
             var_files: self.spec.var_files.clone(),
             knows_workspace: backend.is_none_or(|block| block.kind != "remote"),
-            watch: self.watch(folder, &placeholders),
-            placeholders,
+            is_by_files: environment.way == Way::ByFiles,
+            takes_flags: folder.unit.is_none(),
+            watch: self.watch(folder, &environment),
+            placeholders: environment.placeholders,
+            found: environment.variables,
         }
     }
 
@@ -113,19 +127,25 @@ impl<'a> Surveyor<'a> {
         reached
     }
 
-    fn watch(&self, folder: &Folder, placeholders: &Placeholders) -> WatchedFiles {
+    fn watch(&self, folder: &Folder, environment: &Environment) -> WatchedFiles {
         let mut paths = folder.module_directory.as_ref().map(|source| self.reach(source)).unwrap_or_default();
         paths.insert(folder.directory.clone());
         paths.extend(folder.unit.iter().flat_map(|unit| unit.files.iter().cloned()));
-        let anywhere = placeholders.and_workspace(Some("default"));
+        let anywhere = environment.placeholders.and_workspace(Some("default"));
         let var_files = self.spec.var_files.iter().flatten().filter_map(|template| anywhere.fill(template).ok());
-        paths.extend(var_files.filter_map(|name| folder.directory.join(name).parent().map(Path::to_owned)));
+        let files = var_files.chain(environment.backend_files.clone()).chain(environment.variables.own.clone());
+        paths.extend(files.filter_map(|name| folder.directory.join(name).parent().map(Path::to_owned)));
         let stamps = paths.into_iter().map(|path| (self.stamps.of(&path), path)).map(|(stamp, path)| (path, stamp));
         WatchedFiles { top: self.top.clone(), stamps: stamps.collect() }
     }
 }
 
 impl Folder {
+    /// What stands for `terraform` in its commands.
+    pub fn command(&self) -> Option<&'static str> {
+        if self.unit.is_some() { Some("terragrunt") } else { (self.program == Some(Program::OpenTofu)).then_some("tofu") }
+    }
+
     /// What could not be read of the directory's own files.
     pub fn gaps(&self) -> Vec<Gap> {
         let of_unit = self.unit.iter().filter_map(|unit| unit.failure.clone());

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::*;
+use crate::terraform::configuration::Root;
 
 fn checkout(files: &[(&str, &str)]) -> TempDir {
     let folder = TempDir::new().unwrap();
@@ -24,8 +25,8 @@ fn root(found: &FoundRoot, workspace: &str) -> Root {
     found.module.root(Some(workspace)).ok().unwrap()
 }
 
-fn addresses(found: &FoundRoot) -> Result<Vec<&str>, &String> {
-    found.states.as_ref().map(|states| states.iter().map(|state| state.uri.as_str()).collect())
+fn addresses(found: &FoundRoot) -> Result<Vec<&str>, String> {
+    found.states.as_ref().map_err(ToString::to_string).map(|states| states.iter().map(|state| state.uri.as_str()).collect())
 }
 
 #[test]

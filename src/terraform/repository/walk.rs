@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::files;
+use super::stack::is_stack;
 use super::watch::{CheckoutPath, FileStamps};
 
 /// The folders in which tools keep what they fetch.
@@ -51,7 +52,7 @@ impl Checkout {
                 }
                 Ok(entry) => {
                     let name = entry.file_name().to_string_lossy();
-                    if files::is_terraform(&name) || files::is_unit(&name) {
+                    if files::is_terraform(&name) || files::is_unit(&name) || is_stack(&name) {
                         directories.extend(entry.path().parent().map(Path::to_owned));
                     }
                 }

@@ -89,8 +89,10 @@ pub fn panels(report: &Report) -> Markup {
 fn state(state: &StateSummary, estate: &str) -> Markup {
     let facts = [
         Some(if state.error.is_some() { "not read".to_owned() } else { count(state.resources, "resource") }),
+        (state.unfetched > 0).then(|| format!("{} in modules that are not fetched", state.unfetched)),
         state.serial.map(|serial| format!("serial {serial}")),
         state.directory.as_ref().map(|directory| format!("in {directory}")),
+        state.environment.as_ref().map(|environment| format!("environment {environment}")),
         state.workspace.as_ref().map(|workspace| format!("workspace {workspace}")),
     ];
     let facts: Vec<_> = facts.into_iter().flatten().collect();

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::model::report::StateSummary;
 use crate::terraform::backend::{Backends, Located, StateSpec, display_name};
-use crate::terraform::repository::RootModule;
+use crate::terraform::repository::{FoundRoot, RootModule};
 
 pub struct Entry {
     pub summary: StateSummary,
@@ -19,6 +19,8 @@ pub struct Entry {
     pub(super) was_found: bool,
     /// The canonical directory of the root that it was found by.
     root: Option<PathBuf>,
+    /// The name of that root, if only an environment's files lead to the state.
+    pub(super) root_name: Option<String>,
     /// A `[[state]]`'s own `directory`.
     given_directory: Option<String>,
 }
@@ -48,15 +50,22 @@ impl Entry {
             module: None,
             spec: spec.clone(),
             root: None,
+            root_name: None,
             given_directory: spec.directory.clone(),
         }
     }
 
-    pub(super) fn of_root(name: String, spec: &StateSpec, located: Result<Located>, module: &Arc<RootModule>) -> Self {
-        let mut entry = Self::new(spec, located);
-        (entry.summary.name, entry.summary.command) = (name, spec.command.clone());
-        let (root, module) = (Some(module.directory.clone()), Some(module.clone()));
-        Self { root, module, was_found: true, given_directory: None, ..entry }
+    pub(super) fn of_root(root: &FoundRoot, workspace: &str, spec: &StateSpec, located: Result<Located>) -> Self {
+        let entry = Self::new(spec, located);
+        Self {
+            summary: StateSummary { workspace: entry.summary.workspace, ..root.summary(workspace) },
+            root: Some(root.module.directory.clone()),
+            root_name: root.is_by_files().then(|| root.name.clone()),
+            module: Some(root.module.clone()),
+            was_found: true,
+            given_directory: None,
+            ..entry
+        }
     }
 
     pub(super) fn place(&self) -> Option<&str> {

@@ -84,6 +84,7 @@ impl Roster {
                 self.entries.len() - 1
             }
             Some(index) => {
+                self.keep_its_name(index, &entry);
                 let first = &mut self.entries[index];
                 let is_one = same_place.is_some() || first.is_unread_root() || is_same_source(&first.spec, &entry.spec);
                 let takes_anothers_name = entry.name().is_some() && same_name.is_some_and(|other| other != index);
@@ -103,10 +104,25 @@ impl Roster {
         Ok(())
     }
 
+    /// A state that is named by its address is not renamed because an environment's files lead to it too. The first
+    /// that gives the root's directory as its own has the root's name.
+    fn keep_its_name(&mut self, index: usize, named: &Entry) {
+        let Some(root_name) = self.entries[index].root_name.take() else { return };
+        let directory = named.spec.directory.as_deref().and_then(canonical);
+        let stands_in = directory.as_ref() == self.entries[index].root() && !self.by_name.contains_key(&root_name);
+        self.entries[index].summary.name = if stands_in { root_name } else { named.summary.name.clone() };
+    }
+
     /// A state that names a root's directory as its own is the one that the root's backend did not lead to.
     fn unread_root_of(&self, entry: &Entry) -> Option<usize> {
         let directory = canonical(entry.spec.directory.as_ref()?)?;
-        self.entries.iter().position(|root| root.is_unread_root() && root.root() == Some(&directory))
+        let is_its = |root: &Entry| root.is_unread_root() && root.root() == Some(&directory);
+        // Which of several environments it is, only its name or its label can say.
+        let is_meant = |root: &Entry| {
+            let label = entry.spec.labels.get("env");
+            root.root_name.is_none() || root.summary.name == entry.summary.name || label == root.summary.environment.as_ref()
+        };
+        self.entries.iter().position(|root| is_its(root) && is_meant(root))
     }
 
     fn index(&mut self, index: usize) {
@@ -119,7 +135,9 @@ impl Roster {
 
     /// Gives each state whose `directory` holds a configuration that one.
     fn find_modules(&mut self, env: &Env, reader: &Reader) {
-        let of_roots = self.entries.iter().filter_map(|entry| entry.module.clone());
+        // An environment's variables are not those of another state in its directory.
+        let of_roots = self.entries.iter().filter(|entry| entry.summary.environment.is_none());
+        let of_roots = of_roots.filter_map(|entry| entry.module.clone());
         let mut modules: HashMap<PathBuf, Arc<RootModule>> = of_roots.map(|it| (it.directory.clone(), it)).collect();
         let homes: Vec<_> =
             self.entries.iter().map(|entry| entry.home().and_then(|it| Some((canonical(it)?, it)))).collect();
@@ -131,7 +149,8 @@ impl Roster {
         modules.extend(read.into_iter().flatten());
         let found: Vec<_> = homes.into_iter().map(|home| modules.get(&home?.0).cloned()).collect();
         for (entry, module) in self.entries.iter_mut().zip(found) {
-            entry.module = module.or(entry.module.take());
+            let own = entry.module.take();
+            entry.module = module.filter(|it| own.as_ref().is_none_or(|own| own.directory != it.directory)).or(own);
         }
     }
 }

@@ -1,7 +1,5 @@
 //! The states of the roots that the repositories hold.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use futures::{StreamExt, stream};
 
@@ -16,23 +14,14 @@ use crate::terraform::repository::{self, FoundRoot};
 type Named<'a> = [(&'a StateSpec, Vec<Entry>)];
 
 impl Roster {
-    /// A root that two repositories hold is the first one's.
     pub(super) fn survey(&mut self, settings: &ScanSettings, env: &Env, reader: &Reader) -> Result<Vec<FoundRoot>> {
-        let (mut roots, mut directories, mut names) = (Vec::new(), HashSet::new(), HashSet::new());
-        for repo in &settings.repos {
-            let survey = repository::survey(repo, env, reader)?;
-            for mut root in survey.roots {
-                if !directories.insert(root.module.directory.clone()) {
-                    continue;
-                }
-                if root.has_backend() && !names.insert(root.name.clone()) {
-                    let longer = repository::join(&survey.checkout.shown, &root.name);
-                    let name = std::mem::replace(&mut root.name, longer);
-                    self.notes
-                        .push(format!("Two repositories have a root {name}, so the later is named {}.", root.name));
-                }
-                roots.push(root);
-            }
+        let mut roots = Vec::new();
+        for survey in repository::survey_all(&settings.repos, env, reader)? {
+            // To exclude a root is to exclude its environments.
+            let is_excluded = |root: &FoundRoot| root.is_by_files() && settings.exclude.matches(&root.name);
+            let (excluded, rest): (Vec<_>, Vec<_>) = survey.roots.into_iter().partition(is_excluded);
+            self.excluded += excluded.len();
+            roots.extend(rest);
             self.gaps.extend(survey.gaps.into_iter().filter(|gap| !settings.exclude.matches(&gap.scope)));
             self.notes.extend(survey.notes);
             self.checkouts.push(survey.checkout);
@@ -55,7 +44,7 @@ impl Roster {
         });
         let mut lookups = stream::iter(lookups.collect::<Vec<_>>()).buffered(AT_ONCE);
         while let Some((root, entries)) = lookups.next().await {
-            if entries.is_empty() && !settings.exclude.matches(&root.name) {
+            if entries.is_empty() && !settings.exclude.matches(&root.state_name(DEFAULT_WORKSPACE)) {
                 self.notes.extend(root.note_without_state());
                 self.gaps.extend(root.gaps);
             }
@@ -95,15 +84,11 @@ async fn entries_of(backends: &Backends, root: &FoundRoot, named: &Named<'_>) ->
     let entry = |spec: &StateSpec, located: Result<Located>| {
         let listed = located.as_ref().ok().and_then(|located| located.summary().workspace);
         let workspace = listed.as_deref().unwrap_or(DEFAULT_WORKSPACE);
-        let name = match workspace == DEFAULT_WORKSPACE || root.has_one_workspace {
-            true => root.name.clone(),
-            false => format!("{}:{workspace}", root.name),
-        };
-        Entry::of_root(name, &root.describe(spec, workspace), located, &root.module)
+        Entry::of_root(root, workspace, &root.describe(spec, workspace), located)
     };
     let specs = match &root.states {
         Ok(specs) => specs,
-        Err(error) => return vec![entry(&StateSpec::default(), Err(anyhow::anyhow!("{error}")))],
+        Err(error) => return vec![entry(&StateSpec::default(), Err(error.clone().into()))],
     };
     let mut entries = Vec::new();
     for spec in specs {

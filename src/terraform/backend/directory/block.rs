@@ -5,12 +5,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::pointer::Pointer;
+use super::pointer::{Missing, Pointer};
+use crate::model::credentials::credential_at;
 use crate::input::Env;
 use crate::net::http::encode_query;
-use crate::terraform::backend::StateSpec;
+use crate::terraform::backend::{StateSpec, identity};
 use crate::terraform::backend::address::uri;
-use crate::terraform::backend::kind::{text_at, unlisted};
+use crate::terraform::backend::kind::{Kind, Way, text_at, unlisted};
 use crate::terraform::backend::local::{WORKSPACES, may_exist, workspaces_in};
 
 /// Not `Debug`: the settings hold credentials.
@@ -41,6 +42,46 @@ impl Block {
 
     fn spec(&self, root: &Path, env: &Env, workspace: Option<&str>) -> Result<StateSpec> {
         Pointer { config: &self.settings, env, root, workspace }.spec(&self.kind)
+    }
+
+    fn way_of(&self, setting: &str) -> Option<Way> {
+        let mut all = Kind::of_block(&self.kind)?.each();
+        all.find(|(name, ..)| name.split('.').next() == Some(setting)).map(|(_, way, _)| way)
+    }
+
+    pub fn has_setting(&self, name: &str) -> bool {
+        self.way_of(name).is_some()
+    }
+
+    /// Whether the setting says where a state lies.
+    pub fn is_located_by(&self, name: &str) -> bool {
+        self.way_of(name) == Some(Way::Path) || self.kind == "pg" && matches!(name, "conn_str" | "schema_name")
+    }
+
+    /// A setting as `-backend-config=` takes it. `None` if it may be a secret.
+    pub fn flag(&self, name: &str, value: &Value) -> Option<String> {
+        let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+        let is_plain = matches!(self.way_of(name), Some(Way::Path | Way::Query))
+            || name.ends_with("_id")
+            || matches!(name, "environment" | "region" | "profile" | "schema_name");
+        let is_harmless = matches!(&*text, "true" | "false") || is_plain && credential_at(&text).is_none();
+        is_harmless.then(|| format!("{name}={text}"))
+    }
+
+    /// The settings without which no state can be found.
+    pub fn lacking(&self, root: &Path, env: &Env) -> Vec<&'static str> {
+        let (mut trial, mut names) = (self.clone(), Vec::new());
+        while let Some(Missing { name, .. }) = trial.spec(root, env, None).err().and_then(|it| it.downcast().ok()) {
+            let Some(settings) = trial.settings.as_object_mut().filter(|_| !names.contains(&name)) else { break };
+            settings.insert(name.to_owned(), "x".into());
+            names.push(name);
+        }
+        names
+    }
+
+    /// That of the state in one workspace. It takes no request.
+    pub fn identity(&self, root: &Path, env: &Env, workspace: Option<&str>) -> Option<String> {
+        identity(&self.spec(root, env, workspace).ok()?, workspace)
     }
 
     /// Together they reach every workspace. `root` is where Terraform runs.

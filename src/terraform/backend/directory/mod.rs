@@ -22,6 +22,7 @@ pub use self::trust::Trust;
 use super::local::{STATE_FILE, TERRAGRUNT_CACHE, WORKSPACES};
 use super::{DEFAULT_WORKSPACE, StateSpec, address, is_workspace_name};
 use crate::input::{self, Env};
+use crate::terraform::configuration::Program;
 
 pub const DATA: &str = ".terraform";
 
@@ -51,7 +52,7 @@ pub fn of_directory(directory: &Path, env: &Env, allowed: &[String]) -> Result<O
     let command = if cached.is_some() || directory.join("terragrunt.hcl").exists() {
         Some("terragrunt")
     } else {
-        is_opentofu(root).then_some("tofu")
+        (root.canonicalize().ok().and_then(|root| Program::of_directory(&root)) == Some(Program::OpenTofu)).then_some("tofu")
     };
     Ok(Some(StateSpec { directory: directory.to_str().map(String::from), command: command.map(String::from), ..spec }))
 }
@@ -79,10 +80,6 @@ pub fn saved(data: &Path) -> Result<Option<Block>> {
         .with_context(|| format!("{} is damaged: run `terraform init`, or pass --state", file.display()))?;
     let kind = document["backend"]["type"].as_str().filter(|kind| !kind.is_empty()).map(String::from);
     Ok(kind.map(|kind| Block { kind, settings: document["backend"]["config"].take() }))
-}
-
-pub fn is_opentofu(root: &Path) -> bool {
-    read(&root.join(".terraform.lock.hcl")).ok().flatten().is_some_and(|it| it.contains("tofu init"))
 }
 
 /// Where Terragrunt last ran Terraform: `HASH/HASH`, or below that for a `source` with `//`.

@@ -3,6 +3,7 @@
 use super::dialect::Evaluator;
 use crate::terraform::backend::directory::Block;
 use crate::terraform::configuration::evaluate::{Scope, constants};
+use crate::terraform::configuration::files::stem;
 use crate::terraform::configuration::syntax::{self, Body, Expr};
 use crate::terraform::configuration::value::{Value, check_length};
 use crate::terraform::repository::backend::WrittenBackend;
@@ -16,18 +17,18 @@ pub struct Generated {
     pub sets_variables: bool,
     /// The module is more than its source.
     pub adds_resources: bool,
+    /// Some code is unknown, and may be whole blocks.
+    pub may_add_blocks: bool,
 }
 
 impl Generated {
     pub fn add(&mut self, evaluator: &mut Evaluator<'_>, file: usize) {
-        for block in evaluator.body_of(file).blocks_of("generate") {
+        let body = evaluator.body_of(file);
+        for block in body.blocks_of("generate") {
             if evaluator.text(&block.body, "disable", file).as_deref() == Some("true") {
                 continue;
             }
-            let path = evaluator.text(&block.body, "path", file).unwrap_or(".tf".into());
-            self.sets_variables |= path.contains(".tfvars");
-            let is_code = path.ends_with(".tf") || path.ends_with(".tofu");
-            let Some(contents) = block.body.attribute("contents").filter(|_| is_code) else { continue };
+            let Some(contents) = block.body.attribute("contents") else { continue };
             let (mut text, mut possible) = (String::new(), Vec::new());
             evaluator.located(&contents.source, |evaluator| {
                 for part in parts(&contents.value) {
@@ -37,15 +38,36 @@ impl Generated {
                 }
                 Ok(Value::Null)
             });
-            let lines = || {
-                possible.iter().flat_map(|it| it.lines()).chain(text.lines().map(|it| it.trim_start_matches(STAND_IN)))
-            };
-            let mut openers = lines().filter_map(|line| line.split_whitespace().next());
-            self.adds_resources |= openers.any(|word| matches!(word, "resource" | "module" | "moved" | "removed"));
-            self.sets_variables |= path.contains("override") && lines().any(|line| line.contains("variable"));
-            let body = syntax::parse(&path, &text).ok();
-            self.backend = body.and_then(|body| backend(&body)).or(self.backend.take());
+            self.add_file(evaluator.text(&block.body, "path", file).as_deref(), &text, &possible);
         }
+        // As an attribute, it is a map of what the blocks would hold.
+        let Some(all) = body.attribute("generate").map(|it| evaluator.attribute(it, &Scope::of(file))) else { return };
+        let unknown = [Value::Unknown];
+        for one in all.fields().map_or_else(|_| Vec::from_iter(&unknown), |all| all.values().collect()) {
+            let text = |name| one.field(name).and_then(|value| value.as_text()).ok();
+            if text("disable").as_deref() != Some("true") {
+                self.add_file(text("path").as_deref(), text("contents").as_deref().unwrap_or(STAND_IN), &[]);
+            }
+        }
+    }
+
+    /// `possible` are the texts that could stand where `text` is unknown.
+    fn add_file(&mut self, path: Option<&str>, text: &str, possible: &[&str]) {
+        let path = path.unwrap_or(".tf");
+        self.sets_variables |= path.contains(".tfvars");
+        if stem(path).is_none() {
+            return;
+        }
+        let lines = || possible.iter().flat_map(|it| it.lines()).chain(text.lines().map(|it| it.trim_start_matches(STAND_IN)));
+        let mut openers = lines().filter_map(|line| line.split_whitespace().next());
+        self.adds_resources |= openers.any(|word| matches!(word, "resource" | "module" | "moved" | "removed"));
+        // An unknown part inside a block's line leaves code that still parses, and cannot be a block itself.
+        let body = syntax::parse(&path.into(), text).ok();
+        self.may_add_blocks |= body.is_none();
+        let is_override = path.contains("override");
+        self.adds_resources |= is_override && body.is_none();
+        self.sets_variables |= is_override && lines().any(|line| line.contains("variable"));
+        self.backend = body.and_then(|body| backend(&body)).or(self.backend.take());
     }
 }
 

@@ -5,6 +5,7 @@ mod functions;
 mod generated;
 mod render;
 mod source;
+mod stack;
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,7 @@ use typed_arena::Arena;
 use self::dialect::{Evaluator, Terragrunt};
 use self::generated::Generated;
 pub use self::source::ModuleSource;
+pub use self::stack::read_stack;
 use super::backend::WrittenBackend;
 use super::files;
 use super::surveyor::Surveyor;
@@ -37,6 +39,8 @@ pub struct Unit {
     /// Every file that was read for the unit.
     pub files: Vec<PathBuf>,
     pub failure: Option<Gap>,
+    /// What a `generate` block adds to the module is not all known.
+    pub may_add_blocks: bool,
     /// A `generate` block adds resources to the module.
     adds_resources: bool,
     /// The unit has Terraform files, which Terragrunt copies over the module.
@@ -102,6 +106,7 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
         includes: includes.filter_map(|include| Some(opened[include.file?].path.clone())).collect(),
         files: parsed.into_keys().filter(|file| file.starts_with(&surveyor.boundary)).collect(),
         failure,
+        may_add_blocks: generated.may_add_blocks,
         adds_resources: generated.adds_resources,
         has_own_files: own_files.iter().any(|name| files::is_terraform(name)),
     };
@@ -150,7 +155,7 @@ impl Merged {
             }
         }
         let (values, unknown) = Value::map(merged).ok()?.known_fields();
-        self.is_whole.then_some(Inputs { files: None, values, unknown })
+        self.is_whole.then_some(Inputs { values, unknown, ..Inputs::default() })
     }
 }
 
