@@ -1,6 +1,7 @@
 //! Each way to sign in to AWS, against one scripted server that stands for S3, STS, SSO and the metadata services.
 
 use std::collections::HashMap;
+use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
@@ -11,16 +12,19 @@ use serde_json::json;
 
 use crate::backend_tools::*;
 use crate::harness::*;
+use crate::repository_tools::backend;
 use crate::simulator::entra::SECRET_MARK;
+use crate::testing::tool;
 
 const EXPIRY: &str = "2999-01-01T00:00:00Z";
 const START_URL: &str = "https://sso.invalid/start";
 
-/// The key that each request for the state was signed with, and the paths of all other requests.
+/// The key that each request for the state was signed with, the paths of all other requests, and STS's forms.
 #[derive(Default)]
 struct Seen {
     keys: Vec<String>,
     paths: Vec<String>,
+    forms: Vec<HashMap<String, String>>,
 }
 
 struct Aws {
@@ -42,7 +46,11 @@ fn answer(seen: &Mutex<Seen>, path: &str, headers: &HeaderMap, body: &str) -> Re
     }
     seen.lock().unwrap().paths.push(path.to_owned());
     match path {
-        "/" => assume_role(&url::form_urlencoded::parse(body.as_bytes()).into_owned().collect(), signer),
+        "/" => {
+            let form: HashMap<_, _> = url::form_urlencoded::parse(body.as_bytes()).into_owned().collect();
+            seen.lock().unwrap().forms.push(form.clone());
+            assume_role(&form, signer)
+        }
         "/federation/credentials" if header("x-amz-sso_bearer_token") == SECRET_MARK => {
             let keys = json!({"accessKeyId": "sso", "secretAccessKey": SECRET_MARK, "sessionToken": SECRET_MARK, "expiration": 32e12 as u64});
             json!({"roleCredentials": keys}).to_string().into_response()
@@ -211,4 +219,40 @@ fn a_saved_backends_roles_and_shared_files_are_followed() {
         let run = doctor_after_init(&aws.scene, "s3", config, &variables.map(|name| (name, aws.endpoint.as_str())));
         assert_eq!(std::mem::take(&mut aws.seen.lock().unwrap().keys), [key], "{run}");
     }
+}
+
+#[test]
+fn a_roles_top_level_settings_reach_sts_as_opentofu_sends_them() {
+    let aws = Aws::start();
+    let settings = format!(
+        r#"bucket = "states"
+        key = "app"
+        region = "us-east-1"
+        profile = "base"
+        use_path_style = true
+        skip_credentials_validation = true
+        skip_requesting_account_id = true
+        role_arn = "{}"
+        session_name = "nightly"
+        external_id = "ours"
+        assume_role_duration_seconds = 1200
+        assume_role_policy = "{{\"Version\":\"2012-10-17\"}}"
+        assume_role_policy_arns = ["arn:aws:iam::123456789012:policy/read"]
+        assume_role_tags = {{ team = "shop" }}
+        assume_role_transitive_tag_keys = ["team"]"#,
+        arn("reader")
+    );
+    aws.scene.write("repo/main.tf", backend("s3", &settings));
+    let (mut azdrift, mut tofu) = (aws.scene.command(), Command::new(tool("tofu")));
+    azdrift.args(["doctor", "--repo", "repo"]);
+    tofu.env_clear().args(["init", "-input=false"]).current_dir(aws.scene.folder.join("repo"));
+    let [ours, theirs] = [azdrift, tofu].map(|mut command| {
+        for name in ["AWS_ENDPOINT_URL", "AWS_EC2_METADATA_SERVICE_ENDPOINT", "HTTPS_PROXY", "HTTP_PROXY"] {
+            command.env(name, &aws.endpoint);
+        }
+        let run = Run::of(command.env("HOME", &aws.scene.folder));
+        std::mem::take(&mut aws.seen.lock().unwrap().forms).pop().unwrap_or_else(|| panic!("{run}"))
+    });
+    assert_eq!([&theirs["DurationSeconds"], &theirs["Tags.member.1.Value"]], ["1200", "shop"]);
+    assert_eq!(ours, theirs);
 }

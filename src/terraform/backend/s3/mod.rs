@@ -39,6 +39,12 @@ pub static KIND: Kind = Kind {
             Way::Block,
             Guard::None,
         ),
+        Settings(
+            "assume_role_duration_seconds assume_role_policy assume_role_policy_arns assume_role_tags \
+             assume_role_transitive_tag_keys",
+            Way::Block,
+            Guard::None,
+        ),
         Settings("endpoints.dynamodb endpoints.sts endpoints.sso sts_endpoint", Way::Block, Guard::Host),
         Settings("http_proxy https_proxy", Way::Block, Guard::Host),
         Settings(

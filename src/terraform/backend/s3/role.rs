@@ -10,7 +10,7 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_credential_types::provider::error::CredentialsError;
 use aws_sdk_sts::types::{PolicyDescriptorType, Tag};
 use aws_sdk_sts::{Client, config};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::input::Env;
 use crate::terraform::backend::Address;
@@ -27,9 +27,7 @@ impl Role {
     /// In the order in which they are assumed.
     pub fn all(address: &Address, env: &Env) -> Vec<Self> {
         let block = |name: &str| Some(unlisted(address.value(name)).clone());
-        // Before Terraform 1.6 these stood beside the other settings.
-        let former = ["role_arn", "session_name", "external_id"].into_iter().map(|name| (name, address.get(name)));
-        let by_name = block("assume_role").filter(|it| it["role_arn"].is_string()).or(Some(former.collect()));
+        let by_name = block("assume_role").filter(|it| it["role_arn"].is_string()).or_else(|| Some(top_level(address)));
         let roles = [(block("assume_role_with_web_identity"), true), (by_name, false)].into_iter();
         let roles = roles.filter_map(|(settings, is_by_web_identity)| {
             Some(Self { settings: settings?, env: env.clone(), is_by_web_identity })
@@ -92,4 +90,20 @@ impl Role {
         let expiry = SystemTime::try_from(keys.expiration).ok();
         Ok(Credentials::new(keys.access_key_id, keys.secret_access_key, Some(keys.session_token), expiry, "backend"))
     }
+}
+
+/// An `assume_role` block, from the settings that stood for it before Terraform 1.6. OpenTofu still takes them.
+fn top_level(address: &Address) -> Value {
+    let seconds = address.value("assume_role_duration_seconds");
+    let seconds = seconds.as_u64().or_else(|| seconds.as_str()?.parse().ok()).filter(|seconds| *seconds > 0);
+    json!({
+        "role_arn": address.get("role_arn"),
+        "session_name": address.get("session_name"),
+        "external_id": address.get("external_id"),
+        "duration": seconds.map(|seconds| format!("{seconds}s")),
+        "policy": address.get("assume_role_policy"),
+        "policy_arns": address.value("assume_role_policy_arns"),
+        "tags": address.value("assume_role_tags"),
+        "transitive_tag_keys": address.value("assume_role_transitive_tag_keys"),
+    })
 }
