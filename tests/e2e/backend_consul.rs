@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use axum::extract::Path;
+use axum::extract::{Path, RawQuery};
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router};
@@ -14,6 +14,7 @@ use serde_json::json;
 
 use crate::backend_tools::*;
 use crate::harness::*;
+use crate::simulator::tls::Certificates;
 use crate::testing::{Process, free_port, tool};
 
 const ADMIN: &str = "a-consul-token-for-tests";
@@ -24,13 +25,14 @@ struct Consul {
 }
 
 impl Consul {
-    fn start(settings: &str) -> Self {
+    fn start(settings: &[&str]) -> Self {
         let [http, server, lan] = [(); 3].map(|()| free_port());
         let ports = format!(
-            "ports {{ http = {http}, server = {server}, serf_lan = {lan}, serf_wan = -1, dns = -1, grpc = -1 }}\n{settings}"
+            "ports {{ http = {http}, server = {server}, serf_lan = {lan}, serf_wan = -1, dns = -1, grpc = -1 }}"
         );
         let mut agent = Command::new(tool("consul"));
         agent.env_clear().args(["agent", "-dev", "-bind", "127.0.0.1", "-client", "127.0.0.1", "-hcl", &ports]);
+        agent.args(settings.iter().flat_map(|one| ["-hcl", one]));
         let mut agent = Process::spawn(agent.args(["-hcl", "disable_update_check = true"]).stdout(Stdio::null()));
         let host = format!("127.0.0.1:{http}");
         // A lock's session needs the node to be registered.
@@ -51,7 +53,7 @@ fn ask(host: &str, arguments: &[&str]) -> String {
 
 #[test]
 fn terraform_writes_to_consul_and_azdrift_reads_it_plain_gzipped_and_in_chunks() {
-    let (scene, consul) = (Scene::healthy(), Consul::start(""));
+    let (scene, consul) = (Scene::healthy(), Consul::start(&[]));
     let host = &consul.host;
     for gzip in [false, true] {
         let path = format!("team/{gzip}");
@@ -73,7 +75,7 @@ fn terraform_writes_to_consul_and_azdrift_reads_it_plain_gzipped_and_in_chunks()
 #[test]
 fn a_token_that_may_not_read_gives_a_gap_and_never_a_root_without_a_state() {
     let rules = format!("acl {{ enabled = true, default_policy = \"deny\", tokens {{ master = {ADMIN:?} }} }}");
-    let (scene, consul) = (Scene::healthy(), Consul::start(&rules));
+    let (scene, consul) = (Scene::healthy(), Consul::start(&[&rules]));
     assert!(ask(&consul.host, &["kv", "put", "app", &scene.read(HUB)]).contains("Success"));
     let uri = format!("consul://{}/app?workspace=*", consul.host);
     doctor(&scene, &uri, &[]).exits(1).says("Consul refused the read");
@@ -101,4 +103,59 @@ fn a_state_that_is_rewritten_between_its_chunks_is_read_again_and_never_in_part(
     let uri = |key: &str| format!("{}/{key}", server.replace("http", "consul"));
     scene.run(&["scan", "--format", "json", "--state", &uri("app"), "--state", SPOKE]).is_clean();
     doctor(&scene, &uri("torn"), &[]).exits(1).says("do not fit together");
+}
+
+#[test]
+fn a_folder_of_authorities_and_a_server_name_count_as_they_do_for_consuls_own_client() {
+    let (scene, port) = (Scene::healthy(), free_port());
+    let [own, other] = [(); 2].map(|()| Certificates::generate(&["server.dc1.test"]).unwrap());
+    for (name, content) in [
+        ("leaf.pem", own.leaf.as_str()),
+        ("leaf.key", &own.leaf_key),
+        ("both/a.pem", &other.authority),
+        ("both/deeper/b.pem", &own.authority),
+        ("other/a.pem", &other.authority),
+    ] {
+        scene.write(name, content);
+    }
+    let (leaf, key) = (scene.folder.join("leaf.pem"), scene.folder.join("leaf.key"));
+    let consul = Consul::start(&[&format!("ports {{ https = {port} }}\ncert_file = {leaf:?}\nkey_file = {key:?}")]);
+    assert!(ask(&consul.host, &["kv", "put", "app", &scene.read(HUB)]).contains("Success"));
+    let address = format!("https://127.0.0.1:{port}");
+    for (folder, file, name, is_read) in [
+        ("both", "", "server.dc1.test", true),
+        ("both", "", "server.dc1.test:8501", true),
+        ("both", "", "", false),
+        ("both", "", "server.dc2.test", false),
+        ("both", "", "127.0.0.2", false),
+        ("other", "", "server.dc1.test", false),
+        ("absent", "", "server.dc1.test", false),
+        ("both", "other/a.pem", "server.dc1.test", false),
+    ] {
+        let variables = [
+            ("CONSUL_HTTP_ADDR", address.as_str()),
+            ("CONSUL_CAPATH", folder),
+            ("CONSUL_CACERT", file),
+            ("CONSUL_TLS_SERVER_NAME", name),
+        ];
+        let mut client = Command::new(tool("consul"));
+        let theirs = Run::of(client.env_clear().envs(variables).args(["kv", "get", "app"]).current_dir(&scene.folder));
+        let ours = doctor(&scene, "consul:///app", &variables);
+        assert_eq!([theirs.code == 0, locks(&ours) == [false]], [is_read; 2], "{variables:?}: {ours}\n{theirs}");
+    }
+}
+
+/// Only Consul Enterprise has partitions.
+#[test]
+fn the_state_is_asked_for_in_its_partition() {
+    let scene = Scene::healthy();
+    let pair = json!([{"Value": BASE64_STANDARD.encode(scene.read(HUB)), "ModifyIndex": 1}]);
+    let store = async move |RawQuery(query): RawQuery| {
+        let is_there = query.unwrap_or_default().split('&').any(|pair| pair == "partition=shop");
+        is_there.then_some(Json(pair)).ok_or(StatusCode::NOT_FOUND)
+    };
+    let (_runtime, server) = serve(Router::new().route("/v1/kv/app", get(store)));
+    let uri = format!("{}/app", server.replace("http", "consul"));
+    doctor(&scene, &uri, &[]).exits(1).says("no key app");
+    assert_eq!(locks(&doctor(&scene, &uri, &[("CONSUL_PARTITION", "shop")])), [false]);
 }

@@ -10,12 +10,14 @@ use md5::{Digest, Md5};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::Url;
+use walkdir::WalkDir;
 
 use super::http::web::{Web, cut_off};
 use super::http::{Tls, basic};
 use super::kind::{Connection, Guard, Kind, Settings, Way};
 use super::{Address, Backend, LockStatus, Observation, Opened, address, is_workspace_name, lock};
 use crate::input::{self, Env};
+use crate::net::alias::Alias;
 use crate::net::http::encode_path;
 
 pub static KIND: Kind = Kind {
@@ -49,8 +51,10 @@ pub const DEFAULT_ADDRESS: &str = "127.0.0.1:8500";
 #[derive(Clone)]
 struct Consul {
     web: Web,
-    /// Of the key-value store, with the datacenter and the namespace in its query.
+    /// Of the key-value store, with the datacenter, the partition and the namespace in its query.
     store: Url,
+    /// The same, under the name that the server's certificate must have.
+    asked: Url,
     path: String,
     implied_workspace: Option<String>,
 }
@@ -81,7 +85,11 @@ impl Consul {
         ensure!(!address.has_credentials, "a consul:// URI takes no user: set CONSUL_HTTP_TOKEN or CONSUL_HTTP_AUTH");
         address.check_query()?;
         let mut store = server(address, env)?.join("v1/kv")?;
-        let scope = [("dc", address.get("datacenter")), ("ns", env.get("CONSUL_NAMESPACE"))];
+        let scope = [
+            ("dc", address.get("datacenter")),
+            ("ns", env.get("CONSUL_NAMESPACE")),
+            ("partition", env.get("CONSUL_PARTITION")),
+        ];
         store.query_pairs_mut().extend_pairs(scope.into_iter().filter_map(|(name, value)| Some((name, value?))));
         let file =
             |variable: &str| env.get(variable).map(|path| env.read_file(path).context(variable.to_owned())).transpose();
@@ -89,18 +97,23 @@ impl Consul {
             .get("CONSUL_HTTP_TOKEN")
             .map(String::from)
             .map_or_else(|| file("CONSUL_HTTP_TOKEN_FILE"), |it| Ok(Some(it)))?;
+        let mut asked = store.clone();
         let tls = Tls {
-            authority: file("CONSUL_CACERT")?,
+            alias: alias(&mut asked, env)?,
+            authority: match file("CONSUL_CACERT")? {
+                None => env.get("CONSUL_CAPATH").map(authorities_under).transpose()?,
+                given => given,
+            },
             certificate: file("CONSUL_CLIENT_CERT")?,
             key: file("CONSUL_CLIENT_KEY")?,
             is_unchecked: env.get("CONSUL_HTTP_SSL_VERIFY") == Some("false"),
         };
         let user = env.get("CONSUL_HTTP_AUTH").map(|pair| ("authorization".to_owned(), basic(pair)));
         let headers = token.map(|token| ("x-consul-token".to_owned(), token.trim().to_owned())).into_iter().chain(user);
-        let client = tls.client(session, "CONSUL_CACERT, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY")?;
-        let web = Web::new(client, session.timing(), &store, headers)?;
+        let client = tls.client(session, "CONSUL_CACERT or CONSUL_CAPATH, CONSUL_CLIENT_CERT and CONSUL_CLIENT_KEY")?;
+        let web = Web::new(client, session.timing(), &asked, headers)?;
         let (path, implied_workspace) = path_and_workspace(address)?;
-        Ok(Self { web, store, path, implied_workspace })
+        Ok(Self { web, store, asked, path, implied_workspace })
     }
 
     fn key(&self, workspace: Option<&str>) -> String {
@@ -110,7 +123,7 @@ impl Consul {
     /// `None` if there is no such key, or the token may see none under it.
     async fn ask<T: DeserializeOwned>(&self, key: &str, flag: &str) -> Result<Option<T>> {
         let path = encode_path(key.trim_start_matches('/')).context("the state's path holds a `.` or `..` segment")?;
-        let mut url = self.store.clone();
+        let mut url = self.asked.clone();
         url.set_path(&format!("{}/{path}", self.store.path()));
         url.query_pairs_mut().append_key_only(flag);
         let response = self.web.get(url).await?;
@@ -178,6 +191,30 @@ fn server(address: &Address, env: &Env) -> Result<Url> {
     let scheme = its_scheme.filter(|_| is_its).or(address.get("scheme")).or(by_variable).unwrap_or("http");
     let url = Url::parse(&format!("{scheme}://{host}")).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.context("Consul's address must be HOST:PORT, over http or https")
+}
+
+/// Consul's own client drops a port from the name.
+fn alias(url: &mut Url, env: &Env) -> Result<Option<Alias>> {
+    let Some(given) = env.get("CONSUL_TLS_SERVER_NAME").filter(|_| url.scheme() == "https") else { return Ok(None) };
+    let name = given.rsplit_once(':').filter(|(_, port)| !port.contains(']')).map_or(given, |(name, _)| name);
+    if url.host_str() == Some(name) {
+        return Ok(None);
+    }
+    Alias::put_into(url, name).map(Some).context("CONSUL_TLS_SERVER_NAME is no DNS name: correct or unset it")
+}
+
+/// As in Consul's own client, files that hold no certificate are passed over.
+fn authorities_under(folder: &str) -> Result<String> {
+    let advice = || format!("cannot read CONSUL_CAPATH ({folder})");
+    let mut bundle = String::new();
+    for entry in WalkDir::new(folder) {
+        let path = entry.with_context(advice)?.into_path();
+        if path.is_file() {
+            let text = String::from_utf8(std::fs::read(path).with_context(advice)?).unwrap_or_default();
+            bundle.extend(text.contains("-----BEGIN CERTIFICATE-----").then(|| text + "\n"));
+        }
+    }
+    Ok(bundle)
 }
 
 fn path_and_workspace(address: &Address) -> Result<(String, Option<String>)> {

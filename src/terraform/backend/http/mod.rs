@@ -19,6 +19,7 @@ use super::kind::{Connection, Guard, Kind, Settings, Way};
 use super::{Backend, LockStatus, Observation, Opened};
 use crate::azure::Session;
 use crate::input::Env;
+use crate::net::alias::Alias;
 use crate::net::http::client_builder;
 
 pub static KIND: Kind = Kind {
@@ -76,7 +77,8 @@ impl Http {
 
         let [authority, certificate, key] =
             [AUTHORITY, CERTIFICATE, PRIVATE_KEY].map(|it| env.get(it).map(String::from));
-        let tls = Tls { authority, certificate, key, is_unchecked: address.is_on("skip_cert_verification") };
+        let is_unchecked = address.is_on("skip_cert_verification");
+        let tls = Tls { authority, certificate, key, is_unchecked, alias: None };
         let client = tls.client(session, "the TF_HTTP_CLIENT_ variables, which hold PEM text and not paths")?;
         let own = address.value("headers").as_object().into_iter().flatten();
         let own = own.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
@@ -159,13 +161,14 @@ pub fn basic(pair: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(pair))
 }
 
-/// Each is PEM text.
+/// The authority, the certificate and the key are PEM text.
 #[derive(Default, PartialEq)]
 pub struct Tls {
     pub authority: Option<String>,
     pub certificate: Option<String>,
     pub key: Option<String>,
     pub is_unchecked: bool,
+    pub alias: Option<Alias>,
 }
 
 impl Tls {
@@ -176,6 +179,10 @@ impl Tls {
         }
         let mut builder =
             client_builder(session.env(), session.timing())?.tls_danger_accept_invalid_certs(self.is_unchecked);
+        if let Some(alias) = self.alias {
+            // A proxy would look the name up itself.
+            builder = builder.no_proxy().dns_resolver(alias);
+        }
         if let Some(pem) = self.authority {
             let roots = Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
             ensure!(!roots.is_empty(), "the certificate authority is no certificate: check {sources}");
