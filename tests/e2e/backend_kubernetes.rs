@@ -8,6 +8,7 @@ use crate::backend_tools::*;
 use crate::chart_tools::{estate, values};
 use crate::cluster::Cluster;
 use crate::harness::*;
+use crate::repository_tools::{backend, scan_repo};
 
 #[test]
 fn terraform_writes_to_kubernetes_and_azdrift_reads_it_with_what_the_chart_grants() {
@@ -47,4 +48,13 @@ fn terraform_writes_to_kubernetes_and_azdrift_reads_it_with_what_the_chart_grant
     // What a reader meets between the writes of two pieces.
     kubectl("delete secret tfstate-dev-my-app-part-1 --namespace states").exits(0);
     doctor(&scene, "kubernetes://states/my-app:dev", &admin).exits(1).says("do not fit together");
+}
+
+#[test]
+fn a_repository_cannot_pair_a_user_of_the_kubeconfig_with_another_cluster() {
+    let scene = Scene::healthy();
+    for name in ["config_context_auth_info", "config_context_cluster"] {
+        scene.write("repo/main.tf", backend("kubernetes", &format!("secret_suffix = \"app\"\n{name} = \"other\"")));
+        scan_repo(&scene).exits(1).says(&format!("--trust {name}"));
+    }
 }
