@@ -34,6 +34,26 @@ estates: []
 #      username: x-access-token
 #      # Or, for SSH, a Secret with the keys `ssh` and `known_hosts`:
 #      # sshSecret: git-key
+#      # Fetches the remote modules of each commit before azdrift sees it. Without this, their code is not read.
+#      modules:
+#        # Required. It needs the command, git, a POSIX shell with its tools and, with sshSecret, OpenSSH.
+#        image: hashicorp/terraform:1.15.5
+#        # Or tofu.
+#        command: terraform
+#        # For all the roots of a commit, and for one.
+#        timeoutSeconds: 900
+#        rootTimeoutSeconds: 180
+#        # How often the Deployment tries the roots that failed.
+#        retrySeconds: 300
+#        # The Pod's user, or 65534 with sshSecret: ssh needs one that the image's /etc/passwd has.
+#        # runAsUser: 65534
+#        # As for a registry's token or a proxy. The repository's code can read these.
+#        env: []
+#        envFrom: []
+#        volumeMounts: []
+#        resources:
+#          requests: {cpu: 10m, memory: 64Mi}
+#          limits: {memory: 512Mi}
 #    # Lets the scans read states of the `kubernetes` backend, one entry for each namespace.
 #    kubernetesStates:
 #      - namespace: terraform

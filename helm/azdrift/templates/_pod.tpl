@@ -16,6 +16,10 @@ and the estate that it scans, which is empty if it scans none.
 {{- end }}
 {{- $extra := ternary $values.extraContainers list $serves }}
 {{- $withoutIdentity := .estate.git | empty | ternary list (list "git-clone" "git-sync") }}
+{{- $modules := (.estate.git).modules }}
+{{- if $modules }}
+  {{- $withoutIdentity = concat $withoutIdentity (list "modules-agent" "modules-get" "modules-sync") }}
+{{- end }}
 {{- range $extra }}
   {{- $withoutIdentity = append $withoutIdentity .name }}
 {{- end -}}
@@ -62,6 +66,12 @@ spec:
   {{- if .estate.git }}
   initContainers:
     {{- include "azdrift.gitSync" (dict "root" .root "git" .estate.git "once" true) | nindent 4 }}
+    {{- if $modules }}
+    {{- if or .estate.git.tokenSecret .estate.git.sshSecret }}
+    {{- include "azdrift.modulesAgent" . | nindent 4 }}
+    {{- end }}
+    {{- include "azdrift.modulesFetcher" (dict "root" .root "estate" .estate "once" true) | nindent 4 }}
+    {{- end }}
   {{- end }}
   containers:
     - name: azdrift
@@ -150,7 +160,8 @@ spec:
         - {name: data, mountPath: /var/lib/azdrift}
         {{- end }}
         {{- if .estate.git }}
-        - {name: git, mountPath: /git, readOnly: true}
+        {{- /* With modules, azdrift sees only the copies that have them, under the same path. */}}
+        - {name: {{ $modules | empty | ternary "git" "modules" }}, mountPath: /git, readOnly: true}
         {{- end }}
         {{- if .estate.kubernetesStates }}
         - {name: kube-api, mountPath: /var/run/secrets/kubernetes.io/serviceaccount, readOnly: true}
@@ -160,6 +171,9 @@ spec:
         {{- end }}
     {{- if and $serves .estate.git }}
     {{- include "azdrift.gitSync" (dict "root" .root "git" .estate.git "once" false) | nindent 4 }}
+    {{- if $modules }}
+    {{- include "azdrift.modulesFetcher" (dict "root" .root "estate" .estate "once" false) | nindent 4 }}
+    {{- end }}
     {{- end }}
     {{- with $extra }}
     {{- toYaml . | nindent 4 }}
@@ -181,6 +195,9 @@ spec:
     {{- end }}
     {{- with .estate.git }}
     {{- include "azdrift.gitVolumes" . | nindent 4 }}
+    {{- end }}
+    {{- if $modules }}
+    {{- include "azdrift.modulesVolumes" . | nindent 4 }}
     {{- end }}
     {{- if .estate.kubernetesStates }}
     {{- /* Not automounted, so that git-sync does not get it. */}}

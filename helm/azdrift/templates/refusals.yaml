@@ -60,6 +60,36 @@
       {{- fail (printf "estate %s has a git.sshSecret, and its git.url is not for SSH. Write git@HOST:PATH, or use git.tokenSecret" $estate.name) }}
     {{- end }}
   {{- end }}
+  {{- with (.git).modules }}
+    {{- $credential := $estate.git.tokenSecret | default $estate.git.sshSecret }}
+    {{- if and $credential (semverCompare "<1.29.0-0" $.Capabilities.KubeVersion.Version) }}
+      {{- fail (printf "git.modules of estate %s keeps the git credential in a sidecar, which needs Kubernetes 1.29. Upgrade the cluster, or give `helm template` its --kube-version" $estate.name) }}
+    {{- end }}
+    {{- range concat $.Values.env ($estate.env | default list) (.env | default list) }}
+      {{- if eq .name "TF_DATA_DIR" }}
+        {{- fail (printf "git.modules of estate %s fetches into each root's .terraform. Remove TF_DATA_DIR" $estate.name) }}
+      {{- end }}
+    {{- end }}
+    {{- $secrets := list }}
+    {{- range concat (.env | default list) (.envFrom | default list) }}
+      {{- $secrets = append $secrets (((.valueFrom).secretKeyRef).name | default (.secretRef).name) }}
+    {{- end }}
+    {{- $volumes := dict }}
+    {{- range concat $.Values.volumes ($estate.volumes | default list) }}
+      {{- $_ := set $volumes .name . }}
+    {{- end }}
+    {{- range .volumeMounts }}
+      {{- if not (hasKey $volumes .name) }}
+        {{- fail (printf "git.modules of estate %s mounts %s, which is not one of your volumes. Add it to the estate's volumes" $estate.name .name) }}
+      {{- end }}
+      {{- $secrets = append $secrets ((get $volumes .name).secret).secretName }}
+    {{- end }}
+    {{- range compact (list $credential $.Values.database.existingSecret) }}
+      {{- if has . $secrets }}
+        {{- fail (printf "git.modules of estate %s is given the Secret %s, which the repository's code could then read. Give it a Secret of its own" $estate.name .) }}
+      {{- end }}
+    {{- end }}
+  {{- end }}
   {{- if and .existingServiceAccount (or .clientId .tenantId) }}
     {{- fail (printf "estate %s has an existingServiceAccount, which the chart cannot annotate. Put clientId and tenantId on it yourself" .name) }}
   {{- end }}
