@@ -51,7 +51,8 @@ impl Roots {
 
     /// The named root, or else the one with most of the plan's addresses. Notes come second.
     pub fn find(&self, verdicts: &[Verdict<'_>]) -> (Option<Configuration>, Vec<String>) {
-        let mut read = self.all.iter().filter_map(|it| Some(self.reader.read(&it.module.root(None).ok()?, &State::default())));
+        let mut read =
+            self.all.iter().filter_map(|it| Some(self.reader.read(&it.module.root(None).ok()?, &State::default())));
         if self.is_named {
             return read.next().map(with_notes).unwrap_or_default();
         }

@@ -5,12 +5,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde_json::{Value, json};
 
 use super::ScannedState;
-use super::sites::Surroundings;
+use super::sites::{Surroundings, may_lie_in};
 use crate::catalog::{Class, Entry, Role, TerraformType, catalog};
 use crate::model::address::Address;
 use crate::model::report::{Confidence, Source};
 use crate::model::resource_id::ResourceId;
-use crate::terraform::plan::Create;
+use crate::terraform::configuration::ImportBlock;
+use crate::terraform::plan::{Create, Subscription};
 
 /// An address that waits for its resource.
 #[derive(Clone, Copy)]
@@ -59,9 +60,13 @@ impl<'a> Expectations<'a> {
         let planned = state.plans.iter().flat_map(|plan| &plan.creates).map(|create| (create, Confidence::Plan));
         let written =
             state.configuration.iter().flat_map(|code| &code.creates).map(|it| (it, Confidence::Configuration));
-        let mut surroundings = None;
+        let imports = state.configuration.iter().flat_map(|code| &code.imports);
+        // An import block whose ID is unknown is taken to be for what is in the way of its address.
+        let unnamed = imports.filter(|it| it.id.is_none() && !it.has_unknown_keys).map(|it| (&it.address, &it.source));
+        let (unnamed, mut surroundings) = (unnamed.collect::<HashMap<_, _>>(), None);
         for (create, confidence) in planned.chain(written) {
-            let expected = Expected { state, address: &create.address, confidence, import_block: None };
+            let import_block = unnamed.get(&create.address).copied();
+            let expected = Expected { state, address: &create.address, confidence, import_block };
             let known = catalog().terraform(&create.terraform_type);
             let surroundings = surroundings.get_or_insert_with(|| Surroundings::of(state, only_subscription));
             if let Some(known) = known.filter(|known| known.membership().is_some()) {
@@ -105,7 +110,8 @@ impl<'a> Expectations<'a> {
     }
 
     fn add_imports(&mut self, state: &'a ScannedState) {
-        for (address, text, source) in state.configuration.iter().flat_map(|code| &code.imports) {
+        for ImportBlock { address, id, source, .. } in state.configuration.iter().flat_map(|code| &code.imports) {
+            let Some(text) = id else { continue };
             let known = catalog().terraform(&address.block.terraform_type);
             let id = known.map_or_else(|| ResourceId::parse(text.split('?').next()?), |known| known.locate(text));
             let expected =
@@ -212,8 +218,10 @@ fn fits(create: &Create, id: &ResourceId, known: &TerraformType) -> bool {
 }
 
 fn is_placed_at(create: &Create, id: &ResourceId) -> bool {
+    // Only its subscription places a group.
+    let is_a_guess = id.is_group() && create.subscription == Subscription::Unknown;
     id.parent().into_iter().chain(holders(id).next()).any(|above| refers_to(create, &above))
-        || holders(id).all(|above| is_named(create, &above))
+        || may_lie_in(create, id) && holders(id).all(|above| is_named(create, &above)) && !is_a_guess
 }
 
 fn is_named(create: &Create, id: &ResourceId) -> bool {

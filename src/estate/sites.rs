@@ -5,12 +5,12 @@ use std::collections::{HashMap, HashSet};
 use super::ScannedState;
 use crate::catalog::{Class, catalog};
 use crate::model::resource_id::ResourceId;
-use crate::terraform::plan::Create;
+use crate::terraform::plan::{Create, Subscription};
 
 /// The attributes that may name what an extension resource is on, the surest first.
 const SCOPES: [&str; 5] = ["scope", "target_resource_id", "resource_id", "resource_group_id", "subscription_id"];
 
-/// What one state knows of where its new resources go. A create names no subscription.
+/// What one state knows of where its new resources go.
 pub(super) struct Surroundings {
     /// The groups that it mentions and the resources that it has or reads, by their names in lower case.
     named: HashMap<String, HashSet<ResourceId>>,
@@ -39,11 +39,19 @@ impl Surroundings {
         self.named.get(&name.to_lowercase()).into_iter().flatten()
     }
 
-    fn group(&self, name: &str) -> Option<ResourceId> {
-        let mentioned: Vec<_> = self.known(name).filter(|id| id.is_group()).collect();
+    fn subscription<'c>(&'c self, create: &'c Create) -> Option<&'c ResourceId> {
+        match &create.subscription {
+            Subscription::Known(id) => Some(id),
+            Subscription::OfItsState => self.subscription.as_ref(),
+            Subscription::Unknown => None,
+        }
+    }
+
+    fn group(&self, name: &str, create: &Create) -> Option<ResourceId> {
+        let mentioned: Vec<_> = self.known(name).filter(|id| id.is_group() && may_lie_in(create, id)).collect();
         match mentioned[..] {
             [only] => Some(only.clone()),
-            _ => self.subscription.as_ref()?.child("resourceGroups", name),
+            _ => self.subscription(create)?.child("resourceGroups", name),
         }
     }
 
@@ -62,13 +70,13 @@ impl Surroundings {
             return fill(scope.as_str(), rest, create, name);
         }
         if known.pattern.example()?.is_group() {
-            return self.subscription.as_ref()?.child("resourceGroups", name);
+            return self.subscription(create)?.child("resourceGroups", name);
         }
         // A peering's other network has the shape of its parent.
         let places = create.places.iter().filter(|(key, _)| !key.starts_with("remote_"));
         let mut holders: Vec<ResourceId> = places.filter_map(|(_, value)| ResourceId::parse(value)).collect();
         match create.places.get("resource_group_name") {
-            Some(group) => holders.extend(self.group(group)),
+            Some(group) => holders.extend(self.group(group, create)),
             // A container once named only its account.
             None => {
                 let names = create.places.iter().filter(|(key, _)| key.ends_with("_name"));
@@ -88,6 +96,11 @@ impl Surroundings {
         let (_, site) = sites.pop()?;
         sites.iter().all(|(_, other)| *other == site).then_some(site)
     }
+}
+
+/// Whether the create's provider may be for the subscription of `id`.
+pub(super) fn may_lie_in(create: &Create, id: &ResourceId) -> bool {
+    !matches!(&create.subscription, Subscription::Known(own) if id.subscription().as_ref() != Some(own))
 }
 
 /// An azapi resource's type is whole, so its parent is either its parent type's or its scope.

@@ -61,7 +61,10 @@ impl Args {
         let plan = plan.with_context(|| format!("cannot read the plan {name}"))?;
         let repos: Vec<_> = self.repos.iter().cloned().map(RepoSpec::at).collect();
         let roots = Roots::of(&repos, self.state_name.as_deref(), env)?;
-        let state = self.state_name.as_deref().map(|name| roots.environment(name).unwrap_or_else(|| state_named(name, &config)));
+        let state = self
+            .state_name
+            .as_deref()
+            .map(|name| roots.environment(name).unwrap_or_else(|| state_named(name, &config)));
         let mut verdicts = plan_verdicts(&plan, estate, state.as_ref());
         let (code, code_notes) = if repos.is_empty() { Default::default() } else { roots.find(&verdicts) };
         if let Some(code) = &code {

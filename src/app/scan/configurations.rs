@@ -41,17 +41,35 @@ pub(super) fn read(
         let configuration = match read {
             Ok(configuration) => configuration,
             Err(Unread::Gap(gap)) => Configuration::unread(gap),
+            Err(Unread::Unfetched(source, note)) => Configuration::unfetched(source, note),
             Err(Unread::Note(note)) => {
                 notes.push(note);
                 continue;
             }
         };
+        state.summary.unfetched =
+            state.state.counted().filter(|it| configuration.unfetched_call(&it.address).is_some()).count();
         gaps.extend(configuration.gaps.iter().map(|gap| gap.clone().of_state(&state.summary.name)));
         notes.extend(configuration.notes.iter().cloned());
         state.configuration = Some(configuration.into());
         notes.extend(note_on_deletions(state));
     }
+    notes.extend(note_on_unfetched(states));
     changed
+}
+
+fn note_on_unfetched(states: &[ScannedState]) -> Option<String> {
+    let lacking: Vec<_> = states.iter().map(|state| &state.summary).filter(|it| it.unfetched > 0).collect();
+    let place = match lacking[..] {
+        [] => return None,
+        [only] => only.name.clone(),
+        _ => count(lacking.len(), "state"),
+    };
+    Some(format!(
+        "Modules that are not fetched hold {} of {place}. With no code, their `ignore_changes` and their unapplied \
+         edits are not seen.",
+        count(lacking.iter().map(|it| it.unfetched).sum::<usize>(), "resource")
+    ))
 }
 
 fn note_on_deletions(state: &ScannedState) -> Option<String> {

@@ -60,7 +60,7 @@ pub fn read_within(bytes: impl Read, most_bytes: u64) -> Result<Plan> {
     let index = Index::of(&document);
     let creates = document.changes().filter(|entry| entry.action() == Action::Create);
     Ok(Plan {
-        creates: creates.filter_map(|entry| Create::of(&entry.unfold())).collect(),
+        creates: creates.filter_map(|entry| Create::of(&entry.unfold(), &document)).collect(),
         destroys: document.changes().filter_map(destroy).collect(),
         resources: index.resources(),
         is_incomplete: document.errored,

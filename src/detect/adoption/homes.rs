@@ -12,7 +12,6 @@ use crate::estate::{Estate, ScannedState};
 use crate::model::address::{Address, Block, Module};
 use crate::model::report::{Confidence, StateSummary};
 use crate::model::resource_id::ResourceId;
-use crate::terraform::configuration::Fate;
 
 pub(super) fn assign(
     estate: &Estate<'_>,
@@ -72,9 +71,8 @@ struct Names<'a> {
 impl<'a> Names<'a> {
     fn of(estate: &Estate<'a>) -> Self {
         let addresses = estate.states.iter().flat_map(|state| {
-            let imported = state.configuration.iter().flat_map(|code| &code.imports).map(|(address, ..)| address);
             let written = state.configuration.iter().flat_map(|code| code.instances.keys());
-            state.state.instances.iter().map(|instance| &instance.address).chain(imported).chain(written)
+            state.state.instances.iter().map(|instance| &instance.address).chain(written)
         });
         let taken = addresses.map(|address| Address { key: None, ..address.clone() }).collect();
         Self { states: estate.states, taken }
@@ -89,7 +87,7 @@ impl<'a> Names<'a> {
         });
         let is_written = |address: &Address| {
             let mut configurations = self.states.iter().filter_map(|state| state.configuration.as_ref());
-            configurations.any(|code| matches!(code.fate(address), Fate::Kept(..) | Fate::Forgotten))
+            configurations.any(|code| code.has_the_name_of(address))
         };
         let free = addresses.find(|it| !self.taken.contains(it) && !is_written(it)).expect("the numbers do not end");
         self.taken.insert(free.clone());

@@ -22,7 +22,10 @@ pub(super) fn annotate<'a>(estate: &Estate<'a>, verdict: &mut Verdict<'a>) {
         // What has no block is shown at the block of what holds it, or of what it was made for.
         let near = verdict.subject.id.iter().chain(&verdict.target).flat_map(|id| id.and_ancestors());
         let mut owners = near.filter_map(|id| estate.owner(&id)).filter(|owner| std::ptr::eq(owner.state, state));
-        verdict.source = owners.find_map(Owner::declaration).map(|declaration| declaration.source.clone());
+        let source = |owner: Owner<'a>| {
+            owner.declaration().map(|it| &it.source).or_else(|| configuration.unfetched_call(&owner.instance.address))
+        };
+        verdict.source = owners.find_map(source).cloned();
     }
     ignores::mark(verdict);
     super::exposure::note_import(verdict);
@@ -35,6 +38,7 @@ pub fn place<'a>(configuration: &'a Configuration, verdict: &mut Verdict<'a>) {
     verdict.fate = configuration.fate(address);
     match verdict.fate {
         Fate::Kept(declaration, _) => verdict.source = Some(declaration.source.clone()),
+        Fate::Unseen => verdict.source = configuration.unfetched_call(address).cloned().or(verdict.source.take()),
         // Terraform has nothing to do for what is gone and no longer wanted.
         Fate::Destroyed | Fate::Forgotten if verdict.kind() == Kind::Missing => {
             verdict.is_intended = !verdict.is_from_plan()

@@ -10,11 +10,20 @@ use crate::catalog::{Class, catalog};
 use crate::estate::{Estate, Owner};
 use crate::model::address::{Address, Block, Mode};
 use crate::model::resource_id::ResourceId;
+use crate::terraform::configuration::Ability;
 
 pub(super) struct Guess<'a> {
     pub address: Address,
     /// An instance in the state that the orphan belongs in.
     pub like: Owner<'a>,
+}
+
+impl Guess<'_> {
+    /// At the address that its root's code has for it now. `None` if Terraform would refuse to import there.
+    fn accepted(self) -> Option<Self> {
+        let Some(code) = &self.like.state.configuration else { return Some(self) };
+        Some(Self { address: code.import_address(&self.address)?, ..self })
+    }
 }
 
 /// Where instances of an orphan's kind are looked for.
@@ -41,35 +50,59 @@ struct Circle<'a> {
 pub(super) struct Neighbours<'e, 'a> {
     estate: &'e Estate<'a>,
     circles: HashMap<(&'static str, Place<'a>), Rc<Circle<'a>>>,
+    /// By type and state.
+    abilities: HashMap<(&'static str, &'a str), Ability>,
 }
 
 impl<'e, 'a> Neighbours<'e, 'a> {
     pub fn new(estate: &'e Estate<'a>) -> Self {
-        Self { estate, circles: HashMap::new() }
+        Self { estate, circles: HashMap::new(), abilities: HashMap::new() }
     }
 
     /// The surest sign first.
     pub fn infer(&mut self, orphan: &Orphan<'_>) -> Option<Guess<'a>> {
         let (estate, kin) = (self.estate, self.kin(orphan));
-        let by_key =
-            |circle: &Circle<'a>| circle.repetitions.iter().find_map(|repetition| repetition.by_name(estate, orphan));
-        let home = anchor(estate, orphan).map(|home| home.state.summary.name.as_str());
+        let by_key = |circle: &Circle<'a>| {
+            circle.repetitions.iter().find_map(|repetition| repetition.by_name(estate, orphan)?.accepted())
+        };
+        let home = anchor(estate, orphan).filter(|home| self.ability(*home, orphan) != Ability::No);
+        let home = home.map(|home| home.state.summary.name.as_str());
         by_key(&kin)
             .or_else(|| by_configuration(estate, orphan))
             .or_else(|| {
-                by_analogy(estate, orphan, &kin.owners, &self.circle(orphan, orphan.id.parent().map(Place::Under)))
+                by_analogy(estate, orphan, &kin.owners, &self.circle(orphan, orphan.id.parent().map(Place::Under)))?
+                    .accepted()
             })
-            .or_else(|| kin.repetitions.iter().find_map(|repetition| repetition.by_count(estate, orphan)))
+            .or_else(|| kin.repetitions.iter().find_map(|repetition| repetition.by_count(estate, orphan)?.accepted()))
             .or_else(|| by_key(&self.circle(orphan, home.map(Place::In))))
             .or_else(|| by_key(&self.circle(orphan, orphan.id.parent().map(|parent| Place::Beside(parent, home)))))
-            .or_else(|| kin.owners.is_empty().then(|| after_its_anchor(estate, orphan)).flatten())
+            .or_else(|| kin.owners.is_empty().then(|| after_its_anchor(estate, orphan)?.accepted()).flatten())
     }
 
-    /// An instance in the state that the orphan most likely belongs in.
+    /// An instance in the state that the orphan most likely belongs in. A root whose code has no block of the orphan's
+    /// type yields to one near it that has.
     pub fn home(&mut self, orphan: &Orphan<'_>) -> Option<Owner<'a>> {
-        anchor(self.estate, orphan)
-            .or_else(|| self.kin(orphan).owners.first().copied())
-            .or_else(|| self.estate.owner_above(orphan.id))
+        let (estate, kin) = (self.estate, self.kin(orphan));
+        let nearest =
+            anchor(estate, orphan).or_else(|| kin.owners.first().copied()).or_else(|| estate.owner_above(orphan.id))?;
+        if !orphan.was_lost || self.ability(nearest, orphan) != Ability::No {
+            return Some(nearest);
+        }
+        let beside = self.circle(orphan, orphan.id.parent().map(|parent| Place::Beside(parent, None)));
+        let mut others = kin
+            .owners
+            .first()
+            .copied()
+            .into_iter()
+            .chain(estate.owner_above(orphan.id))
+            .chain(beside.owners.first().copied());
+        others.find(|other| self.ability(*other, orphan) == Ability::Yes).or(Some(nearest))
+    }
+
+    fn ability(&mut self, owner: Owner<'a>, orphan: &Orphan<'_>) -> Ability {
+        let code = owner.state.configuration.as_ref();
+        let known = self.abilities.entry((orphan.known.name, &owner.state.summary.name));
+        *known.or_insert_with(|| code.map_or(Ability::Perhaps, |code| code.ability(orphan.known.name)))
     }
 
     /// Those that were made for the same network, or else under the same parent.

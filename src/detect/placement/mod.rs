@@ -15,7 +15,7 @@ use crate::estate::{Estate, ScannedState};
 use crate::model::address::{Address, Block, Mode, Module};
 use crate::model::report::{Confidence, StateSummary};
 use crate::model::resource_id::ResourceId;
-use crate::terraform::configuration::Fate;
+use crate::terraform::configuration::{Configuration, Fate, ImportBlock};
 use crate::terraform::plan::Create;
 use address::{Guess, Neighbours};
 use spelling::Spelling;
@@ -59,11 +59,11 @@ pub fn place<'a>(estate: &Estate<'a>, orphans: &[Orphan<'_>]) -> Vec<Placement<'
             guess.as_ref().map(|guess| &guess.address).filter(|it| planned.is_none() && claims[&(name, *it)] == 1);
         let fate = state.and_then(|state| Some(state.configuration.as_ref()?.fate(sure?)));
         let is_released = matches!(fate, Some(Fate::Forgotten));
-        let sure = sure.filter(|it| !matches!(fate, Some(Fate::Destroyed)) && book.has_room(it, orphan));
+        let sure = sure.filter(|it| book.has_room(it, orphan));
         let (address, confidence) = match (planned, sure) {
             (Some(planned), _) => (planned.address.clone(), planned.confidence),
             (None, Some(address)) => (address.clone(), Confidence::Inferred),
-            (None, None) => (invent(orphan, &book.taken), Confidence::Invented),
+            (None, None) => (invent(orphan, book), Confidence::Invented),
         };
         book.taken.insert(address.clone());
         let id = book.spelling.import_id(
@@ -72,7 +72,10 @@ pub fn place<'a>(estate: &Estate<'a>, orphans: &[Orphan<'_>]) -> Vec<Placement<'
             book.creates.get(&address).copied(),
             &address,
         );
-        let block = planned.and_then(|planned| planned.import_block.cloned());
+        let block = planned
+            .and_then(|planned| planned.import_block)
+            .or_else(|| Some(&book.imports.get(&address)?.source))
+            .cloned();
         let adoption = id.filter(|_| !is_released).map(|id| Adoption { address, id, confidence, block });
         placements.push(Placement { state: state.map(|state| &state.summary), adoption, is_released });
     }
@@ -85,6 +88,9 @@ struct Book<'a> {
     /// In the state or its configuration. A block with keys cannot also be used without one.
     taken: HashSet<Address>,
     creates: HashMap<&'a Address, &'a Create>,
+    code: Option<&'a Configuration>,
+    /// The `import` blocks whose keys are known.
+    imports: HashMap<&'a Address, &'a ImportBlock>,
     spelling: Spelling<'a>,
 }
 
@@ -93,23 +99,29 @@ impl<'a> Book<'a> {
         let held = state.state.instances.iter().map(|instance| &instance.address);
         let all = held.chain(state.configuration.iter().flat_map(|code| code.instances.keys()));
         let written = state.configuration.iter().flat_map(|code| &code.creates);
+        let imports = state.configuration.iter().flat_map(|code| &code.imports);
         let creates = written.chain(state.plans.iter().flat_map(|plan| &plan.creates));
         Self {
             taken: all.flat_map(|address| [address.clone(), Address { key: None, ..address.clone() }]).collect(),
             creates: creates.map(|create| (&create.address, create)).collect(),
+            code: state.configuration.as_deref(),
+            imports: imports.filter(|it| !it.has_unknown_keys).map(|it| (&it.address, it)).collect(),
             spelling: Spelling::of(state),
         }
     }
 
-    /// Terraform replaces what it is to create under another name.
+    /// Terraform replaces what it is to create under another name, and refuses a second import to one address.
     fn has_room(&self, address: &Address, orphan: &Orphan<'_>) -> bool {
+        if self.imports.get(address).is_some_and(|it| it.id.is_some()) {
+            return false;
+        }
         let Some(create) = self.creates.get(address) else { return !self.taken.contains(address) };
         let name = create.name.as_ref().filter(|_| orphan.known.class == Class::Plain);
         name.is_none_or(|name| name.eq_ignore_ascii_case(orphan.id.name()))
     }
 }
 
-fn invent(orphan: &Orphan<'_>, taken: &HashSet<Address>) -> Address {
+fn invent(orphan: &Orphan<'_>, book: &Book<'_>) -> Address {
     let own = match orphan.id.name() {
         "@" => "apex".to_owned(),
         name => name.replace('*', "wildcard"),
@@ -130,5 +142,6 @@ fn invent(orphan: &Orphan<'_>, taken: &HashSet<Address>) -> Address {
     };
     let numbered = (2..).map(|number| format!("{name}_{number}"));
     let mut candidates = std::iter::once(name.clone()).chain(numbered).map(address);
-    candidates.find(|address| !taken.contains(address)).expect("the numbers do not end")
+    let is_taken = |it: &Address| book.taken.contains(it) || book.code.is_some_and(|code| code.has_the_name_of(it));
+    candidates.find(|address| !is_taken(address)).expect("the numbers do not end")
 }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::layout::{KnownKeys, Layout};
-use super::{Declaration, Declared};
+use super::providers::Registrar;
+use super::{Ability, Declaration, Declared, ImportBlock};
 use crate::model::address::Address;
 use crate::model::report::{Gap, Source};
 use crate::terraform::plan::Create;
@@ -15,11 +16,15 @@ pub struct Configuration {
     pub instances: HashMap<Address, Declared>,
     /// The instances that the state lacks, `moved` blocks considered, in the order of their addresses.
     pub creates: Vec<Create>,
-    /// The `import` blocks whose address the state lacks, with the ID as it is written.
-    pub imports: Vec<(Address, String, Source)>,
+    /// The `import` blocks whose address the state lacks.
+    pub imports: Vec<ImportBlock>,
+    /// Empty if no `provider "azurerm"` block was read.
+    pub registrars: Vec<Registrar>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
     pub(super) is_unread: bool,
+    /// Where the root's own module is named, if that was not fetched.
+    pub(super) unfetched_by: Option<Source>,
     pub(super) layout: Arc<Layout>,
     pub(super) known_keys: KnownKeys,
 }
@@ -33,7 +38,7 @@ pub enum Fate<'a> {
     Forgotten,
     /// The instance's block or key is certainly gone.
     Destroyed,
-    /// The instance is in a module that was not fetched, or whose folder has no code.
+    /// The instance is in a module that was not fetched, or whose code is not all in its folder.
     Unseen,
     /// The instance's block may be in a file that is a gap.
     Unreadable,
@@ -45,9 +50,39 @@ impl Configuration {
         Self { gaps: vec![gap], is_unread: true, ..Self::default() }
     }
 
+    /// Stands for a Terragrunt unit whose `source` was not fetched.
+    pub fn unfetched(source: Source, note: String) -> Self {
+        Self { notes: vec![note], unfetched_by: Some(source), ..Self::default() }
+    }
+
     /// `address` is the state's: `moved` blocks are followed, and so is the move that adding or removing `count`
     /// implies.
     pub fn fate(&self, address: &Address) -> Fate<'_> {
-        if self.is_unread { Fate::Unreadable } else { self.layout.fate(address, &self.known_keys, &self.instances) }
+        match self {
+            Self { is_unread: true, .. } => Fate::Unreadable,
+            Self { unfetched_by: Some(_), .. } => Fate::Unseen,
+            _ => self.layout.fate(address, &self.known_keys, &self.instances),
+        }
+    }
+
+    /// The place in the repository that names the address's module, if that was not fetched.
+    pub fn unfetched_call(&self, address: &Address) -> Option<&Source> {
+        let is_unseen = || matches!(self.fate(address), Fate::Unseen);
+        self.unfetched_by.as_ref().or_else(|| self.layout.unfetched_call(address).filter(|_| is_unseen()))
+    }
+
+    pub fn ability(&self, terraform_type: &str) -> Ability {
+        self.layout.ability(terraform_type)
+    }
+
+    /// Where to import what would have this address in the state. `None` if Terraform is known to refuse it.
+    pub fn import_address(&self, address: &Address) -> Option<Address> {
+        let moved = self.layout.destination(address).ok().filter(|it| self.layout.takes_the_keys_of(it))?;
+        (!matches!(self.fate(address), Fate::Destroyed)).then_some(moved)
+    }
+
+    /// Whether a new block could not take the address.
+    pub fn has_the_name_of(&self, address: &Address) -> bool {
+        self.layout.has_the_name_of(address) || self.imports.iter().any(|it| it.address.shares_block_with(address))
     }
 }

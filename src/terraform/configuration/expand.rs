@@ -8,14 +8,16 @@ use super::evaluate::{Arguments, Evaluator, ResourceInstance, Terraform};
 use super::instance::{Guesses, is_own_id, is_renamed};
 use super::layout::{KnownKeys, Layout, is_azure};
 use super::limit::Limit;
+use super::providers::{Providers, Used, registrars};
 use super::syntax::Block;
 use super::tree::ModuleNode;
 use super::value::Value;
 use super::variables::RootVariables;
-use super::{Configuration, Declared, Fate, Root, moves};
+use super::{Configuration, Declared, Fate, ImportBlock, Root};
 use crate::catalog::Class;
 use crate::model::address::{Address, Key, Module, Step};
 use crate::model::report::Gap;
+use crate::model::resource_id::ResourceId;
 use crate::terraform::plan::Create;
 use crate::terraform::state::{Instance, State, Status};
 
@@ -43,6 +45,9 @@ struct Expander<'a> {
     /// The keys that `evaluator` knows. The configuration gets only those that need no default.
     with_defaults: KnownKeys,
     has_hidden_inputs: bool,
+    providers: Providers,
+    /// The provider of each create, in order.
+    makers: Vec<Option<Used>>,
     moved: &'a MovedState<'a>,
     expanded: Expanded,
 }
@@ -86,6 +91,8 @@ impl Expanded {
             twins: HashMap::from([(Module::default(), (0, false))]),
             with_defaults: KnownKeys::default(),
             has_hidden_inputs: variables.are_incomplete(&node.module),
+            providers: Providers::default(),
+            makers: Vec::new(),
             moved,
             expanded: Self { configuration, contradicted: HashSet::new() },
         };
@@ -96,20 +103,27 @@ impl Expanded {
             expander.module(at);
             at += 1;
         }
-        let Expander { mut evaluator, with_defaults, mut expanded, .. } = expander;
+        let Expander {
+            mut evaluator, mut without_defaults, with_defaults, mut providers, makers, mut expanded, ..
+        } = expander;
         let configuration = &mut expanded.configuration;
+        for (create, used) in configuration.creates.iter_mut().zip(makers) {
+            create.subscription = providers.subscription(used.as_ref(), &mut evaluator);
+        }
+        configuration.registrars = registrars(root, &mut without_defaults);
         let destroyed = moved.instances.iter().filter(|(_, it)| {
             matches!(configuration.layout.fate(&it.address, &with_defaults, &configuration.instances), Fate::Destroyed)
         });
         expanded.contradicted.extend(destroyed.map(|(address, _)| address.clone()));
         for block in node.module.refactorings.iter().filter(|block| &*block.kind == "import") {
-            let imports = imports(&mut evaluator, block).into_iter();
-            let wanted = imports.filter(|(address, _)| !moved.instances.contains_key(address));
-            configuration.imports.extend(wanted.map(|(address, id)| (address, id, block.source.clone())));
+            let imports = ImportBlock::all(&mut evaluator, block).into_iter();
+            configuration.imports.extend(imports.filter(|it| !moved.instances.contains_key(&it.address)));
         }
         // A `moved` block that could not be read may bring such an instance to the address.
-        let strays =
-            moved.state.instances.iter().filter(|it| matches!(configuration.fate(&it.address), Fate::Unreadable));
+        let strays = moved.state.instances.iter().filter(|it| match configuration.fate(&it.address) {
+            Fate::Unseen => root.may_have_more && configuration.unfetched_call(&it.address).is_none(),
+            fate => matches!(fate, Fate::Unreadable),
+        });
         let strays: HashSet<&str> = strays.map(Instance::terraform_type).collect();
         configuration.creates.retain(|create| !strays.contains(create.terraform_type.as_str()));
         configuration.creates.sort_by_cached_key(|create| create.address.to_string());
@@ -128,6 +142,7 @@ impl<'a> Expander<'a> {
                 Value::Unknown => continue,
                 Value::List(items) => (0..items.members.len() as u64).map(|index| Some(Key::Index(index))).collect(),
                 Value::Map(fields) => fields.members.keys().map(|key| Some(Key::Name(key.to_string()))).collect(),
+                Value::Null => HashSet::new(),
                 _ => HashSet::from([None]),
             };
             let path = |key| [&address.0[..], &[Step { name: name.to_string(), key }]].concat();
@@ -149,6 +164,7 @@ impl<'a> Expander<'a> {
                 only @ Value::Resource(_) => vec![only],
                 several => several.entries().into_iter().flatten().map(|(_, instance)| instance).collect(),
             };
+            let used = Used::by(&resource.block, at, &self.evaluator.dialect);
             let is_each_secret = self.evaluator.secrets > before;
             let needs_default = self.keys_need_a_default(&resource.block, twin);
             for instance in instances {
@@ -162,7 +178,12 @@ impl<'a> Expander<'a> {
                 let mut defaulted = self.unknown_without_defaults(block, twin, address.key.as_ref());
                 defaulted.retain(|path| !(1..=path.len()).any(|end| arguments.unknown.contains_key(&path[..end])));
                 let (exists_by_default, has_hidden_inputs) = (is_by_default || needs_default, self.has_hidden_inputs);
-                self.add(address, arguments, Guesses { defaulted, exists_by_default, has_hidden_inputs });
+                self.add(
+                    address,
+                    arguments,
+                    Guesses { defaulted, exists_by_default, has_hidden_inputs },
+                    used.as_ref(),
+                );
             }
             let block = self.evaluator.address_of(&resource.block, at);
             if !needs_default {
@@ -184,7 +205,7 @@ impl<'a> Expander<'a> {
         self.without_defaults.arguments(&block.body, &scope).unknown.into_keys().collect()
     }
 
-    fn add(&mut self, address: Address, arguments: Arguments, guesses: Guesses) {
+    fn add(&mut self, address: Address, arguments: Arguments, guesses: Guesses, used: Option<&Used>) {
         let Expanded { configuration, contradicted } = &mut self.expanded;
         let Some(declaration) = configuration.layout.declaration(&address.block).cloned() else { return };
         let instance = self.moved.instances.get(&address).copied();
@@ -195,17 +216,13 @@ impl<'a> Expander<'a> {
             }
             Some(_) => {}
         }
+        self.makers.resize(configuration.creates.len(), used.cloned());
+        let is_placed_by_provider =
+            |id: &&ResourceId| id.is_group() || arguments.values.contains_key("resource_group_name");
+        if let Some((used, id)) = used.zip(instance.and_then(|it| it.id.as_ref()).filter(is_placed_by_provider)) {
+            self.providers.note(used, id);
+        }
         let declared = Declared::of(&address.block.terraform_type, declaration, arguments, guesses, instance);
         configuration.instances.insert(address, declared);
     }
-}
-
-fn imports<'a>(evaluator: &mut Evaluator<'a, Terraform<'a>>, block: &'a Block) -> Vec<(Address, String)> {
-    let scopes = evaluator.scopes(block);
-    let import = |scope| {
-        let steps = block.body.value("to")?.steps(|key| evaluator.evaluate(key, &scope).ok())?;
-        let id = evaluator.attribute(block.body.attribute("id")?, &scope).as_text().ok()?;
-        Some((moves::address(&steps).filter(|address| is_azure(&address.block.terraform_type))?, id.to_string()))
-    };
-    scopes.into_iter().filter_map(import).collect()
 }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use super::module::Named;
 use super::moves::Moves;
 use super::tree::{Absence, ModuleNode};
-use super::{Declaration, Declared, Fate, Origin};
+use super::value::Text;
+use super::{Declaration, Declared, Fate, Origin, Program, Root, syntax};
 use crate::model::address::{Address, Block, Key, Step};
 use crate::model::report::Source;
-use crate::terraform::state::State;
+use crate::terraform::state::{State, azapi};
 
 pub fn is_azure(terraform_type: &str) -> bool {
     terraform_type.starts_with("azurerm_") || terraform_type.starts_with("azapi_")
@@ -22,22 +23,76 @@ pub struct Layout {
     moves: Moves,
     /// Addresses of the state that cannot move, since it has their destination too.
     blocked: HashSet<Address>,
+    /// OpenTofu moves a module that gains or loses `count`, as both programs do a resource.
+    moves_modules: bool,
 }
 
 #[derive(Default)]
 struct Call {
     /// Every file was read.
     is_whole: bool,
-    /// The module's folder has no code, as while a checkout is being replaced.
-    is_vacant: bool,
+    /// A block that is not here may be wanted: code is generated, or the folder has none, as while a checkout is being
+    /// replaced.
+    is_open: bool,
     blocks: Named<Named<Placed>>,
-    calls: Named<Result<Call, Absence>>,
+    calls: Named<Called>,
+}
+
+struct Called {
+    repetition: Repetition,
+    /// The call in the repository that leads here.
+    source: Source,
+    code: Result<Call, Absence>,
 }
 
 struct Placed {
     declaration: Arc<Declaration>,
-    has_count: bool,
-    has_for_each: bool,
+    repetition: Repetition,
+}
+
+#[derive(Clone, Copy)]
+enum Repetition {
+    Single,
+    Count,
+    ForEach,
+}
+
+/// Whether a root's code makes resources of some type.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ability {
+    No,
+    /// Some of its code was not read.
+    Perhaps,
+    Yes,
+}
+
+impl Repetition {
+    fn of(block: &syntax::Block) -> Self {
+        let has = |name| block.body.attribute(name).is_some();
+        if has("count") {
+            Self::Count
+        } else if has("for_each") {
+            Self::ForEach
+        } else {
+            Self::Single
+        }
+    }
+
+    fn takes(self, key: Option<&Key>) -> bool {
+        matches!(
+            (self, key),
+            (Self::Single, None) | (Self::Count, Some(Key::Index(_))) | (Self::ForEach, Some(Key::Name(_)))
+        )
+    }
+
+    /// Makes the move that adding or removing `count` implies.
+    fn imply(self, key: &mut Option<Key>) {
+        match (self, &key) {
+            (Self::Count, None) => *key = Some(Key::Index(0)),
+            (Self::Single, Some(Key::Index(0))) => *key = None,
+            _ => {}
+        }
+    }
 }
 
 /// The blocks whose keys are known.
@@ -60,16 +115,29 @@ impl Call {
                     None if is_root => declare(Origin::Root),
                     None => resource.declaration.get_or_init(|| declare(Origin::Local)).clone(),
                 };
-                let has = |name| resource.block.body.attribute(name).is_some();
-                (name.clone(), Placed { declaration, has_count: has("count"), has_for_each: has("for_each") })
+                (name.clone(), Placed { declaration, repetition: Repetition::of(&resource.block) })
             });
             blocks.insert(terraform_type.clone(), placed.collect());
         }
-        let call =
-            |call: &Result<ModuleNode, Absence>| call.as_ref().map(|node| Self::of(node, false)).map_err(|it| *it);
-        let calls = node.calls.iter().map(|(name, node)| (name.clone(), call(node))).collect();
-        let is_vacant = !module.has_files && module.gaps.is_empty();
-        Self { is_vacant, is_whole: module.gaps.is_empty() && node.calls.len() == module.calls.len(), blocks, calls }
+        let called = |(name, inner): (&Text, &Result<ModuleNode, Absence>)| {
+            let block = &module.calls[name];
+            let source = node.fetched_by.as_ref().unwrap_or(&block.source).clone();
+            let code = inner.as_ref().map(|node| Self::of(node, false)).map_err(|it| *it);
+            (name.clone(), Called { repetition: Repetition::of(block), source, code })
+        };
+        let (is_open, calls) = (!module.has_files && module.gaps.is_empty(), node.calls.iter().map(called).collect());
+        Self { is_open, is_whole: module.gaps.is_empty() && node.calls.len() == module.calls.len(), blocks, calls }
+    }
+
+    fn ability(&self, terraform_type: &str) -> Ability {
+        let own = match self.blocks.contains_key(terraform_type) {
+            true => return Ability::Yes,
+            false if self.is_open || !self.is_whole || self.blocks.contains_key(azapi::RESOURCE) => Ability::Perhaps,
+            false => Ability::No,
+        };
+        let called =
+            self.calls.values().map(|it| it.code.as_ref().map_or(Ability::Perhaps, |it| it.ability(terraform_type)));
+        called.fold(own, Ability::max)
     }
 
     fn placed(&self, block: &Block) -> Option<&Placed> {
@@ -78,8 +146,12 @@ impl Call {
 }
 
 impl Layout {
-    pub fn of(root: &ModuleNode, state: &State) -> Self {
-        let mut layout = Self { root: Call::of(root, true), moves: Moves::of(root), blocked: HashSet::new() };
+    pub fn of(root: &Root, node: &ModuleNode, state: &State) -> Self {
+        // Where the files do not say which program runs the root, its state says which one last did.
+        let program = root.program.unwrap_or(if state.is_by_opentofu { Program::OpenTofu } else { Program::Terraform });
+        let (moves, moves_modules) = (Moves::of(node, program), program == Program::OpenTofu);
+        let mut layout = Self { root: Call::of(node, true), moves, blocked: HashSet::new(), moves_modules };
+        layout.root.is_open |= root.may_have_more;
         let addresses = state.instances.iter().map(|instance| &instance.address);
         let moved = addresses.filter_map(|address| Some((address, layout.destination(address).ok()?)));
         let (staying, moving): (HashMap<_, _>, HashMap<_, _>) = moved.partition(|(from, to)| *from == to);
@@ -88,8 +160,40 @@ impl Layout {
         layout
     }
 
+    /// The calls that lead to a block, as far as they are there and their code was read.
+    fn calls<'a>(&'a self, block: &Block) -> impl Iterator<Item = &'a Called> {
+        block.module.names().scan(Some(&self.root), |call, name| {
+            let called = call.take()?.calls.get(name)?;
+            *call = called.code.as_ref().ok();
+            Some(called)
+        })
+    }
+
     fn placed(&self, block: &Block) -> Option<&Placed> {
-        block.module.names().try_fold(&self.root, |call, name| call.calls.get(name)?.as_ref().ok())?.placed(block)
+        block.module.names().try_fold(&self.root, |call, name| call.calls.get(name)?.code.as_ref().ok())?.placed(block)
+    }
+
+    pub fn ability(&self, terraform_type: &str) -> Ability {
+        self.root.ability(terraform_type)
+    }
+
+    /// The call of the module that holds the address and was not fetched.
+    pub fn unfetched_call(&self, address: &Address) -> Option<&Source> {
+        let last = self.calls(&self.destination(address).ok()?.block).last()?;
+        matches!(last.code, Err(Absence::Unfetched)).then_some(&last.source)
+    }
+
+    /// Whether each of the address's keys is of the kind that its block gives, as far as the blocks are known.
+    pub fn takes_the_keys_of(&self, address: &Address) -> bool {
+        self.calls(&address.block).zip(&address.block.module.0).all(|(it, step)| it.repetition.takes(step.key.as_ref()))
+            && self.placed(&address.block).is_none_or(|placed| placed.repetition.takes(address.key.as_ref()))
+    }
+
+    /// Whether some block has the name, or speaks of it.
+    pub fn has_the_name_of(&self, address: &Address) -> bool {
+        self.placed(&address.block).is_some()
+            || self.moves.forgets(address)
+            || self.destination(address).is_ok_and(|moved| moved != *address)
     }
 
     pub fn declaration(&self, block: &Block) -> Option<&Arc<Declaration>> {
@@ -102,11 +206,17 @@ impl Layout {
             return Ok(address.clone());
         }
         let mut moved = self.moves.follow(address)?;
-        // Terraform implies no move after one that is written.
-        match (self.placed(&moved.block).filter(|_| moved == *address), &moved.key) {
-            (Some(Placed { has_count: true, .. }), None) => moved.key = Some(Key::Index(0)),
-            (Some(Placed { has_count: false, has_for_each: false, .. }), Some(Key::Index(0))) => moved.key = None,
-            _ => {}
+        // No move is implied after one that is written.
+        if self.moves_modules && moved.block.module == address.block.module && !moved.block.module.0.is_empty() {
+            let mut block = (*moved.block).clone();
+            self.calls(&moved.block).zip(&mut block.module.0).for_each(|(it, step)| it.repetition.imply(&mut step.key));
+            moved.block = Arc::new(block);
+        }
+        let is_unmoved = moved.key == address.key && moved.shares_block_with(address);
+        if let Some(placed) =
+            self.placed(&moved.block).filter(|_| is_unmoved && (self.moves_modules || moved == *address))
+        {
+            placed.repetition.imply(&mut moved.key);
         }
         Ok(moved)
     }
@@ -134,18 +244,18 @@ impl Layout {
             }
             path.pop();
             path.push(step.clone());
-            call = match call.calls.get(step.name.as_str()) {
+            call = match call.calls.get(step.name.as_str()).map(|called| &called.code) {
                 Some(Ok(call)) => call,
                 Some(Err(Absence::Unfetched)) => return Fate::Unseen,
                 Some(Err(Absence::Unreadable)) => return Fate::Unreadable,
-                None if call.is_vacant => return Fate::Unseen,
+                None if call.is_open => return Fate::Unseen,
                 None => return gone(is_whole),
             };
             is_whole &= call.is_whole;
         }
         match call.placed(&address.block) {
             Some(placed) if !known.resources.contains(&address.block) => Fate::Kept(&placed.declaration, None),
-            None if call.is_vacant => Fate::Unseen,
+            None if call.is_open => Fate::Unseen,
             _ => gone(is_whole),
         }
     }

@@ -9,6 +9,7 @@ pub(super) mod evaluate;
 mod expand;
 pub(super) mod files;
 mod functions;
+mod imports;
 mod instance;
 mod layout;
 pub(super) mod limit;
@@ -17,6 +18,7 @@ mod module;
 mod moves;
 mod outline;
 mod program;
+mod providers;
 pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
@@ -32,7 +34,9 @@ use serde_json::{Map, Value};
 
 pub use declaration::{Argument, Declaration, Ignores, Origin};
 pub use declared::{Configuration, Fate};
+pub use imports::ImportBlock;
 pub use instance::Declared;
+pub use layout::Ability;
 pub use program::Program;
 
 use self::data_files::DataFiles;
@@ -123,7 +127,7 @@ impl Reader {
 
     fn evaluate(&self, root: &Root, state: &State) -> Configuration {
         let ModuleTree { root: node, mut gaps, mut notes } = ModuleTree::read(root, &self.modules);
-        let layout = Arc::new(Layout::of(&node, state));
+        let layout = Arc::new(Layout::of(root, &node, state));
         let moved = MovedState::of(state, &layout);
         let expand = |variables| Expanded::of(root, &node, layout.clone(), &variables, &self.data, &moved);
         let mut expanded = expand(RootVariables::read(root, &node.module, &mut gaps));

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use super::Declaration;
 use super::files::{Files, stem};
 use super::limit::{Limit, ROOT_BYTES};
+use super::program::{Program, is_of_opentofu};
 use super::syntax::{self, Attribute, Block, Body, Expr};
 use super::value::Text;
 use crate::model::report::{Gap, Source};
@@ -27,7 +28,10 @@ pub struct ModuleCode {
     pub refactorings: Vec<Block>,
     /// The `backend` or `cloud` block.
     pub backend: Option<Block>,
-    pub configures_a_provider: bool,
+    /// The `provider` blocks.
+    pub providers: Vec<Block>,
+    /// The constraint on azurerm in `required_providers`.
+    pub azurerm_versions: Option<Text>,
     pub gaps: Vec<Gap>,
     /// Something that could not be read may change any of the module's blocks.
     pub is_in_doubt: bool,
@@ -43,9 +47,10 @@ pub struct Resource {
 }
 
 impl ModuleCode {
-    pub fn read(files: &Files, directory: &Path) -> Self {
+    pub fn read(files: &Files, directory: &Path, program: Option<Program>) -> Self {
         let mut module = Self::default();
-        let names = files.list(directory).map_err(|gap| module.gaps.push(gap)).unwrap_or_default();
+        let mut names = files.list(directory).map_err(|gap| module.gaps.push(gap)).unwrap_or_default();
+        names.retain(|name| program != Some(Program::Terraform) || !is_of_opentofu(name));
         let is_replaced = |name: &str| {
             let twin = |(own, tofu)| Some(format!("{}{tofu}", name.strip_suffix(own)?));
             let mut twins = [(".tf", ".tofu"), (".tf.json", ".tofu.json")].into_iter().filter_map(twin);
@@ -100,8 +105,9 @@ impl ModuleCode {
                 true
             }
             ("moved" | "import" | "removed", _) => return self.refactorings.push(block),
-            ("provider", _) => return self.configures_a_provider = true,
+            ("provider", _) => return self.add_provider(block, is_override),
             ("terraform", _) => {
+                self.azurerm_versions = azurerm_versions(&block.body).or(self.azurerm_versions.take());
                 let backend = block.body.blocks.into_iter().find(|inner| matches!(&*inner.kind, "backend" | "cloud"));
                 return self.backend = backend.or(self.backend.take());
             }
@@ -109,6 +115,14 @@ impl ModuleCode {
         };
         if !is_sound {
             self.duplicate(&source);
+        }
+    }
+
+    fn add_provider(&mut self, block: Block, is_override: bool) {
+        let alias = |it: &Block| it.body.value("alias").and_then(Expr::as_word).map(String::from);
+        match self.providers.iter_mut().find(|own| own.labels == block.labels && alias(own) == alias(&block)) {
+            Some(own) if is_override => merge(&mut own.body, block.body),
+            _ => self.providers.push(block),
         }
     }
 
@@ -135,6 +149,14 @@ impl AsMut<Body> for Block {
     fn as_mut(&mut self) -> &mut Body {
         &mut self.body
     }
+}
+
+fn azurerm_versions(terraform: &Body) -> Option<Text> {
+    let written = match terraform.block("required_providers")?.body.value("azurerm")? {
+        Expr::Object(fields) => &fields.iter().find(|(key, _)| key.as_text() == Some("version"))?.1,
+        bare => bare,
+    };
+    written.as_text().map(Text::from)
 }
 
 /// The result is false if the name is declared twice.

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::Program;
 use super::limit::MOVES;
 use super::syntax::Block;
 use super::tree::ModuleNode;
@@ -15,6 +16,8 @@ pub struct Moves {
     moves: HashMap<String, Vec<Move>>,
     /// The names of each resource or module that leaves the state, as `flat` gives them.
     forgotten: HashSet<Vec<String>>,
+    /// A `removed` block that does not say destroys in Terraform, and forgets in OpenTofu.
+    forgets_by_default: bool,
 }
 
 struct Move {
@@ -44,8 +47,8 @@ pub fn address(steps: &[Step]) -> Option<Address> {
 }
 
 impl Moves {
-    pub fn of(root: &ModuleNode) -> Self {
-        let mut moves = Self::default();
+    pub fn of(root: &ModuleNode, program: Program) -> Self {
+        let mut moves = Self { forgets_by_default: program == Program::OpenTofu, ..Self::default() };
         moves.gather(root, &[]);
         moves
     }
@@ -68,10 +71,15 @@ impl Moves {
             let name = from.last()?.name.clone();
             let one = Move { within: within.to_vec(), from, to: steps("to")?, source: block.source.clone() };
             self.moves.entry(name).or_default().push(one);
-        } else if block.body.block("lifecycle")?.body.may_differ_from("destroy", true) {
+        } else if &*block.kind == "removed" && self.is_forgetting(block) {
             self.forgotten.insert(within.iter().cloned().chain(from.into_iter().map(|step| step.name)).collect());
         }
         Some(())
+    }
+
+    fn is_forgetting(&self, removed: &Block) -> bool {
+        let lifecycle = removed.body.block("lifecycle").filter(|it| it.body.attribute("destroy").is_some());
+        lifecycle.map_or(self.forgets_by_default, |it| it.body.may_differ_from("destroy", true))
     }
 
     /// The error is the block at which a chain of moves passes its limit.

@@ -12,17 +12,17 @@ use super::files::Files;
 use super::module::{ModuleCode, Named};
 use super::tree::{ModuleNode, local_source};
 use super::variables::RootVariables;
-use super::{Outline, Root};
+use super::{Outline, Program, Root};
 
 impl Outline {
     pub(super) fn read(boundary: &Path, directory: &Path, data: &DataFiles) -> Self {
         let files = Files::within(boundary);
-        let module = Arc::new(ModuleCode::read(&files, directory));
+        let module = Arc::new(ModuleCode::read(&files, directory, Program::of_directory(directory)));
         let calls = module.calls.values().filter_map(|call| local_source(call, directory)?.canonicalize().ok());
         let mut calls: Vec<_> = calls.filter(|call| files.allows(call)).collect();
         calls.sort();
         calls.dedup();
-        let (configures_a_provider, gaps) = (module.configures_a_provider, module.gaps.clone());
+        let (configures_a_provider, gaps) = (!module.providers.is_empty(), module.gaps.clone());
         let mut outline = Self { calls, configures_a_provider, gaps, ..Self::default() };
         let Some(backend) = &module.backend else { return outline };
 

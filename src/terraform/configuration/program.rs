@@ -27,7 +27,8 @@ impl Program {
         let lock = files.text(&directory.join(LOCK_FILE)).unwrap_or_default();
         let has_own_file = || {
             let mut names = files.list(directory).unwrap_or_default().into_iter();
-            directory.join(".opentofu-version").exists() || names.any(|name| is_terraform(&name) && is_of_opentofu(&name))
+            directory.join(".opentofu-version").exists()
+                || names.any(|name| is_terraform(&name) && is_of_opentofu(&name))
         };
         match () {
             () if lock.contains("tofu init") => Some(Self::OpenTofu),

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Root;
 use super::files::Files;
 use super::limit::{Limit, MODULE_CALLS, MODULE_DEPTH, ROOT_BYTES, ROOT_INSTANCES};
 use super::manifest::Manifest;
 use super::module::{ModuleCode, Named};
 use super::syntax::{Block, Expr};
+use super::{Program, Root};
 use crate::model::report::{Gap, Source};
 
 /// The size of the files whose modules are kept for other roots. Their trees take a few times as much.
@@ -32,18 +32,20 @@ pub enum Absence {
     Unreadable,
 }
 
-type Modules = HashMap<(Files, PathBuf), Arc<ModuleCode>>;
+/// A module's directory, with the rules by which it is read.
+type Folder = (Files, PathBuf, Option<Program>);
+type Modules = HashMap<Folder, Arc<ModuleCode>>;
 
 #[derive(Default)]
 pub struct ModuleCache(Mutex<(Modules, usize)>);
 
 impl ModuleCache {
-    fn get(&self, key: &(Files, PathBuf)) -> Arc<ModuleCode> {
+    fn get(&self, key: &Folder) -> Arc<ModuleCode> {
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(module) = lock().0.get(key) {
             return module.clone();
         }
-        let module = Arc::new(ModuleCode::read(&key.0, &key.1));
+        let module = Arc::new(ModuleCode::read(&key.0, &key.1, key.2));
         // No other root has this one's data directory.
         if key.0.data_directory.is_none() && module.bytes <= CACHED_BYTES {
             let (modules, bytes) = &mut *lock();
@@ -66,7 +68,7 @@ pub struct ModuleTree {
 impl ModuleTree {
     pub fn read(root: &Root, cache: &ModuleCache) -> Self {
         let files = Files::within(&root.boundary);
-        let module = Arc::new(ModuleCode::read(&files, &root.directory));
+        let module = Arc::new(ModuleCode::read(&files, &root.directory, root.program));
         let mut walk = Walk {
             root,
             cache,
@@ -154,12 +156,13 @@ impl Walk<'_> {
         if self.path.iter().any(|(caller, _)| *caller == directory) {
             return Err(self.refuse(Limit::ModuleCycle.at(source)));
         }
-        let module = self.modules.entry((files.clone(), directory.clone())).or_insert_with_key(|key| {
-            let module = self.cache.get(key);
-            self.bytes += module.bytes;
-            self.gaps.extend(module.gaps.iter().cloned());
-            module
-        });
+        let module =
+            self.modules.entry((files.clone(), directory.clone(), self.root.program)).or_insert_with_key(|key| {
+                let module = self.cache.get(key);
+                self.bytes += module.bytes;
+                self.gaps.extend(module.gaps.iter().cloned());
+                module
+            });
         let module = module.clone();
         self.blocks += module.resources.values().map(Named::len).sum::<usize>() + module.refactorings.len();
         Ok(self.node(module, &directory, fetched_by))
@@ -172,13 +175,14 @@ impl Walk<'_> {
         let record = manifest.record(&names.join("."));
         let directory = record.and_then(|record| record.directory(self.root).canonicalize().ok());
         // The source is not quoted: it may hold a credential.
+        let get = if self.root.program == Some(Program::OpenTofu) { "tofu get" } else { "terraform get" };
         let problem = match (text("source"), record.zip(directory)) {
-            (None, _) => "has a source that is not a literal, so its code was not read",
+            (None, _) => "has a source that is not a literal, so its code was not read".to_owned(),
             (Some(source), Some((record, directory))) if record.is_of(source, text("version")) => return Ok(directory),
             (_, Some(_)) => {
-                "was fetched from another source or version, so its code was not read. Run `terraform init`"
+                format!("was fetched from another source or version, so its code was not read. Run `{get}`")
             }
-            (_, None) => "has not been fetched, so its code was not read. Run `terraform init` or `terraform get`",
+            (_, None) => format!("has not been fetched, so its code was not read. Run `{get}`"),
         };
         self.notes.push(format!("module.{} ({}) {problem}.", names.join(".module."), call.source));
         Err(Absence::Unfetched)

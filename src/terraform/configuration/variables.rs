@@ -11,11 +11,11 @@ use serde_json::Value as Json;
 use walkdir::WalkDir;
 use wildmatch::WildMatch;
 
-use super::{FoundFiles, Root};
 use super::files::{Files, name_from, stem};
 use super::module::ModuleCode;
 use super::syntax::{self, Attribute, Block, Expr};
 use super::value::{Fields, Text, Value};
+use super::{FoundFiles, Root};
 use crate::model::report::Gap;
 
 /// How far below a root its `.tfvars` files are looked for, as in `environments/prod/eu/main.tfvars`.
@@ -76,7 +76,8 @@ impl RootVariables {
             Err(gap) => {
                 let is_sealed = is_sealed(files, path);
                 let text = files.text(path).ok().filter(|_| !is_sealed && !is_certain);
-                let words = text.iter().flat_map(|text| text.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)));
+                let words =
+                    text.iter().flat_map(|text| text.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)));
                 let words: HashSet<_> = words.collect();
                 self.forget(module, |name| text.is_none() || words.contains(name));
                 return if is_certain && !is_sealed { Err(gap) } else { Ok(()) };
@@ -155,7 +156,8 @@ fn is_sealed(files: &Files, path: &Path) -> bool {
     let mut start = Vec::new();
     let real = path.canonicalize().ok().filter(|real| files.allows(real) && real.is_file());
     real.and_then(|real| File::open(real).ok()?.take(64).read_to_end(&mut start).ok());
-    STARTS.iter().any(|mark| start.starts_with(mark)) || files.text(path).is_ok_and(|text| text.contains("ENC[AES256_GCM,"))
+    STARTS.iter().any(|mark| start.starts_with(mark))
+        || files.text(path).is_ok_and(|text| text.contains("ENC[AES256_GCM,"))
 }
 
 /// Whether a pipeline puts something else in the text's place before Terraform reads it.

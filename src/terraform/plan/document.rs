@@ -9,10 +9,12 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::error::Category;
 
+use super::Subscription;
 use super::side::Side;
 use super::transition::{Folded, Transition};
 use crate::input;
 use crate::model::address::Address;
+use crate::model::resource_id::ResourceId;
 use crate::terraform::state::azapi;
 
 const HOW: &str =
@@ -76,15 +78,34 @@ pub enum Action {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct PriorState {
-    values: Root<StateModule>,
+    values: StateValues,
 }
 
-type Configuration = Root<ConfiguredModule>;
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Configuration {
+    root_module: ConfiguredModule,
+    provider_config: BTreeMap<String, Provider>,
+}
 
 #[derive(Default, Deserialize)]
-struct Root<T> {
-    #[serde(default)]
-    root_module: T,
+#[serde(default)]
+struct Provider {
+    alias: Option<String>,
+    module_address: Option<String>,
+    expressions: ProviderExpressions,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ProviderExpressions {
+    subscription_id: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct StateValues {
+    root_module: StateModule,
 }
 
 #[derive(Default, Deserialize)]
@@ -128,6 +149,7 @@ struct ModuleCall {
 #[serde(default)]
 struct Configured {
     address: String,
+    provider_config_key: String,
     expressions: Option<Expressions>,
 }
 
@@ -216,10 +238,28 @@ impl Document {
     }
 
     pub fn expressions(&self, entry: &Unfolded) -> Option<&Expressions> {
+        self.configured(entry)?.expressions.as_ref()
+    }
+
+    /// That of the provider which would make the resource.
+    pub fn subscription(&self, entry: &Unfolded) -> Subscription {
+        let provider =
+            || self.configuration.as_ref()?.provider_config.get(&self.configured(entry)?.provider_config_key);
+        let Some(Provider { alias, module_address, expressions }) = provider() else { return Subscription::OfItsState };
+        match expressions.subscription_id["constant_value"].as_str().and_then(ResourceId::of_subscription) {
+            Some(id) => Subscription::Known(id),
+            None if alias.is_none() && (module_address.is_none() || expressions.subscription_id.is_null()) => {
+                Subscription::OfItsState
+            }
+            None => Subscription::Unknown,
+        }
+    }
+
+    fn configured(&self, entry: &Unfolded) -> Option<&Configured> {
         let (block, root) = (&entry.address.block, &self.configuration.as_ref()?.root_module);
         let module = block.module.names().try_fold(root, |outer, name| Some(&outer.module_calls.get(name)?.module))?;
         let address = format!("{}.{}", block.terraform_type, block.name);
-        module.resources.iter().find(|resource| resource.address == address)?.expressions.as_ref()
+        module.resources.iter().find(|resource| resource.address == address)
     }
 }
 

@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use crate::model::address::Address;
+use crate::model::resource_id::ResourceId;
 pub use document::{Action, Document, Entry, Expressions, Unfolded};
 pub use side::Side;
 
@@ -21,11 +22,23 @@ pub struct Create {
     pub name: Option<String>,
     /// The known attributes that say where it goes: `*_name`, `*_id`, `scope`, `cidr`, and azapi's `type`.
     pub places: BTreeMap<String, String>,
+    pub subscription: Subscription,
+}
+
+/// That of a create's provider.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subscription {
+    Known(ResourceId),
+    /// The root's default provider makes it, and does not say.
+    OfItsState,
+    /// Another provider makes it, and does not say.
+    Unknown,
 }
 
 impl Create {
-    pub fn of(entry: &Unfolded) -> Option<Self> {
-        Self::new(&entry.address, entry.change.after.as_object()?, Some(entry))
+    pub fn of(entry: &Unfolded, plan: &Document) -> Option<Self> {
+        let create = Self::new(&entry.address, entry.change.after.as_object()?, Some(entry))?;
+        Some(Self { subscription: plan.subscription(entry), ..create })
     }
 
     /// From the known arguments of a block in a configuration.
@@ -53,6 +66,7 @@ impl Create {
         Some(Self {
             address: address.clone(),
             terraform_type: terraform_type.to_owned(),
+            subscription: Subscription::OfItsState,
             name: text("name"),
             places: values.keys().filter(is_place).filter_map(|name| Some((name.clone(), text(name)?))).collect(),
         })

@@ -6,9 +6,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Map, Value};
 
 use super::environment::{ENV, Environment, Way};
-use super::placeholders::Placeholders;
 use super::files::{self, Files};
 use super::layout::is_for_a_shell;
+use super::placeholders::Placeholders;
 use super::proposal::Lacking;
 use super::surveyor::{Folder, Surveyor};
 use crate::terraform::backend::directory::{self, Block, Missing, Trust};
@@ -118,7 +118,8 @@ impl Surveyor<'_> {
                 backend_config.push(name.clone());
             }
             unknown.retain(|name| !settings.contains_key(name));
-            let is_unfilled = |name: &String| settings[name].as_str().is_some_and(is_stand_in) && !own.contains_key(name);
+            let is_unfilled =
+                |name: &String| settings[name].as_str().is_some_and(is_stand_in) && !own.contains_key(name);
             if let Some(setting) = settings.keys().find(|it| block.is_located_by(it) && is_unfilled(it)) {
                 bail!("a pipeline fills in the `{setting}` of {name}. {}", advice(folder, setting));
             }
@@ -174,7 +175,9 @@ impl Surveyor<'_> {
             match fill_value(template, placeholders) {
                 Ok(value) => drop(own.insert(setting.clone(), value)),
                 // With no placeholder in any file's name, this one is a slip.
-                Err(name) if is_needed(name) || name != ENV && !self.spec.names_files_with(name) => return Err(no_value(name)),
+                Err(name) if is_needed(name) || name != ENV && !self.spec.names_files_with(name) => {
+                    return Err(no_value(name));
+                }
                 Err(_) => {}
             }
         }

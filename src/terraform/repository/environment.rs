@@ -41,7 +41,9 @@ impl Surveyor<'_> {
     pub fn environments(&self, folder: &Folder, backend: Option<&Block>, own: &Placeholders) -> Vec<Environment> {
         let mut written = Environment { placeholders: own.clone(), ..Environment::default() };
         written.backend_files = self.backend_files(folder, own);
-        let Some(backend) = backend.filter(|it| folder.unit.is_none() && it.kind != "cloud") else { return vec![written] };
+        let Some(backend) = backend.filter(|it| folder.unit.is_none() && it.kind != "cloud") else {
+            return vec![written];
+        };
         let layout = Layout::of(&Files::within(&self.boundary), &folder.directory, backend);
         let templates = &self.spec.backend_config_files;
         let is_literal = !templates.is_empty() && templates.iter().all(|it| !self.has_open_placeholder(it, own));
@@ -53,11 +55,13 @@ impl Surveyor<'_> {
         if all.iter().all(|it| it.name.is_none()) {
             let by_variables = self.matched(folder, self.spec.var_files.as_deref().unwrap_or_default(), own);
             let shared = all.iter().flat_map(|it| it.backend_files.clone()).collect::<Vec<_>>();
-            let with_shared = |it: Environment| Environment { backend_files: [&shared[..], &it.backend_files].concat(), ..it };
+            let with_shared =
+                |it: Environment| Environment { backend_files: [&shared[..], &it.backend_files].concat(), ..it };
             all = if by_variables.is_empty() { all } else { by_variables.into_iter().map(with_shared).collect() };
         }
         if all.is_empty() {
-            written.name = written.backend_files.last().map(|file| layout::environment(file)).filter(|it| !it.is_empty());
+            written.name =
+                written.backend_files.last().map(|file| layout::environment(file)).filter(|it| !it.is_empty());
         } else {
             written.way = Way::Besides;
         }
@@ -74,7 +78,9 @@ impl Surveyor<'_> {
 
     /// A placeholder that nothing else gives a value takes it from the files that it matches.
     pub fn is_open(&self, name: &str, own: &Placeholders) -> bool {
-        !own.0.contains_key(name) && name != WORKSPACE && !self.spec.pattern.as_ref().is_some_and(|it| it.has_label(name))
+        !own.0.contains_key(name)
+            && name != WORKSPACE
+            && !self.spec.pattern.as_ref().is_some_and(|it| it.has_label(name))
     }
 
     fn has_open_placeholder(&self, template: &str, own: &Placeholders) -> bool {
@@ -96,7 +102,9 @@ impl Surveyor<'_> {
                 let is_shared = values.fill(template).is_ok_and(|file| templates.contains(&file));
                 !is_shared && !values.0.iter().any(|(name, it)| self.is_open(name, own) && layout::is_example(it))
             };
-            for mut values in own.matching(template, &folder.directory, &self.boundary).into_iter().filter(is_an_environment) {
+            for mut values in
+                own.matching(template, &folder.directory, &self.boundary).into_iter().filter(is_an_environment)
+            {
                 values.0.retain(|name, _| self.is_open(name, own));
                 matches.insert(values.0);
             }

@@ -6,7 +6,8 @@ use super::layout::may_hold_settings;
 pub use crate::terraform::configuration::files::{Files, is_terraform, name_from};
 pub use crate::terraform::configuration::variables::{beside, is_var_file};
 
-pub const STAND_IN_OR_EXCLUDE: &str = "Add a [[state]] with this `directory` for each state that you pull, or exclude it";
+pub const STAND_IN_OR_EXCLUDE: &str =
+    "Add a [[state]] with this `directory` for each state that you pull, or exclude it";
 pub const UNIT: &str = "terragrunt.hcl";
 
 pub fn is_unit(name: &str) -> bool {
@@ -22,7 +23,8 @@ pub fn names_in(directory: &Path) -> Vec<String> {
 
 /// A pipeline may write a plan or a report beside the code while a scan reads it.
 fn is_output(name: &str) -> bool {
-    name.ends_with(".txt") || name.strip_suffix(".json").is_some_and(|it| !it.ends_with(".tfvars") && !it.ends_with(".hcl"))
+    name.ends_with(".txt")
+        || name.strip_suffix(".json").is_some_and(|it| !it.ends_with(".tfvars") && !it.ends_with(".hcl"))
 }
 
 /// The top of the git checkout that holds a canonical directory.

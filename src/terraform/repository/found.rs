@@ -61,7 +61,8 @@ impl FoundRoot {
         let last_name = folder.directory.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let own = [("root".to_owned(), name.clone()), ("folder".to_owned(), last_name)];
         let placeholders = Placeholders(own.into_iter().chain(of_path.clone()).collect());
-        let team = owners.zip(folder.first_file.as_ref()).and_then(|(it, file)| it.team_of(&folder.directory.join(file)));
+        let team =
+            owners.zip(folder.first_file.as_ref()).and_then(|(it, file)| it.team_of(&folder.directory.join(file)));
         let common = StateSpec {
             directory: Some(files::join(spec.directory.as_ref().unwrap_or(&checkout.shown), &name)),
             command: spec.command.clone().or(folder.command().map(String::from)),
@@ -96,7 +97,12 @@ impl FoundRoot {
                 kind,
                 common: common.clone(),
                 backend_config,
-                implied: team.clone().map(|it| ("team".to_owned(), it)).into_iter().chain(environment.labels.clone()).collect(),
+                implied: team
+                    .clone()
+                    .map(|it| ("team".to_owned(), it))
+                    .into_iter()
+                    .chain(environment.labels.clone())
+                    .collect(),
                 of_path: of_path.clone(),
                 module: Arc::new(surveyor.module(folder, block.as_ref(), environment)),
             }

@@ -75,7 +75,8 @@ fn whole(file: &str) -> String {
 
 /// A file's or folder's name, without the words at its ends that any such name may have.
 fn particular(mut name: &str) -> &str {
-    let is_usual = |word: &str| word.is_empty() || [OF_A_KIND, OTHER_ENDINGS, "s3 gcs local"].iter().any(|it| is_among(it, word));
+    let is_usual =
+        |word: &str| word.is_empty() || [OF_A_KIND, OTHER_ENDINGS, "s3 gcs local"].iter().any(|it| is_among(it, word));
     while let Some((rest, _)) = name.rsplit_once(SEPARATORS).filter(|(_, last)| is_usual(last)) {
         name = rest;
     }
@@ -119,10 +120,12 @@ fn is_backend_file(files: &Files, root: &Path, name: &str, backend: &Block) -> b
     let is_named = || !environment(name).is_empty();
     match ending(name) {
         own if is_among(OWN_ENDINGS, own) => is_named() || files.variables(&root.join(name)).is_ok(),
-        other if says_so && is_among(OTHER_ENDINGS, other) => locates_a_state(files, root, name, backend).unwrap_or_else(|| {
-            let is_located = |line: &str| line.split_once('=').is_some_and(|(it, _)| backend.is_located_by(it.trim()));
-            is_named() && files.text(&root.join(name)).ok().is_none_or(|text| text.lines().any(is_located))
-        }),
+        other if says_so && is_among(OTHER_ENDINGS, other) => locates_a_state(files, root, name, backend)
+            .unwrap_or_else(|| {
+                let is_located =
+                    |line: &str| line.split_once('=').is_some_and(|(it, _)| backend.is_located_by(it.trim()));
+                is_named() && files.text(&root.join(name)).ok().is_none_or(|text| text.lines().any(is_located))
+            }),
         _ => false,
     }
 }

@@ -28,13 +28,13 @@ use anyhow::{Context, Result, ensure};
 
 pub use self::backend::Unlocated;
 use self::codeowners::Codeowners;
-pub use self::proposal::propose;
-pub use self::tables::survey_all;
 pub use self::found::FoundRoot;
 pub use self::module::{RootModule, Unread};
 pub use self::parallel::in_parallel;
+pub use self::proposal::propose;
 pub use self::spec::RepoSpec;
 use self::surveyor::{Folder, Surveyor};
+pub use self::tables::survey_all;
 use self::terragrunt::ModuleSource;
 pub use self::walk::Checkout;
 use self::watch::CheckoutPath;
@@ -82,7 +82,10 @@ fn survey(spec: &RepoSpec, env: &Env, reader: &Reader) -> Result<Survey> {
     let roots = in_parallel(&folders, |folder| {
         FoundRoot::all(&surveyor, &checkout, owners.as_ref(), folder, called.contains(folder.directory.as_path()))
     });
-    let roots = roots.into_iter().flatten().filter(|root| !root.is_called || root.states.as_ref().is_ok_and(|it| !it.is_empty()));
+    let roots = roots
+        .into_iter()
+        .flatten()
+        .filter(|root| !root.is_called || root.states.as_ref().is_ok_and(|it| !it.is_empty()));
     Ok(Survey { roots: roots.collect(), gaps: gaps.collect(), notes, checkout })
 }
 

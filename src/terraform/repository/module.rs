@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::placeholders::Placeholders;
 use super::watch::{FileStamps, WatchedFiles};
-use crate::model::report::Gap;
+use crate::model::report::{Gap, Source};
 use crate::terraform::configuration::{Configuration, FoundFiles, Reader, Root};
 use crate::terraform::state::State;
 
@@ -31,13 +31,15 @@ pub struct RootModule {
 pub enum Unread {
     Gap(Gap),
     Note(String),
+    /// A unit's remote `source`, which is written at this place.
+    Unfetched(Source, String),
 }
 
 impl Unread {
     pub fn into_gaps_and_notes(self) -> (Vec<Gap>, Vec<String>) {
         match self {
             Self::Gap(gap) => (vec![gap], Vec::new()),
-            Self::Note(note) => (Vec::new(), vec![note]),
+            Self::Note(note) | Self::Unfetched(_, note) => (Vec::new(), vec![note]),
         }
     }
 }
@@ -67,7 +69,9 @@ impl RootModule {
             names.iter().any(|other| self.directory.join(other) == self.directory.join(name))
         };
         // A root that lacks them all, or has them for another environment, is run in some other way.
-        if names.is_empty() && !templates.is_empty() || !self.is_told_its_files() && names.iter().any(|it| is_among(&self.found.of_others, it)) {
+        if names.is_empty() && !templates.is_empty()
+            || !self.is_told_its_files() && names.iter().any(|it| is_among(&self.found.of_others, it))
+        {
             return None;
         }
         if !self.is_told_its_files() {

@@ -61,7 +61,8 @@ impl Placeholders {
     fn read_from(&self, part: &str, name: &str) -> Option<Self> {
         let value = |own: &str| self.0.get(own).map_or("([^.].*?)".to_owned(), |it| regex_lite::escape(it));
         let values = names_in(part).map(value).chain([String::new()]);
-        let expression: String = PLACEHOLDER.split(part).zip(values).map(|(it, next)| regex_lite::escape(it) + &next).collect();
+        let expression: String =
+            PLACEHOLDER.split(part).zip(values).map(|(it, next)| regex_lite::escape(it) + &next).collect();
         let found = Regex::new(&format!("^{expression}$")).ok()?.captures(name)?;
         let open = names_in(part).filter(|own| !self.0.contains_key(*own)).map(String::from);
         let all = self.and(open.zip(found.iter().skip(1).flatten().map(|it| it.as_str().to_owned())));

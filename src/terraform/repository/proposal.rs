@@ -62,7 +62,8 @@ impl Lacking {
         let files = Files::within(&self.boundary);
         let own = self.directory.file_name().unwrap_or_default().to_string_lossy();
         let (mut settings, mut variables) = (None, None);
-        let levels = self.directory.ancestors().take(MOST_LEVELS_UP + 1).take_while(|it| it.starts_with(&self.boundary));
+        let levels =
+            self.directory.ancestors().take(MOST_LEVELS_UP + 1).take_while(|it| it.starts_with(&self.boundary));
         for (level, folder) in levels.enumerate() {
             let near = files::beside(&files, folder).into_iter().filter(|it| !is_example(it));
             let mut near: Vec<_> = near.map(|name| "../".repeat(level) + &name).collect();
@@ -70,13 +71,15 @@ impl Lacking {
             let is_its = |name: &String| name.split(['/', '.']).any(|word| word == own);
             let is_shared = level > 0 && near.iter().any(is_its);
             near.retain(|name| layout::may_hold_settings(name) && (!is_shared || is_its(name)));
-            let (of_backend, mut rest): (Vec<_>, Vec<_>) = near.into_iter().partition(|name| {
-                layout::locates_a_state(&files, &self.directory, name, &self.backend) == Some(true)
-            });
+            let (of_backend, mut rest): (Vec<_>, Vec<_>) = near
+                .into_iter()
+                .partition(|name| layout::locates_a_state(&files, &self.directory, name, &self.backend) == Some(true));
             rest.retain(|name| files::is_var_file(name));
-            let for_any_root = |template: String| if is_shared { template.replace(&*own, "{folder}") } else { template };
+            let for_any_root =
+                |template: String| if is_shared { template.replace(&*own, "{folder}") } else { template };
             settings = settings.or(template(&of_backend).map(for_any_root));
-            variables = variables.or(template(&rest).map(for_any_root).filter(|_| level == 0 || is_shared || !of_backend.is_empty()));
+            variables = variables
+                .or(template(&rest).map(for_any_root).filter(|_| level == 0 || is_shared || !of_backend.is_empty()));
         }
         (settings, variables)
     }

@@ -77,7 +77,8 @@ impl RepoSpec {
     /// The settings of `-backend-config=KEY=VALUE` for one root, with their placeholders.
     pub fn backend_config_of(&self, root: &str, environment: Option<&str>) -> Map<String, Value> {
         let names = [Some(root.to_owned()), environment.map(|name| format!("{root}@{name}"))];
-        let own = self.backend_config_for.0.iter().filter(|(glob, _)| names.iter().flatten().any(|it| glob.is_match(it)));
+        let own =
+            self.backend_config_for.0.iter().filter(|(glob, _)| names.iter().flatten().any(|it| glob.is_match(it)));
         self.backend_config.clone().into_iter().chain(own.flat_map(|(_, settings)| settings.clone())).collect()
     }
 
@@ -95,6 +96,8 @@ impl RepoSpec {
 
     /// Whether it says anything of where states lie.
     pub fn has_backend_settings(&self) -> bool {
-        !(self.backend_config.is_empty() && self.backend_config_for.0.is_empty() && self.backend_config_files.is_empty())
+        !(self.backend_config.is_empty()
+            && self.backend_config_for.0.is_empty()
+            && self.backend_config_files.is_empty())
     }
 }

@@ -30,7 +30,8 @@ impl Stack {
             return terragrunt::read_stack(surveyor, directory, OF_TERRAGRUNT);
         }
         let files = Files::within(&surveyor.boundary);
-        let bodies = names.iter().filter(|name| is_stack(name)).filter_map(|it| files.variables(&directory.join(it)).ok());
+        let bodies =
+            names.iter().filter(|name| is_stack(name)).filter_map(|it| files.variables(&directory.join(it)).ok());
         let blocks: Vec<_> = bodies.flat_map(|body| body.blocks).collect();
         let sources = blocks.iter().filter_map(|block| block.body.value("source").and_then(Expr::as_text));
         let unread = format!(

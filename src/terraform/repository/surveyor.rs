@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::RepoSpec;
-use super::files;
 use super::environment::{Environment, Way};
-use super::stack::Stack;
+use super::files;
 use super::module::{RootModule, Unread};
+use super::stack::Stack;
 use super::terragrunt::{self, Unit};
 use super::watch::{CheckoutPath, FileStamps, WatchedFiles};
 use crate::input::Env;
@@ -86,7 +86,17 @@ impl<'a> Surveyor<'a> {
         let stack = if is_a_root { Stack::default() } else { Stack::read(self, directory, &names) };
         let program = self.spec.command.as_deref().and_then(Program::of_command);
         let program = program.or_else(|| Program::of_directory(&working)).or_else(|| Program::of_directory(directory));
-        Folder { directory: directory.to_owned(), working, data, unit, stack, program, module_directory: source, outline, first_file }
+        Folder {
+            directory: directory.to_owned(),
+            working,
+            data,
+            unit,
+            stack,
+            program,
+            module_directory: source,
+            outline,
+            first_file,
+        }
     }
 
     pub fn module(&self, folder: &Folder, backend: Option<&Block>, environment: Environment) -> RootModule {
@@ -143,7 +153,11 @@ impl<'a> Surveyor<'a> {
 impl Folder {
     /// What stands for `terraform` in its commands.
     pub fn command(&self) -> Option<&'static str> {
-        if self.unit.is_some() { Some("terragrunt") } else { (self.program == Some(Program::OpenTofu)).then_some("tofu") }
+        if self.unit.is_some() {
+            Some("terragrunt")
+        } else {
+            (self.program == Some(Program::OpenTofu)).then_some("tofu")
+        }
     }
 
     /// What could not be read of the directory's own files.

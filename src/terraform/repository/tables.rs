@@ -36,7 +36,8 @@ pub fn survey_all(specs: &[RepoSpec], env: &Env, reader: &Reader) -> Result<Vec<
     for claims in groups {
         let (first, mut name) = (claims[0].table, claims[0].root.name.clone());
         if claims[0].root.has_backend() && !names.insert(name.clone()) {
-            let shorter = std::mem::replace(&mut name, files::join(&surveys[first].checkout.shown, &claims[0].root.name));
+            let shorter =
+                std::mem::replace(&mut name, files::join(&surveys[first].checkout.shown, &claims[0].root.name));
             surveys[first].notes.push(format!("Two repositories have a root {shorter}, so the later is named {name}."));
         }
         let tables: HashSet<_> = claims.iter().map(|claim| claim.table).collect();
@@ -66,7 +67,8 @@ fn without_stopgaps(mut claims: Vec<Claim>) -> Vec<Claim> {
     let is_replaced = |one: &Claim| {
         let knows_more = |other: &Claim| other.depth > one.depth || other.is_told && !one.is_told;
         let is_its = |other: &Claim| one.root.environment.is_none() || one.root.environment == other.root.environment;
-        one.root.way == Way::Besides || claims.iter().any(|it| it.root.way != Way::Besides && knows_more(it) && is_its(it))
+        one.root.way == Way::Besides
+            || claims.iter().any(|it| it.root.way != Way::Besides && knows_more(it) && is_its(it))
     };
     let mut is_kept = Vec::from_iter(claims.iter().map(|it| it.root.states.is_ok() || !is_replaced(it))).into_iter();
     claims.retain(|_| is_kept.next().unwrap_or(true));
@@ -85,7 +87,8 @@ fn merged(claims: Vec<Claim>) -> Vec<Claim> {
         let is_same = |first: &&mut Claim| match &claim.root.identity {
             // Two environments with one state are a gap, unless the root has that state whatever they say.
             Some(own) => {
-                first.root.identity.as_ref() == Some(own) && (first.table, first.root.way) != (claim.table, claim.root.way)
+                first.root.identity.as_ref() == Some(own)
+                    && (first.table, first.root.way) != (claim.table, claim.root.way)
             }
             None => first.root.identity.is_none() && first.root.environment == claim.root.environment,
         };
@@ -94,7 +97,9 @@ fn merged(claims: Vec<Claim>) -> Vec<Claim> {
             continue;
         };
         let says_more = claim.depth > first.depth
-            || first.root.environment.is_none() && (claim.root.way == Way::ByFiles || claim.root.environment.is_some()) && (first.table == claim.table || !first.is_told && first.depth == claim.depth);
+            || first.root.environment.is_none()
+                && (claim.root.way == Way::ByFiles || claim.root.environment.is_some())
+                && (first.table == claim.table || !first.is_told && first.depth == claim.depth);
         if claim.root.way != Way::ByFiles && claim.root.states.is_ok() {
             first.root.suffix = None;
         }

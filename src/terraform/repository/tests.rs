@@ -26,7 +26,11 @@ fn root(found: &FoundRoot, workspace: &str) -> Root {
 }
 
 fn addresses(found: &FoundRoot) -> Result<Vec<&str>, String> {
-    found.states.as_ref().map_err(ToString::to_string).map(|states| states.iter().map(|state| state.uri.as_str()).collect())
+    found
+        .states
+        .as_ref()
+        .map_err(ToString::to_string)
+        .map(|states| states.iter().map(|state| state.uri.as_str()).collect())
 }
 
 #[test]

@@ -123,7 +123,10 @@ impl<'de> Visitor<'de> for &mut Document {
                 "meta" => self.envelope.meta = map.next_value()?,
                 "resources" => {
                     let resources: Option<Vec<v4::Reduced>> = map.next_value()?;
-                    resources.into_iter().flatten().flat_map(|resource| resource.0).for_each(|one| self.state.add(one));
+                    for resource in resources.into_iter().flatten() {
+                        self.state.is_by_opentofu |= resource.is_by_opentofu;
+                        resource.instances.into_iter().for_each(|one| self.state.add(one));
+                    }
                 }
                 "modules" => {
                     let modules: Option<Vec<v3::Reduced>> = map.next_value()?;

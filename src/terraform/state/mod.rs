@@ -25,6 +25,8 @@ pub struct State {
     pub format: u64,
     pub serial: Option<u64>,
     pub lineage: Option<String>,
+    /// Its providers come from OpenTofu's registry.
+    pub is_by_opentofu: bool,
     /// Managed `azurerm_*`, `azapi_resource` and `azapi_update_resource` instances.
     pub instances: Vec<Instance>,
     /// Data sources that name an ARM resource. They own nothing.

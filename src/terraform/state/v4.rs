@@ -15,7 +15,11 @@ use crate::model::address::{Address, Block, Key, Mode, Module};
 /// A resource's instances, reduced as soon as it has been read, so that the document is never held whole.
 #[derive(Deserialize)]
 #[serde(try_from = "Resource")]
-pub(super) struct Reduced(pub Vec<Instance>);
+#[derive(Default)]
+pub(super) struct Reduced {
+    pub instances: Vec<Instance>,
+    pub is_by_opentofu: bool,
+}
 
 #[derive(Deserialize)]
 struct Resource {
@@ -24,6 +28,7 @@ struct Resource {
     mode: Mode,
     r#type: String,
     name: String,
+    provider: Option<String>,
     instances: Option<Vec<Box<RawValue>>>,
 }
 
@@ -45,13 +50,14 @@ impl TryFrom<Resource> for Reduced {
     type Error = serde_json::Error;
 
     fn try_from(resource: Resource) -> Result<Self, Self::Error> {
-        let Resource { module, mode, r#type: terraform_type, name, instances } = resource;
+        let Resource { module, mode, r#type: terraform_type, name, provider, instances } = resource;
         if !is_scanned(&terraform_type) || mode == Mode::Ephemeral {
-            return Ok(Self(Vec::new()));
+            return Ok(Self::default());
         }
         let block = Block { module, mode, terraform_type, name }.shared();
         let objects = instances.into_iter().flatten().map(|raw| serde_json::from_str::<Object>(raw.get()));
-        objects.map(|object| Ok(object?.reduce(&block))).collect::<Result<_, _>>().map(Self)
+        let instances = objects.map(|object| Ok(object?.reduce(&block))).collect::<Result<_, Self::Error>>()?;
+        Ok(Self { instances, is_by_opentofu: provider.is_some_and(|it| it.contains("registry.opentofu.org/")) })
     }
 }
 

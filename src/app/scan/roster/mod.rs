@@ -120,7 +120,9 @@ impl Roster {
         // Which of several environments it is, only its name or its label can say.
         let is_meant = |root: &Entry| {
             let label = entry.spec.labels.get("env");
-            root.root_name.is_none() || root.summary.name == entry.summary.name || label == root.summary.environment.as_ref()
+            root.root_name.is_none()
+                || root.summary.name == entry.summary.name
+                || label == root.summary.environment.as_ref()
         };
         self.entries.iter().position(|root| is_its(root) && is_meant(root))
     }

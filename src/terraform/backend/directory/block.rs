@@ -6,13 +6,13 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::pointer::{Missing, Pointer};
-use crate::model::credentials::credential_at;
 use crate::input::Env;
+use crate::model::credentials::credential_at;
 use crate::net::http::encode_query;
-use crate::terraform::backend::{StateSpec, identity};
 use crate::terraform::backend::address::uri;
 use crate::terraform::backend::kind::{Kind, Way, text_at, unlisted};
 use crate::terraform::backend::local::{WORKSPACES, may_exist, workspaces_in};
+use crate::terraform::backend::{StateSpec, identity};
 
 /// Not `Debug`: the settings hold credentials.
 #[derive(Clone)]

@@ -52,7 +52,8 @@ pub fn of_directory(directory: &Path, env: &Env, allowed: &[String]) -> Result<O
     let command = if cached.is_some() || directory.join("terragrunt.hcl").exists() {
         Some("terragrunt")
     } else {
-        (root.canonicalize().ok().and_then(|root| Program::of_directory(&root)) == Some(Program::OpenTofu)).then_some("tofu")
+        (root.canonicalize().ok().and_then(|root| Program::of_directory(&root)) == Some(Program::OpenTofu))
+            .then_some("tofu")
     };
     Ok(Some(StateSpec { directory: directory.to_str().map(String::from), command: command.map(String::from), ..spec }))
 }

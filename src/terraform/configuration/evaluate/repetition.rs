@@ -15,6 +15,13 @@ pub fn check_instances(count: usize) -> Outcome<()> {
     if count > BLOCK_INSTANCES { Err(Stop::Limit(Limit::BlockInstances)) } else { Ok(()) }
 }
 
+impl Scope<'_> {
+    /// The number of its module instance.
+    pub fn module(&self) -> usize {
+        self.module
+    }
+}
+
 impl<'a> Evaluator<'a, Terraform<'a>> {
     /// What a reference to a `resource`, `data` or `module` block gives: an instance, or a list or map of them.
     pub fn instances(&mut self, block: &'a Block, at: usize) -> Value {
@@ -30,8 +37,9 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
             if block.body.attribute("count").is_some() {
                 return Value::list(instances);
             }
-            if keys == [None] {
-                return Ok(instances.swap_remove(0));
+            // A block that is not enabled is null.
+            if block.body.attribute("for_each").is_none() {
+                return Ok(instances.pop().unwrap_or(Value::Null));
             }
             Value::map(keys.into_iter().zip(instances).filter_map(|(key, instance)| match key {
                 Some(Key::Name(name)) => Some((name.into(), instance)),
@@ -56,14 +64,15 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
     }
 
     /// The scope of each instance of a block, if its keys are known.
-    pub fn scopes(&mut self, block: &'a Block) -> Vec<Scope<'a>> {
-        let Some(each) = block.body.attribute("for_each") else { return vec![Scope::default()] };
-        let mut scopes = Vec::new();
+    pub fn scopes(&mut self, block: &'a Block) -> Option<Vec<Scope<'a>>> {
+        let Some(each) = block.body.attribute("for_each") else { return Some(vec![Scope::default()]) };
+        let mut scopes = None;
         self.located(&each.source, |this| {
             let entries = this.evaluate(&each.value, &Scope::default())?.entries()?;
             check_instances(entries.len())?;
             this.spend(entries.len())?;
-            scopes.extend(entries.into_iter().map(|(key, value)| Scope::default().with_entry("each", key, value)));
+            scopes =
+                Some(entries.into_iter().map(|(key, value)| Scope::default().with_entry("each", key, value)).collect());
             Ok(Value::Null)
         });
         scopes
@@ -80,7 +89,7 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
             // OpenTofu's `enabled` may leave the block without an instance.
             let enabled = block.body.block("lifecycle").and_then(|lifecycle| lifecycle.body.value("enabled"));
             let is_enabled = enabled.map_or(Ok(true), |enabled| self.evaluate(enabled, scope)?.as_bool())?;
-            return if is_enabled { Ok(vec![(None, scope.clone())]) } else { Err(Stop::Unknown) };
+            return Ok(Vec::from_iter(is_enabled.then(|| (None, scope.clone()))));
         };
         let entries = self.evaluate(each, scope)?.entries()?;
         check_instances(entries.len())?;

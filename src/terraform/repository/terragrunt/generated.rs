@@ -58,7 +58,8 @@ impl Generated {
         if stem(path).is_none() {
             return;
         }
-        let lines = || possible.iter().flat_map(|it| it.lines()).chain(text.lines().map(|it| it.trim_start_matches(STAND_IN)));
+        let lines =
+            || possible.iter().flat_map(|it| it.lines()).chain(text.lines().map(|it| it.trim_start_matches(STAND_IN)));
         let mut openers = lines().filter_map(|line| line.split_whitespace().next());
         self.adds_resources |= openers.any(|word| matches!(word, "resource" | "module" | "moved" | "removed"));
         // An unknown part inside a block's line leaves code that still parses, and cannot be a block itself.

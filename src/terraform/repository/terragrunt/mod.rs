@@ -19,7 +19,7 @@ pub use self::stack::read_stack;
 use super::backend::WrittenBackend;
 use super::files;
 use super::surveyor::Surveyor;
-use crate::model::report::Gap;
+use crate::model::report::{Gap, Source};
 use crate::terraform::backend::directory::Block;
 use crate::terraform::configuration::Inputs;
 use crate::terraform::configuration::evaluate::Scope;
@@ -34,6 +34,8 @@ pub struct Unit {
     /// The error says why the backend is not known.
     pub backend: Result<Option<WrittenBackend>, String>,
     pub source: ModuleSource,
+    /// Where `source` is written.
+    source_at: Option<Source>,
     pub inputs: Inputs,
     pub includes: Vec<PathBuf>,
     /// Every file that was read for the unit.
@@ -72,11 +74,12 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
     let Merged { files, is_whole, .. } = Merged::open(&mut evaluator, name);
     let (mut generated, mut source) =
         (Generated::default(), if is_whole { ModuleSource::Own } else { ModuleSource::Unknown });
-    let mut passes_variables = false;
+    let (mut passes_variables, mut source_at) = (false, None);
     for &file in &files {
         generated.add(&mut evaluator, file);
         for block in evaluator.body_of(file).blocks_of("terraform") {
-            if block.body.attribute("source").is_some() {
+            if let Some(attribute) = block.body.attribute("source") {
+                source_at = Some(attribute.source.clone());
                 let written = evaluator.text(&block.body, "source", file);
                 source =
                     written.map_or(ModuleSource::Unknown, |written| ModuleSource::of(directory, written.to_string()));
@@ -102,6 +105,7 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
     let mut unit = Unit {
         backend: backend.map_err(|why| failure.as_ref().map_or(why, |gap| gap.reason.clone())),
         source,
+        source_at,
         inputs,
         includes: includes.filter_map(|include| Some(opened[include.file?].path.clone())).collect(),
         files: parsed.into_keys().filter(|file| file.starts_with(&surveyor.boundary)).collect(),

@@ -38,7 +38,8 @@ impl Unit {
     /// `cached` is where Terragrunt last ran Terraform for it.
     pub fn module(&self, boundary: &Path, directory: &Path, cached: Option<&Path>) -> Result<PathBuf, Unread> {
         let name = files::name_from(boundary, directory);
-        let note = |why: &str| Err(Unread::Note(format!("The configuration of {name} was not read: {why}.")));
+        let words = |why: &str| format!("The configuration of {name} was not read: {why}.");
+        let note = |why: &str| Err(Unread::Note(words(why)));
         let adds_resources = self.adds_resources || self.has_own_files;
         match (&self.source, cached, &self.failure) {
             (.., Some(gap)) => Err(Unread::Gap(gap.clone())),
@@ -46,7 +47,8 @@ impl Unit {
                 Ok(cached.to_owned())
             }
             (ModuleSource::Remote(_), ..) => {
-                note("its `source` is remote, and `terragrunt init` has not fetched this version")
+                let note = words("its `source` is remote, and `terragrunt init` has not fetched this version");
+                Err(self.source_at.clone().map_or(Unread::Note(note.clone()), |at| Unread::Unfetched(at, note)))
             }
             (ModuleSource::Unknown, ..) => note("its `source` cannot be evaluated without `terragrunt_render`"),
             (ModuleSource::Own, ..) if !self.has_own_files => note("it has no `source` and no Terraform files"),
