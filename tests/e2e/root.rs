@@ -47,10 +47,16 @@ impl Root {
     }
 
     pub fn attempt(&self, arguments: &[&str]) -> Run {
-        let (ours, mut command): (Command, _) = (self.scene.command(), self.terraform.command());
+        Run::of(self.simulated(self.terraform.command()).args(arguments))
+    }
+
+    /// With the simulator's endpoints and credential.
+    pub fn simulated(&self, mut command: Command) -> Command {
+        let ours = self.scene.command();
         let simulated = ours.get_envs().filter(|(name, _)| *name != "PATH");
         command.envs(simulated.filter_map(|(name, value)| Some((name, value?))));
-        Run::of(command.env("ARM_PROVIDER_ENHANCED_VALIDATION", "false").args(arguments))
+        command.env("ARM_PROVIDER_ENHANCED_VALIDATION", "false");
+        command
     }
 
     /// The addresses that a plan would change.

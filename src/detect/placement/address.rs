@@ -65,8 +65,7 @@ impl<'e, 'a> Neighbours<'e, 'a> {
         let by_key = |circle: &Circle<'a>| {
             circle.repetitions.iter().find_map(|repetition| repetition.by_name(estate, orphan)?.accepted())
         };
-        let home = anchor(estate, orphan).filter(|home| self.ability(*home, orphan) != Ability::No);
-        let home = home.map(|home| home.state.summary.name.as_str());
+        let home = anchor(estate, orphan).and_then(|_| self.home(orphan)).map(|home| home.state.summary.name.as_str());
         by_key(&kin)
             .or_else(|| by_configuration(estate, orphan))
             .or_else(|| {

@@ -8,6 +8,7 @@ use super::RepoSpec;
 use super::environment::ENV;
 use super::files::{self, Files};
 use super::layout::{self, is_example};
+use super::placeholders::names_in;
 use crate::terraform::backend::directory::Block;
 
 /// How far above a root its environments' files are looked for.
@@ -34,7 +35,8 @@ pub fn propose(spec: &RepoSpec, roots: &[(&str, &Lacking)]) -> String {
     let mut blanks = String::new();
     for (name, root) in roots {
         let (settings, variables) = if root.has_files { (None, None) } else { root.templates() };
-        let has_environments = [&settings, &variables].into_iter().flatten().any(|it| it.contains('{'));
+        let has_environments =
+            [&settings, &variables].into_iter().flatten().any(|it| names_in(it).any(|name| name == ENV));
         if settings.is_none() {
             let blank = |name: &&str| match *name {
                 "key" | "path" if has_environments => format!("{name} = \"{BLANK}, such as {{{ENV}}}.tfstate\""),

@@ -176,3 +176,18 @@ fn gitlabs_sections_give_their_owner_to_the_rules_that_name_none() {
         assert_eq!(owners.team_of(&Path::new("/top").join(file)).as_deref(), team, "{file}");
     }
 }
+
+#[test]
+fn a_block_may_be_in_generated_code_that_is_unknown() {
+    let block = |contents: &str| format!("generate \"a\" {{\npath = \"a.tf\"\ncontents = {contents}\n}}\n");
+    for (unit, may_have_more) in [
+        (block("run_cmd(\"locks\")"), true),
+        (block("\"${run_cmd(\"locks\")}\\nlocals {}\""), true),
+        (block("\"locals { a = \\\"${run_cmd(\"id\")}\\\" }\""), false),
+        ("generate = dependency.a.outputs.generate".to_owned(), true),
+        ("generate = { a = { path = \"a.tf\", contents = \"locals {}\" } }".to_owned(), false),
+    ] {
+        let roots = found(&checkout(&[("terragrunt.hcl", &unit), ("main.tf", "")]), "");
+        assert_eq!(root(&roots[0], "default").may_have_more, may_have_more, "{unit}");
+    }
+}

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::super::Program;
 use super::{GROUPS, Repository, group};
 
 fn long(text: &str) -> String {
@@ -78,4 +79,37 @@ fn no_move_is_implied_for_a_module_for_for_each_or_after_a_written_one() {
     let main = blocks + "module \"m\" {\nsource = \"./m\"\ncount = 1\n}\n" + &moved(&[("G.old", "G.counted")]);
     let configuration = Repository::of(&[("main.tf", &main), ("m/main.tf", &group("a", ""))]).read();
     assert_eq!(["module.m.G.a", "G.each[0]", "G.old"].map(|it| configuration.fate_of(&long(it))), ["destroyed"; 3]);
+}
+
+#[test]
+fn opentofu_and_terraform_each_have_their_own_rules() {
+    let main = "removed { from = azurerm_resource_group.old }\nmodule \"m\" {\nsource = \"./m\"\ncount = 1\n}\n";
+    let (inner, own) = (group("g", "name = \"rg\""), group("own", "name = \"own\""));
+    let state = [("azurerm_resource_group.old", "old"), ("module.m.azurerm_resource_group.g", "rg")];
+    for (lock, fates, instances) in [("terraform", ["destroyed", "destroyed"], 1), ("tofu", ["forgotten", "kept"], 2)] {
+        let lock = format!("# This file is maintained automatically by \"{lock} init\".\n");
+        let mut repository = Repository::of(&[
+            ("main.tf", main),
+            ("m/main.tf", &inner),
+            ("own.tofu", &own),
+            (".terraform.lock.hcl", &lock),
+        ]);
+        repository.root.program = Program::of_directory(&repository.root.directory);
+        let configuration = repository.read_with(&state);
+        assert_eq!(state.map(|(address, _)| configuration.fate_of(address)), fates, "{lock}");
+        assert_eq!(configuration.instances.len(), instances, "{lock}");
+    }
+}
+
+#[test]
+fn what_is_not_enabled_is_not_wanted_and_is_null() {
+    let off = "lifecycle {\nenabled = false\n}";
+    let probe = group("probe", "tags = { is_off = azurerm_resource_group.off == null }");
+    let main = format!("{}{probe}module \"m\" {{\nsource = \"./m\"\n{off}\n}}\n", group("off", off));
+    let configuration = Repository::of(&[("main.tofu", &main), ("m/main.tf", &group("g", ""))]).read();
+    assert_eq!(
+        ["azurerm_resource_group.off", "module.m.azurerm_resource_group.g"].map(|it| configuration.fate_of(it)),
+        ["destroyed"; 2]
+    );
+    assert_eq!(configuration.tags("probe"), serde_json::json!({"is_off": "true"}));
 }

@@ -37,7 +37,14 @@ fn every_file_of_real_repositories_parses() {
             for files in scenarios(&directory) {
                 let (boundary, data_directory) = (boundary.clone(), directory.join(".terraform"));
                 let (workspace, inputs) = (Some("default".into()), Inputs { files: Some(files), ..Inputs::default() });
-                let root = Root { boundary, directory: directory.clone(), data_directory, workspace, inputs };
+                let root = Root {
+                    boundary,
+                    directory: directory.clone(),
+                    data_directory,
+                    workspace,
+                    inputs,
+                    ..Root::default()
+                };
                 let configuration = reader.read(&root, &State::default());
                 tally.roots += 1;
                 for declared in configuration.instances.values() {
