@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::value::{EXACT, Fields, Outcome, Stop, Text, Value};
+use super::value::{EXACT, Fields, Outcome, Stop, Text, Vagueness, Value, check_length};
 
 impl Value {
     /// The outcome for a value that is not of the wanted type.
@@ -16,6 +16,31 @@ impl Value {
             Self::Bool(switch) => Ok(switch.to_string().into()),
             Self::Number(number) => Ok(number.to_string().into()),
             other => Err(other.mismatch()),
+        }
+    }
+
+    /// Text, or a path on this machine.
+    pub fn as_path(&self) -> Outcome<Text> {
+        if let Self::Vague(Vagueness::Path, path) = self { Ok(path.clone()) } else { self.as_text() }
+    }
+
+    /// Text of one line is the same in every checkout.
+    pub fn with_vague_line_ends(text: Text) -> Self {
+        if text.contains('\n') { Self::Vague(Vagueness::LineEnds, text) } else { Self::Text(text) }
+    }
+
+    /// The parts of a template as one text. It may go on from a path on this machine.
+    pub fn joined(parts: &[Self]) -> Outcome {
+        let (start, parts) = match parts {
+            [Self::Vague(Vagueness::Path, start), rest @ ..] => (Some(start), rest),
+            _ => (None, parts),
+        };
+        let text = parts.iter().map(Self::as_text).collect::<Outcome<Vec<_>>>()?.concat();
+        check_length(text.len() + start.map_or(0, |start| start.len()))?;
+        match start {
+            None => Ok(Self::text(text)),
+            Some(start) if text.starts_with('/') => Ok(Self::Vague(Vagueness::Path, format!("{start}{text}").into())),
+            Some(_) => Err(Stop::Unknown),
         }
     }
 

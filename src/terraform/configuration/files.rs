@@ -56,7 +56,7 @@ impl Files {
         let unreadable = |error| self.unreadable(path, &error);
         let canonical = path.canonicalize().map_err(unreadable)?;
         if !self.allows(&canonical) {
-            return Err(self.gap(path, "leads outside the repository, the limit of what is read. Put the file in it"));
+            return Err(self.gap(path, Limit::Outside));
         }
         let metadata = fs::metadata(&canonical).map_err(unreadable)?;
         if !metadata.is_file() {

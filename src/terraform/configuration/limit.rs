@@ -39,6 +39,10 @@ pub enum Limit {
     ReferenceCycle,
     ReferenceDepth,
     Moves,
+    /// A path leads out of the repository.
+    Outside,
+    /// A file is a pipe or a device, or may not be read.
+    Unreadable,
 }
 
 impl Limit {
@@ -54,6 +58,11 @@ impl fmt::Display for Limit {
             Self::ReferenceCycle => {
                 return formatter.write_str("is in a cycle of references. Run `terraform validate` to see it");
             }
+            Self::Outside => {
+                return formatter
+                    .write_str("leads outside the repository, the limit of what is read. Put the file in it");
+            }
+            Self::Unreadable => return formatter.write_str("is not a regular, readable file. Make it one"),
             Self::FileSize => (FILE_BYTES >> 20, "MiB for a file", "Split the file"),
             Self::RootSize => (ROOT_BYTES >> 20, "MiB for a root's files", "Split the root"),
             Self::Nesting => (NESTING, "levels of nesting", "Flatten it"),

@@ -2,16 +2,31 @@
 
 use std::mem::discriminant;
 
-use super::value::{Outcome, Stop, Value};
+use super::value::{Outcome, Shape, Stop, Value};
 
 /// A list never equals a tuple, and a conversion that was not seen may have made `1` of `"1"`. So only scalars of one
-/// type are certainly equal.
+/// type, and tuples and objects of them, are certainly equal.
 pub fn equals(one: &Value, other: &Value) -> Outcome<bool> {
     match (one, other) {
         _ if differs(one, other) => Ok(false),
         (Value::Null, Value::Null) => Ok(true),
-        _ if one.is_scalar() && discriminant(one) == discriminant(other) => Ok(true),
+        _ if has_the_type_of(one, other) => Ok(true),
         _ => Err(Stop::Unknown),
+    }
+}
+
+/// The values are known not to differ in their keys or lengths.
+fn has_the_type_of(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        _ if one.is_scalar() => discriminant(one) == discriminant(other),
+        _ if one.shape() != Shape::Structure || other.shape() != Shape::Structure => false,
+        (Value::List(ours), Value::List(theirs)) => {
+            ours.members.iter().zip(&theirs.members).all(|(one, other)| has_the_type_of(one, other))
+        }
+        (Value::Map(ours), Value::Map(theirs)) => {
+            ours.members.values().zip(theirs.members.values()).all(|(one, other)| has_the_type_of(one, other))
+        }
+        _ => false,
     }
 }
 
@@ -20,6 +35,7 @@ fn differs(one: &Value, other: &Value) -> bool {
         (Value::Unknown, _) | (_, Value::Unknown) => false,
         (Value::Null, _) | (_, Value::Null) => one.is_null() != other.is_null(),
         _ if one.is_opaque() || other.is_opaque() => false,
+        _ if one.shape() != other.shape() && ![one.shape(), other.shape()].contains(&Shape::Doubtful) => true,
         (Value::List(ours), Value::List(theirs)) | (Value::Set(ours), Value::Set(theirs)) => {
             let (ours, theirs) = (&ours.members, &theirs.members);
             ours.len() != theirs.len() || ours.iter().zip(theirs).any(|(one, other)| differs(one, other))
@@ -35,6 +51,7 @@ fn differs(one: &Value, other: &Value) -> bool {
 
 /// Converts the values to the type that they share, as a conditional does its results and a list its elements.
 pub fn unify(mut values: Vec<Value>) -> Outcome<Vec<Value>> {
+    values.iter_mut().for_each(|value| *value = value.shapeless());
     let mut typed: Vec<&mut Value> = values.iter_mut().filter(|it| !it.is_null() && !it.is_opaque()).collect();
     if typed.len() < 2 {
         return Ok(values);

@@ -1,5 +1,5 @@
-//! Terraform's values, of which any part may be unknown. Types are not tracked: where one would decide, the answer is
-//! unknown.
+//! Terraform's values, of which any part may be unknown. Types are tracked only in part: where one that is not known
+//! would decide, the answer is unknown.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,6 +31,8 @@ pub enum Value {
     Bool(bool),
     Number(f64),
     Text(Text),
+    /// Text that may be another where Terraform runs. It is unknown, except to what does not depend on the difference.
+    Vague(Vagueness, Text),
     /// A list or a tuple.
     List(Arc<Measured<Vec<Value>>>),
     /// A set is wholly known, and in Terraform's order.
@@ -43,6 +45,26 @@ pub enum Value {
     Module(usize),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Vagueness {
+    /// A path on this machine.
+    Path,
+    /// The text of a file with CRLF line ends, which depend on the checkout. They are held as LF.
+    LineEnds,
+    /// The text of a file with a byte order mark, as UTF-8 without it and with LF line ends.
+    Encoding,
+}
+
+/// What is certain of a collection's own type.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Doubtful,
+    /// A tuple or an object, as brackets and braces make.
+    Structure,
+    /// A list or a map, as a variable's type makes.
+    Collection,
+}
+
 pub struct Measured<T> {
     pub members: T,
     weight: usize,
@@ -50,17 +72,38 @@ pub struct Measured<T> {
     is_known: bool,
     /// The collection is a `list(string)` or a `map(string)`, which makes text of what joins it.
     holds_text: bool,
+    shape: Shape,
+    /// The shape of something within it is certain.
+    holds_a_shape: bool,
 }
 
-fn measure<'a>(values: impl Iterator<Item = &'a Value>, mut weight: usize) -> Outcome<(usize, usize, bool)> {
-    let (mut depth, mut is_known) = (0, true);
+impl Measured<()> {
+    fn of<T>(self, members: T) -> Arc<Measured<T>> {
+        let Self { weight, depth, is_known, holds_text, shape, holds_a_shape, .. } = self;
+        Arc::new(Measured { members, weight, depth, is_known, holds_text, shape, holds_a_shape })
+    }
+}
+
+impl<T> Measured<T> {
+    fn shapeless(&self, members: T) -> Arc<Self> {
+        Arc::new(Self { members, shape: Shape::Doubtful, holds_a_shape: false, ..*self })
+    }
+}
+
+fn measure<'a>(values: impl Iterator<Item = &'a Value>, mut weight: usize) -> Outcome<Measured<()>> {
+    let (mut depth, mut is_known, mut holds_a_shape) = (0, true, false);
     for value in values {
         weight += value.weight();
         depth = depth.max(value.depth());
         is_known &= value.is_known();
+        holds_a_shape |= value.has_a_shape();
     }
     check_weight(weight)?;
-    if depth >= NESTING { Err(Stop::Limit(Limit::Nesting)) } else { Ok((weight + 1, depth + 1, is_known)) }
+    if depth >= NESTING {
+        return Err(Stop::Limit(Limit::Nesting));
+    }
+    let (weight, depth, shape) = (weight + 1, depth + 1, Shape::Doubtful);
+    Ok(Measured { members: (), weight, depth, is_known, holds_text: false, shape, holds_a_shape })
 }
 
 pub fn check_weight(weight: usize) -> Outcome<()> {
@@ -84,14 +127,13 @@ impl Value {
 
     pub fn list(members: impl IntoIterator<Item = Self>) -> Outcome {
         let members = Vec::from_iter(members);
-        let (weight, depth, is_known) = measure(members.iter(), 0)?;
-        Ok(Self::List(Arc::new(Measured { members, weight, depth, is_known, holds_text: false })))
+        Ok(Self::List(measure(members.iter(), 0)?.of(members)))
     }
 
     /// An unknown member may equal another, so then not even the length is known.
     pub fn set(members: impl IntoIterator<Item = Self>) -> Outcome {
         let mut members = Vec::from_iter(members);
-        let (weight, depth, true) = measure(members.iter(), 0)? else { return Err(Stop::Unknown) };
+        let measured @ Measured { is_known: true, .. } = measure(members.iter(), 0)? else { return Err(Stop::Unknown) };
         members.sort_by_cached_key(Self::fingerprint);
         members.dedup_by_key(|member| member.fingerprint());
         if members.iter().all(|member| matches!(member, Self::Text(_) | Self::Number(_) | Self::Bool(_) | Self::Null)) {
@@ -101,14 +143,13 @@ impl Value {
                 _ => one.rank().cmp(&other.rank()),
             });
         }
-        Ok(Self::Set(Arc::new(Measured { members, weight, depth, is_known: true, holds_text: false })))
+        Ok(Self::Set(measured.of(members)))
     }
 
     pub fn map(members: impl IntoIterator<Item = (Text, Self)>) -> Outcome {
         let members = Fields::from_iter(members);
         let keys = members.keys().map(|key| key.len() / BYTES_PER_WEIGHT).sum();
-        let (weight, depth, is_known) = measure(members.values(), keys)?;
-        Ok(Self::Map(Arc::new(Measured { members, weight, depth, is_known, holds_text: false })))
+        Ok(Self::Map(measure(members.values(), keys)?.of(members)))
     }
 
     /// Notes that a collection that was just made has one type for all its members.
@@ -128,6 +169,44 @@ impl Value {
             _ => {}
         }
         self
+    }
+
+    /// Notes the shape of a collection that was just made.
+    pub fn shaped(mut self, shape: Shape) -> Self {
+        match &mut self {
+            Self::List(items) => Arc::get_mut(items).into_iter().for_each(|items| items.shape = shape),
+            Self::Map(fields) => Arc::get_mut(fields).into_iter().for_each(|fields| fields.shape = shape),
+            _ => {}
+        }
+        self
+    }
+
+    pub fn shape(&self) -> Shape {
+        match self {
+            Self::List(items) => items.shape,
+            Self::Map(fields) => fields.shape,
+            _ => Shape::Doubtful,
+        }
+    }
+
+    /// Whether the shape of the value, or of any part of it, is certain.
+    pub fn has_a_shape(&self) -> bool {
+        self.shape() != Shape::Doubtful
+            || matches!(self, Self::List(items) | Self::Set(items) if items.holds_a_shape)
+            || matches!(self, Self::Map(fields) if fields.holds_a_shape)
+    }
+
+    /// The value after a conversion to a type that is not known.
+    pub fn shapeless(&self) -> Self {
+        let each = |items: &Measured<Vec<Self>>| items.shapeless(items.members.iter().map(Self::shapeless).collect());
+        match self {
+            Self::List(items) if self.has_a_shape() => Self::List(each(items)),
+            Self::Set(items) if self.has_a_shape() => Self::Set(each(items)),
+            Self::Map(fields) if self.has_a_shape() => Self::Map(
+                fields.shapeless(fields.members.iter().map(|(key, field)| (key.clone(), field.shapeless())).collect()),
+            ),
+            other => other.clone(),
+        }
     }
 
     pub fn holds_text(&self) -> bool {
@@ -164,7 +243,7 @@ impl Value {
     /// The number of elements that the value would have if none were shared. Text counts by its length.
     pub fn weight(&self) -> usize {
         match self {
-            Self::Text(text) => 1 + text.len() / BYTES_PER_WEIGHT,
+            Self::Text(text) | Self::Vague(_, text) => 1 + text.len() / BYTES_PER_WEIGHT,
             Self::List(items) | Self::Set(items) => items.weight,
             Self::Map(fields) => fields.weight,
             _ => 1,
@@ -207,7 +286,7 @@ impl Value {
     }
 
     pub fn is_opaque(&self) -> bool {
-        matches!(self, Self::Unknown | Self::Resource(_) | Self::Module(_))
+        matches!(self, Self::Unknown | Self::Vague(..) | Self::Resource(_) | Self::Module(_))
     }
 
     pub fn is_null(&self) -> bool {

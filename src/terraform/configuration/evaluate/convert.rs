@@ -2,14 +2,18 @@
 
 use super::super::syntax::Expr;
 use super::super::types::unify;
-use super::super::value::{Fields, Outcome, Stop, Value};
+use super::super::value::{Fields, Outcome, Shape, Stop, Value};
 use super::{Dialect, Evaluator, Terraform};
 
 impl<'a> Evaluator<'a, Terraform<'a>> {
     pub(super) fn convert(&mut self, value: Value, kind: &'a Expr, at: usize) -> Outcome {
-        if matches!(value, Value::Null | Value::Unknown) {
-            return Ok(value);
+        match value {
+            Value::Null | Value::Unknown => Ok(value),
+            _ => self.recalled(kind, std::slice::from_ref(&value), |this| this.converted(value.clone(), kind, at)),
         }
+    }
+
+    fn converted(&mut self, value: Value, kind: &'a Expr, at: usize) -> Outcome {
         self.spend(1)?;
         let (name, inner) = match kind {
             Expr::Call { name, arguments, .. } => (&**name, arguments.first()),
@@ -17,6 +21,7 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
         };
         let converted = match (name, inner) {
             ("any", None) => Ok(value),
+            ("string", None) if matches!(value, Value::Vague(..)) => Ok(value),
             ("string", None) => value.as_text().map(Value::Text),
             ("number", None) => value.as_number().map(Value::number),
             ("bool", None) => value.as_bool().map(Value::Bool),
@@ -33,7 +38,9 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
             _ => Err(Stop::Unknown),
         };
         let is_of_text = inner.and_then(Expr::as_word) == Some("string");
-        self.settle(converted.map(|value| if matches!(name, "list" | "map") { value.typed(is_of_text) } else { value }))
+        self.settle(converted.map(|value| {
+            if matches!(name, "list" | "map") { value.typed(is_of_text).shaped(Shape::Collection) } else { value }
+        }))
     }
 
     fn elements(&mut self, mut values: Vec<Value>, kind: Option<&'a Expr>, at: usize) -> Outcome<Vec<Value>> {
@@ -70,7 +77,7 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
             };
             fields.insert(key.clone(), field);
         }
-        Value::map(fields)
+        Ok(Value::map(fields)?.shaped(Shape::Structure))
     }
 }
 

@@ -1,11 +1,12 @@
 //! The language's expressions.
 
 use std::collections::BTreeMap;
+use std::slice::from_ref;
 
-use super::super::functions;
+use super::super::functions::{self, Format};
 use super::super::syntax::{Access, BinaryOperator, Expr, For, UnaryOperator};
 use super::super::types::unify;
-use super::super::value::{Fields, Outcome, Stop, Text, Value, check_length};
+use super::super::value::{Fields, Outcome, Shape, Stop, Text, Value};
 use super::{Dialect, Evaluator, Scope, operator};
 
 impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
@@ -14,19 +15,20 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
             Expr::Value(value) => Ok(value.clone()),
             Expr::Inexact(inner) if self.ignores_white_space => self.evaluate(inner, scope),
             Expr::Inexact(_) => Err(Stop::Unknown),
-            Expr::List(items) => Value::list(self.each(items, scope)?),
-            Expr::Object(fields) => {
+            Expr::List(items) => self.structure(expression, scope, |this| Value::list(this.each(items, scope)?)),
+            Expr::Object(fields) => self.structure(expression, scope, |this| {
                 let mut members = Fields::new();
                 for (key, value) in fields {
-                    members.insert(self.evaluate(key, scope)?.as_text()?, self.evaluate(value, scope)?);
+                    members.insert(this.evaluate(key, scope)?.as_text()?, this.evaluate(value, scope)?);
                 }
                 Value::map(members)
-            }
+            }),
             Expr::Joined(parts) => {
                 let parts = self.evaluate(parts, scope)?;
-                self.spend(parts.weight())?;
-                let text = parts.items()?.iter().map(Value::as_text).collect::<Outcome<Vec<_>>>()?.concat();
-                check_length(text.len()).map(|()| Value::text(text))
+                self.recalled(expression, from_ref(&parts), |this| {
+                    this.spend(parts.weight())?;
+                    Value::joined(parts.items()?)
+                })
             }
             Expr::Name(name) => scope.get(name).cloned().ok_or(Stop::Unknown),
             Expr::Path(first, accesses) => {
@@ -36,19 +38,27 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
                 };
                 self.traverse(value, rest, scope)
             }
-            Expr::Call { name, arguments, expands_last } => self.call(name, arguments, *expands_last, scope),
-            Expr::Conditional(parts) => self.conditional(parts, scope),
+            Expr::Call { name, arguments, expands_last } => {
+                self.call(expression, name, arguments, *expands_last, scope)
+            }
+            Expr::Conditional(parts) => self.conditional(expression, parts, scope),
             Expr::Unary(UnaryOperator::Not, inner) => Ok(Value::Bool(!self.evaluate(inner, scope)?.as_bool()?)),
             Expr::Unary(UnaryOperator::Neg, inner) => Ok(Value::number(-self.evaluate(inner, scope)?.as_number()?)),
             Expr::Binary(BinaryOperator::And, sides) => self.logic(sides, false, scope),
             Expr::Binary(BinaryOperator::Or, sides) => self.logic(sides, true, scope),
             Expr::Binary(operator, sides) => {
-                let (left, right) = (self.evaluate(&sides[0], scope)?, self.evaluate(&sides[1], scope)?);
-                self.spend(left.weight().min(right.weight()))?;
-                operator::apply(*operator, &left, &right)
+                let sides @ [left, right] = &[self.evaluate(&sides[0], scope)?, self.evaluate(&sides[1], scope)?];
+                self.recalled(expression, sides, |this| {
+                    this.spend(left.weight().min(right.weight()))?;
+                    operator::apply(*operator, left, right)
+                })
             }
-            Expr::For(each) => self.comprehension(each, scope),
+            Expr::For(each) => self.structure(expression, scope, |this| this.comprehension(each, scope)),
         }
+    }
+
+    fn structure(&mut self, site: &'a Expr, scope: &Scope<'a>, make: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        self.recalled_in(scope, site, |this| Ok(make(this)?.shaped(Shape::Structure)))
     }
 
     fn each(&mut self, expressions: &'a [Expr], scope: &Scope<'a>) -> Outcome<Vec<Value>> {
@@ -76,34 +86,45 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
                     self.doubts += 1;
                     Value::list([])?
                 }
-                (Access::Splat(inner), _) => {
-                    let items = value.items().unwrap_or(std::slice::from_ref(&value));
-                    self.spend(items.len())?;
-                    let results = items.iter().map(|item| {
-                        let outcome = self.traverse(item.clone(), inner, scope);
-                        self.settle(outcome)
-                    });
-                    Value::list(results.collect::<Outcome<Vec<_>>>()?)?
+                (Access::Splat(inner), _) if inner.iter().all(Access::is_fixed) => {
+                    self.recalled(access, from_ref(&value), |this| this.splat(&value, inner, scope))?
                 }
+                (Access::Splat(inner), _) => self.splat(&value, inner, scope)?,
             };
         }
         Ok(value)
     }
 
-    fn conditional(&mut self, [condition, yes, no]: &'a [Expr; 3], scope: &Scope<'a>) -> Outcome {
+    fn splat(&mut self, value: &Value, accesses: &'a [Access], scope: &Scope<'a>) -> Outcome {
+        let items = value.items().unwrap_or(from_ref(value));
+        self.spend(items.len())?;
+        let results = items.iter().map(|item| {
+            let outcome = self.traverse(item.clone(), accesses, scope);
+            self.settle(outcome)
+        });
+        Value::list(results.collect::<Outcome<Vec<_>>>()?)
+    }
+
+    fn conditional(&mut self, site: &Expr, [condition, yes, no]: &'a [Expr; 3], scope: &Scope<'a>) -> Outcome {
         let (taken, other) = if self.evaluate(condition, scope)?.as_bool()? { (yes, no) } else { (no, yes) };
         let value = self.evaluate(taken, scope)?;
-        if value.is_opaque() || matches!(value, Value::Text(_) | Value::Null) {
+        if value.is_opaque()
+            || matches!(value, Value::Text(_) | Value::Null)
+            || matches!(other, Expr::Value(Value::Null))
+        {
             return Ok(value);
         }
         // The other result only lends its type, and its errors do not count.
-        let doubts = self.doubts;
+        let outer = (self.doubts, std::mem::replace(&mut self.is_untaken, true));
         let other = self.evaluate(other, scope).unwrap_or(Value::Unknown);
-        self.doubts = doubts;
-        if !other.is_opaque() && !other.is_null() {
-            self.spend(value.weight() + other.weight())?;
-        }
-        Ok(unify(vec![value, other])?.swap_remove(0))
+        (self.doubts, self.is_untaken) = outer;
+        let results @ [value, other] = &[value, other];
+        self.recalled(site, results, |this| {
+            if value.has_a_shape() || !other.is_opaque() && !other.is_null() {
+                this.spend(value.weight() + other.weight())?;
+            }
+            Ok(unify(results.to_vec())?.swap_remove(0))
+        })
     }
 
     /// One side that is `decisive` decides, whatever the other is.
@@ -122,12 +143,12 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
     }
 
     fn comprehension(&mut self, each: &'a For, scope: &Scope<'a>) -> Outcome {
-        let entries = self.evaluate(&each.collection, scope)?.entries()?;
+        let all = self.evaluate(&each.collection, scope)?;
+        let entries = self.candidates(each, &all, scope).map_or_else(|| all.entries(), Ok)?;
         self.spend(entries.len())?;
         let (mut items, mut groups) = (Vec::new(), BTreeMap::<Text, Vec<Value>>::new());
         for (key, value) in entries {
-            let scope = scope.with(&each.value_name, value);
-            let scope = each.key_name.iter().fold(scope, |scope, name| scope.with(name, key.clone()));
+            let scope = scope.within(each, key, value);
             if let Some(condition) = &each.condition
                 && !self.evaluate(condition, &scope)?.as_bool()?
             {
@@ -150,7 +171,14 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
         }
     }
 
-    fn call(&mut self, name: &str, arguments: &'a [Expr], expands_last: bool, scope: &Scope<'a>) -> Outcome {
+    fn call(
+        &mut self,
+        site: &Expr,
+        name: &str,
+        arguments: &'a [Expr],
+        expands_last: bool,
+        scope: &Scope<'a>,
+    ) -> Outcome {
         self.secrets += usize::from(name == "sensitive");
         match (name, arguments) {
             ("try" | "can", _) if expands_last => return Err(Stop::Unknown),
@@ -161,19 +189,35 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
             }
             _ => {}
         }
-        let mut values = self.each(arguments, scope)?;
-        if let Some(last) = values.pop_if(|_| expands_last) {
-            values.extend_from_slice(last.items()?);
+        let values = self.each(arguments, scope)?;
+        if let Some(found) = self.search_in(site, name, &values).filter(|_| !expands_last) {
+            return found;
         }
-        if let ("lookup", [instance @ (Value::Resource(_) | Value::Module(_)), key, ..]) = (name, &values[..]) {
+        self.recalled(site, &values, |this| match values.split_last().filter(|_| expands_last) {
+            Some((last, first)) => this.function(name, &[first, last.items()?].concat(), scope.module),
+            None => this.function(name, &values, scope.module),
+        })
+    }
+
+    fn function(&mut self, name: &str, values: &[Value], at: usize) -> Outcome {
+        if let ("lookup", [instance @ (Value::Resource(_) | Value::Module(_)), key, ..]) = (name, values) {
             return D::member(self, instance, &key.as_text()?);
         }
-        if let Some(value) = D::call(self, name, &values, scope.module)? {
+        if let Some(value) = D::call(self, name, values, at)? {
             return Ok(value);
         }
-        self.spend(functions::cost(name, &values))?;
-        self.doubts += usize::from(functions::may_hide_an_error(name, &values));
-        let value = functions::call(name, &values)?;
+        if let Some(value) = self.disk_function(name, values, at)? {
+            return Ok(value);
+        }
+        match (name, values, Format::decoded_by(name)) {
+            (_, [text], Some(format)) => return self.decode(format, text, at),
+            ("templatefile", [path, names], _) => return self.template_file(path, names, at),
+            ("templatestring", [text, names], _) => return self.template_text(text, names, at),
+            _ => {}
+        }
+        self.spend(functions::cost(name, values))?;
+        self.doubts += usize::from(functions::may_hide_an_error(name, values));
+        let value = functions::call(name, values)?;
         self.spend(functions::cost_of_result(name, &value))?;
         Ok(value)
     }

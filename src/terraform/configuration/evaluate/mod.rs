@@ -3,26 +3,34 @@
 mod arguments;
 mod constants;
 mod convert;
+mod disk;
 mod expression;
 mod operator;
+mod recall;
 mod reference;
 mod repetition;
+mod search;
+mod template;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 pub(super) use arguments::Arguments;
 pub use constants::constants;
 pub(super) use reference::{ResourceInstance, Terraform};
 
+pub use super::data_files::{DataFiles, Disk};
 use super::limit::{Limit, REFERENCE_DEPTH, STEPS};
-use super::syntax::{Access, Attribute, Body, Expr};
+use super::syntax::{Access, Attribute, Body, Expr, For};
 use super::value::{Outcome, Stop, Value};
 use crate::model::report::{Gap, Source};
 
 /// The names and functions that a program, such as Terraform or Terragrunt, adds to HCL. `at` is the number that the
 /// dialect gave to `Scope::of`.
 pub trait Dialect<'a>: Sized {
+    /// An expression's value depends only on what its references stand for, so another instance may have it too.
+    const SHARES_VALUES: bool = false;
+
     /// The value that `first` and the leading accesses name, with the accesses that are left.
     fn reference(
         evaluator: &mut Evaluator<'a, Self>,
@@ -39,6 +47,16 @@ pub trait Dialect<'a>: Sized {
     fn member(_: &mut Evaluator<'a, Self>, of: &Value, name: &str) -> Outcome {
         of.field(name)
     }
+
+    /// What `file` and its kin read. Without it they give unknown values.
+    fn disk(&mut self, _at: usize) -> Option<Disk<'_>> {
+        None
+    }
+
+    /// Asks to use a value that a pipeline may change. The dialect must then keep it apart from what is certain.
+    fn takes_a_guess(&mut self) -> bool {
+        false
+    }
 }
 
 pub struct Evaluator<'a, D> {
@@ -48,6 +66,11 @@ pub struct Evaluator<'a, D> {
     /// The values of definitions, by instance and by place in memory, each with whether something sensitive went into
     /// it. An entry is `None` while it is being evaluated.
     memory: HashMap<(usize, usize), Option<(Value, bool)>>,
+    recall: recall::Recall<'a>,
+    /// The texts of files whose decoding has been paid for, by place in memory.
+    decoded: HashSet<usize>,
+    /// The expression at hand is a result that its conditional did not take.
+    is_untaken: bool,
     /// How often something sensitive was met.
     pub(super) secrets: usize,
     /// How often something unknown was met, which may hide an error from `try`.
@@ -76,6 +99,10 @@ impl<'a> Scope<'a> {
         Self { module: self.module, bound: Some(Rc::new((name, value, self.clone()))) }
     }
 
+    fn within(&self, each: &'a For, key: Value, value: Value) -> Self {
+        each.key_name.iter().fold(self.with(&each.value_name, value), |scope, name| scope.with(name, key.clone()))
+    }
+
     fn with_entry(&self, name: &'a str, key: Value, value: Value) -> Self {
         self.with(name, Value::map([("key".into(), key), ("value".into(), value)]).unwrap_or(Value::Unknown))
     }
@@ -92,8 +119,21 @@ impl<'a> Scope<'a> {
 
 impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
     pub fn new(dialect: D) -> Self {
-        let (memory, gaps) = Default::default();
-        Self { dialect, ignores_white_space: false, memory, secrets: 0, doubts: 0, steps: 0, depth: 0, at: None, gaps }
+        let (memory, recall, decoded, gaps) = Default::default();
+        Self {
+            dialect,
+            ignores_white_space: false,
+            memory,
+            recall,
+            decoded,
+            is_untaken: false,
+            secrets: 0,
+            doubts: 0,
+            steps: 0,
+            depth: 0,
+            at: None,
+            gaps,
+        }
     }
 
     /// A body as an object, with an object for each of its blocks.
@@ -119,6 +159,11 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
         self.settle(outcome)
     }
 
+    #[cfg(test)]
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
     pub fn is_spent(&self) -> bool {
         self.steps > STEPS
     }
@@ -141,11 +186,18 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
         if self.is_spent() { Err(Stop::Limit(Limit::Steps)) } else { Ok(()) }
     }
 
+    /// As `spend`, for a caller that hands on no outcome.
+    fn pay(&mut self, steps: usize) {
+        if let Err(stop) = self.spend(steps) {
+            _ = self.settle(Err(stop));
+        }
+    }
+
     pub fn located(&mut self, source: &'a Source, work: impl FnOnce(&mut Self) -> Outcome) -> Value {
-        let outer = (self.at.replace(source), self.doubts);
+        let outer = (self.at.replace(source), self.doubts, std::mem::take(&mut self.is_untaken));
         let outcome = work(self);
         let value = self.settle(outcome).unwrap_or(Value::Unknown);
-        (self.at, self.doubts) = outer;
+        (self.at, self.doubts, self.is_untaken) = outer;
         value
     }
 

@@ -1,16 +1,18 @@
 //! What a name stands for in Terraform: variables, locals, outputs, and other resources.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 
-use super::super::data_files::DataFiles;
 use super::super::declaration::is_meta;
+use super::super::files::Files;
+use super::super::functions::path;
 use super::super::module::{Named, Resource};
 use super::super::syntax::{Access, Block, Expr};
 use super::super::tree::ModuleNode;
 use super::super::value::{Fields, Outcome, Stop, Value};
 use super::super::variables::RootVariables;
 use super::super::{Ignores, Root};
-use super::{Dialect, Evaluator, Scope};
+use super::{DataFiles, Dialect, Disk, Evaluator, Scope};
 use crate::model::address::{Address, Module};
 use crate::model::secrets::Secrets;
 
@@ -18,6 +20,9 @@ pub struct Terraform<'a> {
     root: &'a Root,
     variables: &'a RootVariables,
     data: &'a DataFiles,
+    files: Files,
+    /// Each file that a function looked for, there or not, and each folder that `fileset` listed.
+    pub files_read: BTreeSet<PathBuf>,
     /// What each resource's `.id` stands for.
     ids: &'a HashMap<Address, &'a str>,
     /// `Value::Module` is an index into these. The root is the first.
@@ -52,10 +57,16 @@ impl<'a> Terraform<'a> {
         data: &'a DataFiles,
     ) -> Self {
         let modules = vec![ModuleInstance { node, address: Module::default(), call: None }];
+        // A link that is committed as `.terraform` must not open what is outside.
+        let is_in_place =
+            |it: &PathBuf| it.starts_with(&root.boundary) || !root.data_directory.starts_with(&root.boundary);
+        let data_directory = root.data_directory.canonicalize().ok().filter(is_in_place);
         Self {
             root,
             variables,
             data,
+            files: Files { boundary: root.boundary.clone(), data_directory },
+            files_read: BTreeSet::new(),
             ids,
             modules,
             resources: Vec::new(),
@@ -63,9 +74,34 @@ impl<'a> Terraform<'a> {
             has_used_a_default: false,
         }
     }
+
+    fn path(&self, name: &str, at: usize) -> Option<Value> {
+        let (root, node) = (&self.root.directory, self.modules[at].node);
+        match name {
+            "root" => Some(Value::text(".")),
+            "cwd" => path::on_this_machine(root),
+            // A data directory may be anywhere, and Terraform follows the links in a source.
+            "module" => {
+                let written = self.source_path(at).filter(|it| path::absolute(root, it) == node.directory);
+                written.map(Value::text).or_else(|| path::on_this_machine(&node.directory))
+            }
+            _ => None,
+        }
+    }
+
+    /// The sources that lead to a module, joined, if all of them are local.
+    fn source_path(&self, at: usize) -> Option<String> {
+        let ModuleInstance { call: Some((call, caller)), node, .. } = &self.modules[at] else {
+            return Some(".".into());
+        };
+        let source = call.body.value("source")?.as_text().filter(|_| node.fetched_by.is_none())?;
+        Some(path::clean(&format!("{}/{source}", self.source_path(caller.module)?)))
+    }
 }
 
 impl<'a> Dialect<'a> for Terraform<'a> {
+    const SHARES_VALUES: bool = true;
+
     /// A name that is not declared is unknown, since it may be in a file that could not be read.
     fn reference(
         evaluator: &mut Evaluator<'a, Self>,
@@ -86,6 +122,7 @@ impl<'a> Dialect<'a> for Terraform<'a> {
                 .get(name)
                 .map(|local| evaluator.once(at, &local.source, |this| this.evaluate(&local.value, &Scope::of(at)))),
             ("module", _) => module.calls.get(name).map(|call| evaluator.instances(call, at)),
+            ("path", _) => evaluator.dialect.path(name, at),
             ("terraform", _) => {
                 evaluator.dialect.root.workspace.as_deref().filter(|_| &**name == "workspace").map(Value::text)
             }
@@ -104,6 +141,16 @@ impl<'a> Dialect<'a> for Terraform<'a> {
             Value::Resource(at) => evaluator.exported(*at, name),
             other => other.field(name),
         }
+    }
+
+    fn disk(&mut self, _: usize) -> Option<Disk<'_>> {
+        Some(Disk { base: &self.root.directory, files: &self.files, data: self.data, read: &mut self.files_read })
+    }
+
+    /// A guess counts as the default of a root's variable does.
+    fn takes_a_guess(&mut self) -> bool {
+        self.has_used_a_default = true;
+        self.trusts_defaults
     }
 }
 
@@ -182,7 +229,9 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
                     Value::map(tags.members.iter().map(|(key, tag)| (key.clone(), text(tag))).collect::<Fields>())
                 }
                 // A longer list may be a set to the provider, in another order.
-                (_, Value::List(items)) if matches!(&items.members[..], [only] if is_plain(only)) => Ok(value),
+                (_, Value::List(items)) if matches!(&items.members[..], [only] if is_plain(only)) => {
+                    Ok(value.shapeless())
+                }
                 _ if is_plain(&value) => Ok(value),
                 _ => Err(Stop::Unknown),
             }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::super::types::equals;
-use super::super::value::{Fields, Outcome, Stop, Text, Value, check_weight};
+use super::super::value::{Fields, Outcome, Shape, Stop, Text, Value, check_weight};
 use super::{exact, text, unified};
 
 /// Terraform's own limit.
@@ -19,27 +19,38 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome<Option<Value>> {
         ("lookup", [map, key, default @ ..]) if default.len() < 2 => {
             match (map.fields()?.get(&key.as_text()?), default) {
                 (None, [default]) if map.holds_text() && !default.is_null() => Value::Text(default.as_text()?),
+                // A map converts the default to the type of its members, and an object does not.
+                (None, [default]) if map.shape() != Shape::Structure => default.shapeless(),
                 (found, _) => found.or(default.first()).cloned().ok_or(Stop::Error)?,
             }
         }
         ("merge", _) => {
             let maps = arguments.iter().filter(|map| !map.is_null()).map(Value::fields).collect::<Outcome<Vec<_>>>()?;
-            // A merge of nothing but nulls depends on their types.
-            known(!maps.is_empty() || arguments.is_empty())?;
             let merged = Value::map(maps.into_iter().flatten().map(|(key, value)| (key.clone(), value.clone())))?;
-            if !arguments.is_empty() && arguments.iter().all(Value::holds_text) { merged.typed(true) } else { merged }
+            match arguments {
+                _ if has_a_structure(arguments) => merged.shaped(Shape::Structure),
+                [_, ..] if arguments.iter().all(Value::holds_text) => merged.typed(true),
+                _ => merged,
+            }
         }
         ("zipmap", [keys, values]) => {
             let (keys, values) = (keys.items()?, list(values)?);
             known(keys.len() == values.len())?;
             Value::map(texts(keys)?.into_iter().zip(values.iter().cloned()))?
         }
+        ("matchkeys", [values, keys, wanted]) => {
+            let (values, keys, wanted) = (unified(values.items()?.to_vec())?, keys.items()?, wanted.items()?);
+            known(values.len() == keys.len() && keys.iter().chain(wanted).all(|key| matches!(key, Value::Text(_))))?;
+            let wanted = HashSet::<Text>::from_iter(texts(wanted)?);
+            Value::list(texts(keys)?.iter().zip(values).filter(|(key, _)| wanted.contains(*key)).map(|(_, it)| it))?
+        }
         ("transpose", [map]) => transpose(map.fields()?)?,
         ("concat", [_, ..]) => {
             let items = arguments.iter().map(list).collect::<Outcome<Vec<_>>>()?.concat();
             // Lists are given one type, and tuples are not.
             let has_other = items.iter().any(|item| matches!(item, Value::Number(_) | Value::Bool(_)));
-            known(!has_other || !arguments.iter().any(Value::holds_text)).and(Value::list(items))?
+            known(!has_other || !arguments.iter().any(Value::holds_text))?;
+            if has_a_structure(arguments) { Value::list(items)? } else { Value::list(items)?.shapeless() }
         }
         ("flatten", [nested]) => {
             let mut flat = Vec::new();
@@ -105,6 +116,10 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome<Option<Value>> {
         ("setunion" | "setintersection", [_, ..]) | ("setsubtract", [_, _]) => combine(name, arguments)?,
         _ => return Ok(None),
     }))
+}
+
+pub fn has_a_structure(values: &[Value]) -> bool {
+    values.iter().any(|value| value.shape() == Shape::Structure)
 }
 
 fn known(is_known: bool) -> Outcome<()> {

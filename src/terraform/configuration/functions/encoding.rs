@@ -1,36 +1,57 @@
 //! Encodings and hashes.
 
-use aws_lc_rs::digest::{Algorithm, SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512, digest};
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY as SHA1, SHA256, SHA512, digest};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use md5::{Digest, Md5};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use uuid::Uuid;
 
 use super::super::value::{Outcome, Stop, Value, check_length};
 
+/// What Go escapes in a query, but for the space.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~').remove(b' ');
+
 pub fn call(name: &str, arguments: &[Value]) -> Outcome<Option<Value>> {
-    let [value] = arguments else { return Ok(None) };
-    let hash = |algorithm: &'static Algorithm| Ok(hex::encode(digest(algorithm, value.as_text()?.as_bytes())));
-    let text = match name {
-        "jsonencode" => json(value)?,
-        "jsondecode" => {
-            let text = value.as_text()?;
-            // Go's parser is the more lenient, but no JSON starts like this.
-            let is_no_json = !text.trim_start().starts_with(|first| "{[\"-0123456789tfn".contains(first));
-            let json = serde_json::from_str(&text).map_err(|_| if is_no_json { Stop::Error } else { Stop::Unknown })?;
-            return Value::of_json(&json).map(Some);
-        }
-        "base64encode" => BASE64_STANDARD.encode(value.as_text()?.as_bytes()),
-        "base64decode" => {
-            let bytes = BASE64_STANDARD.decode(value.as_text()?.as_bytes()).map_err(|_| Stop::Unknown)?;
+    let text = match (name, arguments, of_bytes(name)) {
+        (_, [text], Some(encode)) => encode(text.as_text()?.as_bytes()),
+        ("jsonencode", [value], _) => json(value)?,
+        ("base64decode", [text], _) => {
+            let bytes = BASE64_STANDARD.decode(text.as_text()?.as_bytes()).map_err(|_| Stop::Unknown)?;
             String::from_utf8(bytes).map_err(|_| Stop::Error)?
         }
-        "md5" => hex::encode(Md5::digest(value.as_text()?.as_bytes())),
-        "sha1" => hash(&SHA1_FOR_LEGACY_USE_ONLY)?,
-        "sha256" => hash(&SHA256)?,
-        "sha512" => hash(&SHA512)?,
+        ("urlencode", [text], _) => utf8_percent_encode(&text.as_text()?, RESERVED).to_string().replace(' ', "+"),
+        ("uuidv5", [namespace, name], _) => uuid(&namespace.as_text()?, &name.as_text()?).ok_or(Stop::Unknown)?,
         _ => return Ok(None),
     };
     check_length(text.len()).map(|()| Some(Value::text(text)))
+}
+
+/// The function of this name, if it makes text of any bytes.
+pub fn of_bytes(name: &str) -> Option<fn(&[u8]) -> String> {
+    Some(match name {
+        "base64encode" => |bytes| BASE64_STANDARD.encode(bytes),
+        "base64sha256" => |bytes| BASE64_STANDARD.encode(digest(&SHA256, bytes)),
+        "base64sha512" => |bytes| BASE64_STANDARD.encode(digest(&SHA512, bytes)),
+        "md5" => |bytes| hex::encode(Md5::digest(bytes)),
+        "sha1" => |bytes| hex::encode(digest(&SHA1, bytes)),
+        "sha256" => |bytes| hex::encode(digest(&SHA256, bytes)),
+        "sha512" => |bytes| hex::encode(digest(&SHA512, bytes)),
+        _ => return None,
+    })
+}
+
+fn uuid(namespace: &str, name: &str) -> Option<String> {
+    let namespace = match namespace {
+        "dns" => Uuid::NAMESPACE_DNS,
+        "url" => Uuid::NAMESPACE_URL,
+        "oid" => Uuid::NAMESPACE_OID,
+        "x500" => Uuid::NAMESPACE_X500,
+        own if own.len() == 36 => own.parse().ok()?,
+        _ => return None,
+    };
+    let hash = digest(&SHA1, &[namespace.as_bytes(), name.as_bytes()].concat());
+    Some(uuid::Builder::from_sha1_bytes(*hash.as_ref().first_chunk()?).into_uuid().to_string())
 }
 
 /// The JSON is as Go writes it, with HTML's special characters escaped.

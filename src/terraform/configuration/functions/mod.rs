@@ -1,18 +1,48 @@
 //! Terraform's functions. None here reads a file or the clock, and one that is not here gives an unknown value.
 
 mod collection;
+mod decoding;
 mod encoding;
 mod format;
 mod network;
+pub mod path;
 mod pattern;
 mod text;
+mod yaml;
+
+pub use decoding::Format;
+pub use encoding::of_bytes;
 
 use super::types::unify;
-use super::value::{Outcome, Stop, Value};
+use super::value::{Outcome, Stop, Vagueness, Value};
 
 pub fn call(name: &str, arguments: &[Value]) -> Outcome {
-    let families = [collection::call, text::call, conversion, number, encoding::call, pattern::call, network::call];
+    let families = [
+        vague,
+        path::call,
+        collection::call,
+        text::call,
+        conversion,
+        number,
+        encoding::call,
+        pattern::call,
+        network::call,
+    ];
     families.iter().find_map(|family| family(name, arguments).transpose()).unwrap_or(Err(Stop::Unknown))
+}
+
+/// The functions that can do something with text that depends on the machine.
+fn vague(name: &str, arguments: &[Value]) -> Outcome<Option<Value>> {
+    Ok(Some(match (name, arguments) {
+        ("trimspace" | "chomp", [Value::Vague(Vagueness::LineEnds, text)]) => {
+            Value::with_vague_line_ends(call(name, &[Value::Text(text.clone())])?.as_text()?)
+        }
+        ("format", [Value::Text(template), start @ Value::Vague(Vagueness::Path, _), rest @ ..]) => {
+            let template = template.strip_prefix("%s").filter(|it| !it.contains('[')).ok_or(Stop::Unknown)?;
+            Value::joined(&[start.clone(), format::format(template, rest)?])?
+        }
+        _ => return Ok(None),
+    }))
 }
 
 /// These functions give back a part of an argument, and look at no more than its top.
@@ -29,6 +59,13 @@ fn is_shallow(name: &str) -> bool {
 pub fn cost(name: &str, arguments: &[Value]) -> usize {
     match (name, arguments) {
         ("length", [Value::List(_) | Value::Set(_) | Value::Map(_)]) => 0,
+        // What may be converted is gone through, so that it loses its shape.
+        ("lookup", [_, _, default]) if default.has_a_shape() && !collection::has_a_structure(&arguments[..1]) => {
+            default.weight()
+        }
+        ("concat", _) if !collection::has_a_structure(arguments) && arguments.iter().any(Value::has_a_shape) => {
+            arguments.iter().map(Value::weight).sum()
+        }
         _ if only_picks(name) => arguments.len(),
         _ if is_shallow(name) => arguments.iter().map(|argument| 1 + argument.breadth()).sum(),
         _ => pattern::cost(name, arguments) + arguments.iter().map(Value::weight).sum::<usize>(),
@@ -39,9 +76,11 @@ pub fn cost_of_result(name: &str, result: &Value) -> usize {
     if only_picks(name) || is_shallow(name) { 0 } else { result.weight() }
 }
 
-/// Whether the function could fail on a part of an argument that is unknown.
+/// Whether the function could fail on a part of an argument that is unknown, or on the type of a null.
 pub fn may_hide_an_error(name: &str, arguments: &[Value]) -> bool {
-    !only_picks(name) && !is_shallow(name) && !arguments.iter().all(Value::is_known)
+    let is_sound = |value: &Value| value.is_known() || matches!(value, Value::Vague(..));
+    !only_picks(name) && !is_shallow(name) && !arguments.iter().all(is_sound)
+        || name == "merge" && !arguments.is_empty() && arguments.iter().all(Value::is_null)
 }
 
 /// Terraform calculates with 512 bits. An `f64` agrees with it where nothing was rounded.

@@ -46,10 +46,10 @@ pub fn call(name: &str, arguments: &[Value]) -> Outcome<Option<Value>> {
             check_length(whole.len() + whole.matches(&*old).count().saturating_mul(new.len()))?;
             Value::text(whole.replace(&*old, &new))
         }
-        ("basename", [_]) => {
-            let path = text(0)?;
-            let last = path.rsplit('/').find(|part| !part.is_empty()).filter(|_| !path.contains(['\\', ':']));
-            Value::text(last.ok_or(Stop::Unknown)?)
+        ("indent", [spaces, _]) => {
+            let (spaces, whole) = (usize::try_from(spaces.as_whole()?).map_err(|_| Stop::Unknown)?, text(1)?);
+            check_length(whole.len().saturating_add(spaces.saturating_mul(1 + whole.matches('\n').count())))?;
+            Value::text(whole.replace('\n', &format!("\n{}", " ".repeat(spaces))))
         }
         ("format", [_, values @ ..]) => format::format(&text(0)?, values)?,
         ("formatlist", [_, values @ ..]) => format::each(&text(0)?, values)?,

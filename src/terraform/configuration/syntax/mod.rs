@@ -2,13 +2,15 @@
 
 mod json;
 mod native;
+mod references;
 mod screen;
 
 use std::sync::Arc;
 
 pub use hcl::edit::expr::{BinaryOperator, UnaryOperator};
 pub use json::{configuration as parse_json, variables as parse_json_variables};
-pub use native::{expression as parse_expression, file as parse};
+pub use native::{expression as parse_expression, file as parse, template as parse_template};
+pub use references::Reference;
 
 use super::value::{Text, Value};
 use crate::model::address::{Key, Step};

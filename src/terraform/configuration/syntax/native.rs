@@ -8,7 +8,7 @@ use hcl::edit::template::{Directive, Element, Strip, Template};
 use hcl::edit::{Decorated, Span, parser};
 
 use super::super::limit::{Limit, NESTING};
-use super::super::value::Value;
+use super::super::value::{Outcome, Stop, Value};
 use super::{Access, Attribute, Block, Body, Expr, For, Lines, pointer, screen, unparsed};
 use crate::model::report::{Gap, Source};
 
@@ -21,31 +21,36 @@ pub fn file(name: &Arc<str>, text: &str) -> Result<Body, Gap> {
     let lines = Lines::of(name, &text);
     let body = parser::parse_body(&text).map_err(|error| {
         let source = lines.at(error.location().offset().min(text.trim_end().len()));
-        match error.message() {
-            message if message.contains("nested levels") => Limit::Nesting.at(&source),
-            message if message.contains("chained binary operators") => Limit::Operators.at(&source),
-            _ => unparsed(&source),
-        }
+        limit_of(&error).map_or_else(|| unparsed(&source), |limit| limit.at(&source))
     })?;
-    Ok(Lowering { text: &text, has_crlf }.body(&body, &lines))
+    Ok(Lowering { text: &text, has_crlf, is_quoted: true }.body(&body, &lines))
 }
 
 pub fn expression(text: &str) -> Option<Expr> {
     let text = screen::prepare(text.trim().to_owned()).ok()?;
-    Some(Lowering { text: &text, has_crlf: false }.expression(&parser::parse_expr(&text).ok()?))
+    Some(Lowering { text: &text, has_crlf: false, is_quoted: true }.expression(&parser::parse_expr(&text).ok()?))
 }
 
-pub fn template(text: &str) -> Option<Expr> {
+pub fn template(text: &str) -> Outcome<Expr> {
     if !text.contains("${") && !text.contains("%{") {
-        return Some(Expr::Value(Value::text(text)));
+        return Ok(Expr::Value(Value::text(text)));
     }
-    screen::check_template(text).ok()?;
-    Some(Lowering { text, has_crlf: false }.whole_template(&parser::parse_template(text).ok()?))
+    screen::check_template(text).map_err(Stop::Limit)?;
+    let template = parser::parse_template(text).map_err(|error| limit_of(&error).map_or(Stop::Unknown, Stop::Limit))?;
+    Ok(Lowering { text, has_crlf: false, is_quoted: false }.whole_template(&template))
 }
 
+fn limit_of(error: &parser::Error) -> Option<Limit> {
+    let limits = [("nested levels", Limit::Nesting), ("chained binary operators", Limit::Operators)];
+    limits.into_iter().find(|(words, _)| error.message().contains(words)).map(|(_, limit)| limit)
+}
+
+#[derive(Clone, Copy)]
 struct Lowering<'a> {
     text: &'a str,
     has_crlf: bool,
+    /// The template at hand is in quotes, so it has escapes and is stripped as a whole.
+    is_quoted: bool,
 }
 
 impl Lowering<'_> {
@@ -92,16 +97,18 @@ impl Lowering<'_> {
                 };
                 Expr::Object(fields.iter().map(|(name, value)| (key(name), lower(value.expr()))).collect())
             }
-            Expression::StringTemplate(template) => self.whole_template(template),
+            Expression::StringTemplate(template) => Self { is_quoted: true, ..*self }.whole_template(template),
             Expression::HeredocTemplate(heredoc) => {
                 let written = heredoc.span().and_then(|span| self.text.get(span)).unwrap_or_default();
                 // hcl-edit takes the indent off these lines otherwise than Terraform does.
-                let is_odd = |line: &str| line.contains("%{") || !line.is_empty() && line.trim().is_empty();
+                let is_odd = |line: &str| {
+                    ["%{", "${~", "~}"].iter().any(|it| line.contains(it)) || !line.is_empty() && line.trim().is_empty()
+                };
                 let has_odd_indent =
                     !written.starts_with("<<") || written.starts_with("<<-") && written.lines().any(is_odd);
-                // Line ends depend on the checkout that was applied, and Terraform strips a heredoc line by line.
-                let is_inexact = has_odd_indent || self.has_crlf || strips(&heredoc.template);
-                let template = self.template(&heredoc.template, false, false);
+                // Line ends depend on the checkout that was applied.
+                let is_inexact = has_odd_indent || self.has_crlf;
+                let template = Self { is_quoted: false, ..*self }.template(&heredoc.template, false, false);
                 if is_inexact { Expr::Inexact(Box::new(template)) } else { template }
             }
             Expression::Parenthesis(inner) => lower(inner.inner()),
@@ -170,14 +177,15 @@ impl Lowering<'_> {
         let part = |(at, element): (usize, &Element)| match element {
             Element::Literal(text) => {
                 let before = at.checked_sub(1).and_then(|before| template.get(before));
-                let mut text = text.as_str();
+                // A marker strips no more than the line beside it.
+                let mut lines = Vec::from_iter(text.split_inclusive(|it| it == '\n' && !self.is_quoted));
                 if before.map_or(strips_start, |before| edges(before).1.strip_end()) {
-                    text = text.trim_start();
+                    lines.iter_mut().take(1).for_each(|line| *line = line.trim_start());
                 }
                 if template.get(at + 1).map_or(strips_end, |after| edges(after).0.strip_start()) {
-                    text = text.trim_end();
+                    lines.iter_mut().rev().take(1).for_each(|line| *line = line.trim_end());
                 }
-                Expr::Value(Value::text(text))
+                Expr::Value(Value::text(lines.concat()))
             }
             Element::Interpolation(inner) => self.expression(&inner.expr),
             Element::Directive(directive) => self.directive(directive),
@@ -189,7 +197,11 @@ impl Lowering<'_> {
         let between = |inner: &Template, start: Strip, end: Strip| {
             // hcl-edit leaves the escapes in a directive's text as they are written.
             let has_escape = inner.iter().filter_map(Element::as_literal).any(|text| text.contains('\\'));
-            if has_escape { UNKNOWN } else { self.template(inner, start.strip_end(), end.strip_start()) }
+            if has_escape && self.is_quoted {
+                UNKNOWN
+            } else {
+                self.template(inner, start.strip_end(), end.strip_start())
+            }
         };
         match directive {
             Directive::If(it) => {
@@ -223,17 +235,4 @@ fn edges(element: &Element) -> (Strip, Strip) {
             Directive::For(it) => (it.for_expr.strip, it.endfor_expr.strip),
         },
     }
-}
-
-fn strips(template: &Template) -> bool {
-    template.iter().any(|element| {
-        edges(element) != (Strip::None, Strip::None)
-            || element.as_directive().is_some_and(|directive| match directive {
-                Directive::If(it) => {
-                    strips(&it.if_expr.template)
-                        || it.else_expr.as_ref().is_some_and(|it| it.strip != Strip::None || strips(&it.template))
-                }
-                Directive::For(it) => strips(&it.for_expr.template),
-            })
-    })
 }

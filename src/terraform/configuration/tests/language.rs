@@ -1,9 +1,29 @@
 //! What is unknown, and what a block's arguments become.
 
+mod data_files;
+mod growth;
+
 use serde_json::{Value, json};
 
 use super::super::{Ignores, Origin};
 use super::{GROUPS, Repository, evaluate, group};
+
+/// The value of each expression beside the `declarations`, in a repository that may hold other files.
+pub fn evaluate_in(repository: &Repository, declarations: &str, expressions: &[&str]) -> Vec<Option<Value>> {
+    let (values, gaps) = probe(repository, declarations, expressions);
+    assert_eq!(gaps, [""; 0]);
+    values
+}
+
+fn probe(repository: &Repository, declarations: &str, expressions: &[&str]) -> (Vec<Option<Value>>, Vec<String>) {
+    let tags = expressions.iter().enumerate().map(|(at, it)| format!("t{at} = jsonencode(\n{it}\n)\n"));
+    let main = declarations.to_owned() + &group("probe", &format!("tags = {{\n{}}}", String::from_iter(tags)));
+    std::fs::write(repository.root.directory.join("main.tf"), main).unwrap();
+    let configuration = repository.read();
+    let tags = configuration.tags("probe");
+    let value = |at| Some(serde_json::from_str(tags[format!("t{at}")].as_str()?).unwrap());
+    ((0..expressions.len()).map(value).collect(), configuration.gaps.into_iter().map(|gap| gap.reason).collect())
+}
 
 const UNKNOWNS: &str = r#"
 variable "unset" {}
@@ -29,9 +49,10 @@ fn what_an_unknown_value_could_change_is_unknown() {
         "length(var.passing)",
         "nonsensitive(var.secret)",
         "sensitive(1)",
-        "path.module",
+        "path.cwd",
         "timestamp()",
-        r#"file("main.tf")"#,
+        "(true ? {} : var.unset) == {}",
+        "(true ? {a = []} : var.unset).a == []",
         r#"provider::a::lower("A")"#,
         "local.undeclared",
         "try(local.failing, 1)",

@@ -64,7 +64,7 @@ fn evaluation_past_a_limit_is_refused() {
         (chain(5000, "1", "@"), "1000 levels of references"),
         (chain(2, "local.l2", "@"), "cycle of references"),
         (
-            using("[for a in local.n : [for b in local.n : length(concat(local.n, local.n))]]") + thousand,
+            using("[for a in local.n : [for b in local.n : length(concat(local.n, local.n, [a, b]))]]") + thousand,
             "evaluation steps",
         ),
     ] {
@@ -116,7 +116,7 @@ fn nothing_outside_the_repository_is_read() {
 #[test]
 fn no_damage_to_a_file_makes_the_reader_panic() {
     let cases = include_str!("oracle.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let cases: Vec<_> = cases.map(|case| using(case.trim_start_matches('?'))).collect();
+    let cases: Vec<_> = cases.map(|case| using(case.trim_start_matches(['?', '=']))).collect();
     let splinters =
         ["é", "\\", "\"", "${", "}", "[", "\n", "-", "0", "9999999999", "<<", "/*", ":", "...", "null", "%"];
     let (repository, mut random) = (Repository::of(&[]), fastrand::Rng::with_seed(13));

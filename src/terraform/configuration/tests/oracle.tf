@@ -42,8 +42,40 @@ variable "nested" {
   }))
   default = { a = { size = null, other = 1 }, b = { inner = { tier = "cool" }, extra = {} } }
 }
+variable "no_labels" {
+  type    = map(string)
+  default = null
+}
+variable "no_object" {
+  type    = object({ a = string })
+  default = null
+}
+variable "open" {
+  default = {}
+}
+variable "maps" {
+  type    = map(map(string))
+  default = { a = {} }
+}
+
+module "inner" {
+  source = "./modules/../modules/inner/"
+  typed  = {}
+}
 
 locals {
+  long     = [for at in range(100) : "k${at % 50}"]
+  template = "$${upper(name)} %%{if true}b%%{endif}"
+
+  stripped_by_line = <<EOT
+a
+
+  %{~for name in var.names~}
+
+  \n ${name~}  
+%{~endfor~}
+  b
+EOT
   plain = <<EOT
   one ${var.text}
     two \n $${three}
