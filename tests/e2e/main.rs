@@ -78,6 +78,7 @@ mod plans;
 mod prometheus;
 mod providers;
 mod quirks;
+mod remote_state;
 mod repository;
 mod repository_backends;
 mod repository_changes;

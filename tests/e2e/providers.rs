@@ -19,7 +19,8 @@ fn with_code(scene: &Scene, hub: &str, shop: &str) {
         blocks.dedup();
         let is_keyed = |kind: &str, name: &str| held.iter().any(|it| it.starts_with(&format!("{kind}.{name}[")));
         let block = |(kind, name): &(&str, &str)| {
-            let inline = ["subnet", "security_rule"].map(|it| format!("dynamic {it:?} {{\n    for_each = var.unknown\n    content {{}}\n  }}"));
+            let inline = ["subnet", "security_rule"]
+                .map(|it| format!("dynamic {it:?} {{\n    for_each = var.unknown\n    content {{}}\n  }}"));
             format!(
                 "resource {kind:?} {name:?} {{\n  {}\n  {}\n}}\n",
                 if state == HUB { inline.join("\n  ") } else { String::new() },

@@ -18,7 +18,7 @@ pub(super) fn read(
     checkouts: &[Checkout],
     loaded: &mut Loaded,
 ) -> Vec<Gap> {
-    let Loaded { states, gaps, notes, .. } = loaded;
+    let Loaded { states, sources, gaps, notes } = loaded;
     let wanted = modules.iter().enumerate().filter(|(index, _)| states[*index].summary.error.is_none());
     let wanted: Vec<_> = wanted.filter_map(|(index, module)| Some((index, module.as_ref()?))).collect();
     let configurations = in_parallel(&wanted, |(index, module)| {
@@ -38,7 +38,7 @@ pub(super) fn read(
             changed.push(gap);
             continue;
         }
-        let configuration = match read {
+        let mut configuration = match read {
             Ok(configuration) => configuration,
             Err(Unread::Gap(gap)) => Configuration::unread(gap),
             Err(Unread::Unfetched(source, note)) => Configuration::unfetched(source, note),
@@ -47,6 +47,8 @@ pub(super) fn read(
                 continue;
             }
         };
+        let files = module.watch_too(std::mem::take(&mut configuration.files_read), &now);
+        sources.data_files.extend(files.map(|files| (state.summary.name.clone(), files)));
         state.summary.unfetched =
             state.state.counted().filter(|it| configuration.unfetched_call(&it.address).is_some()).count();
         gaps.extend(configuration.gaps.iter().map(|gap| gap.clone().of_state(&state.summary.name)));

@@ -15,8 +15,8 @@ use crate::input::Env;
 use crate::model::lock::LockStatus;
 use crate::model::report::Gap;
 use crate::terraform::backend::{Backends, Located, NoMatch, Observation};
-use crate::terraform::configuration::Reader;
-use crate::terraform::repository::{FileStamps, RootModule};
+use crate::terraform::configuration::{Reader, RemoteStates};
+use crate::terraform::repository::{FileStamps, RootModule, WatchedFiles};
 use crate::terraform::state::State;
 
 /// Each state in flight holds a thread and a connection.
@@ -30,6 +30,8 @@ const PAUSE: Duration = Duration::from_millis(250);
 pub(super) struct Sources {
     states: HashMap<String, Box<(Located, Observation)>>,
     modules: HashMap<String, Arc<RootModule>>,
+    /// The other files that the code has read.
+    pub data_files: HashMap<String, WatchedFiles>,
 }
 
 /// The states of the last scan with their versions, by name, so that the daemon downloads only those that moved.
@@ -50,6 +52,15 @@ pub(super) struct Loaded {
     pub notes: Vec<String>,
 }
 
+impl Loaded {
+    /// The states that have outputs.
+    fn by_identity(&self) -> HashMap<String, Arc<State>> {
+        let own = self.states.iter().filter(|it| !it.state.outputs.0.is_empty());
+        own.filter_map(|it| Some((self.sources.states.get(&it.summary.name)?.0.identity.clone()?, it.state.clone())))
+            .collect()
+    }
+}
+
 type Fetched = Result<(Arc<State>, Located, Observation), String>;
 
 /// What an earlier attempt at this scan got, by name and place. A pipe cannot be read again.
@@ -66,7 +77,7 @@ pub(super) async fn load(
     progress.set_message("Reading states");
     let (mut kept, mut attempt) = (Kept::new(), 1);
     loop {
-        let reader = Reader::default();
+        let mut reader = Reader::default();
         let mut roster = Roster::draw_up(backends, env, settings, &reader).await?;
         let is_unmatched = |entry: &mut Entry| entry.located.as_ref().is_err_and(|error| error.is::<NoMatch>());
         if let Some(unmatched) = roster.entries.extract_if(.., is_unmatched).next() {
@@ -74,6 +85,7 @@ pub(super) async fn load(
         }
         let modules: Vec<_> = roster.entries.iter().map(|entry| entry.module.clone()).collect();
         let mut loaded = fetch_all(std::mem::take(&mut roster.entries), cache, &mut kept, progress).await;
+        reader.remote = RemoteStates { env: env.clone(), states: loaded.by_identity() };
         let changed = compute(|| configurations::read(&reader, &modules, &roster.checkouts, &mut loaded));
         if changed.is_empty() || attempt == ATTEMPTS {
             loaded.gaps.extend([changed, roster.gaps].concat());
@@ -197,7 +209,11 @@ impl Sources {
         let modules = names.iter().filter_map(|name| self.modules.get_key_value(*name));
         let edited: Vec<String> = compute(|| {
             let now = FileStamps::default();
-            modules.filter(|(_, module)| module.has_moved(&now)).map(|(name, _)| name.clone()).collect()
+            let has_moved = |name: &String| self.data_files.get(name).is_some_and(|files| files.has_moved(&now));
+            modules
+                .filter(|(name, module)| module.has_moved(&now) || has_moved(name))
+                .map(|(name, _)| name.clone())
+                .collect()
         });
         let sources = names.into_iter().filter_map(|name| self.states.get_key_value(name));
         let looks = sources.map(|(name, source)| async move {

@@ -69,6 +69,8 @@ pub struct Located {
     pub command: Option<String>,
     /// The same for every address that means this state. It may hold a secret. `None` if the backend cannot tell.
     pub place: Option<String>,
+    /// What a backend block that leads to it gives as its `identity`. It may hold a secret.
+    pub identity: Option<String>,
     /// A glob or a list of workspaces named it.
     pub was_found: bool,
     /// Its variables are the process's, with the state's own laid over them.
@@ -194,7 +196,13 @@ impl Backends {
             let name = workspace.as_ref().filter(|_| tell_apart).map_or(base.clone(), |name| format!("{base}@{name}"));
             let told = backend.selection(workspace.as_deref(), directory.is_some());
             let named = address.workspace.clone().filter(|name| name != "*");
+            let own = match address.scheme.as_deref() {
+                None | Some("file") => backend.place(workspace.as_deref()),
+                Some("tfe") => backend.own_name(workspace.as_deref()),
+                _ => identity(spec, workspace.as_deref()),
+            };
             Located {
+                identity: own,
                 selection: spec.selection.clone().or(told).or(named),
                 name: backend.own_name(workspace.as_deref()).filter(|_| spec.name.is_none()).unwrap_or(name),
                 place: backend.place(workspace.as_deref()).map(|place| format!("{place} {:?}", address.endpoint)),
@@ -273,7 +281,17 @@ fn identity(spec: &StateSpec, workspace: Option<&str>) -> Option<String> {
             Some(format!("file://{}", path.canonicalize().unwrap_or(path).display()))
         }
         Some("tfe") => Some(format!("tfe://{}", address.path)),
-        Some(scheme) => Some(format!("{scheme}://{} {:?} {workspace}", address.path, address.parameters)),
+        // The names of accounts and buckets are global. Elsewhere, any setting may lead to another server.
+        Some(scheme @ ("azurerm" | "gs" | "gcs")) => Some(format!("{scheme}://{} {workspace}", address.path)),
+        Some("s3") => Some(format!(
+            "s3://{} {:?} {:?} {workspace}",
+            address.path,
+            address.endpoint,
+            address.get("workspace_key_prefix").filter(|_| workspace != DEFAULT_WORKSPACE)
+        )),
+        Some(scheme) => {
+            Some(format!("{scheme}://{} {:?} {} {workspace}", address.path, address.parameters, address.settings))
+        }
     }
 }
 

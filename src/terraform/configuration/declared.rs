@@ -1,6 +1,7 @@
 //! What a configuration declares, as far as that is known. These types hold no secret.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::layout::{KnownKeys, Layout};
@@ -20,6 +21,8 @@ pub struct Configuration {
     pub imports: Vec<ImportBlock>,
     /// Empty if no `provider "azurerm"` block was read.
     pub registrars: Vec<Registrar>,
+    /// What `file` and its kin looked at.
+    pub files_read: Vec<PathBuf>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
     pub(super) is_unread: bool,

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::data_files::DataFiles;
 use super::evaluate::{Arguments, Evaluator, ResourceInstance, Terraform};
 use super::instance::{Guesses, is_own_id, is_renamed};
 use super::layout::{KnownKeys, Layout, is_azure};
@@ -13,9 +12,10 @@ use super::syntax::Block;
 use super::tree::ModuleNode;
 use super::value::Value;
 use super::variables::RootVariables;
-use super::{Configuration, Declared, Fate, ImportBlock, Root};
+use super::{Configuration, Declared, Fate, ImportBlock, Reader, Root};
 use crate::catalog::Class;
 use crate::model::address::{Address, Key, Module, Step};
+use crate::model::projection::Projection;
 use crate::model::report::Gap;
 use crate::model::resource_id::ResourceId;
 use crate::terraform::plan::Create;
@@ -26,6 +26,7 @@ pub struct MovedState<'a> {
     state: &'a State,
     instances: HashMap<Address, &'a Instance>,
     ids: HashMap<Address, &'a str>,
+    computed: HashMap<Address, &'a Projection>,
     pub gaps: Vec<Gap>,
 }
 
@@ -54,7 +55,14 @@ struct Expander<'a> {
 
 impl<'a> MovedState<'a> {
     pub fn of(state: &'a State, layout: &Layout) -> Self {
-        let mut moved = Self { state, instances: HashMap::new(), ids: HashMap::new(), gaps: Vec::new() };
+        let computed = state.computed.iter().filter_map(|(address, it)| Some((layout.destination(address).ok()?, it)));
+        let mut moved = Self {
+            state,
+            instances: HashMap::new(),
+            ids: HashMap::new(),
+            computed: computed.collect(),
+            gaps: Vec::new(),
+        };
         for instance in state.instances.iter().filter(|instance| instance.status != Status::Deposed) {
             match layout.destination(&instance.address) {
                 Ok(address) => drop(moved.instances.insert(address, instance)),
@@ -80,10 +88,14 @@ impl Expanded {
         node: &ModuleNode,
         layout: Arc<Layout>,
         variables: &RootVariables,
-        data: &DataFiles,
+        reader: &Reader,
         moved: &MovedState,
     ) -> Self {
-        let evaluator = || Evaluator::new(Terraform::new(root, node, variables, &moved.ids, data));
+        let evaluator = || {
+            let mut dialect = Terraform::new(root, node, variables, &moved.ids, &reader.data);
+            (dialect.computed, dialect.remote) = (Some(&moved.computed), Some(&reader.remote));
+            Evaluator::new(dialect)
+        };
         let configuration = Configuration { layout, ..Default::default() };
         let mut expander = Expander {
             evaluator: evaluator(),
@@ -127,6 +139,7 @@ impl Expanded {
         let strays: HashSet<&str> = strays.map(Instance::terraform_type).collect();
         configuration.creates.retain(|create| !strays.contains(create.terraform_type.as_str()));
         configuration.creates.sort_by_cached_key(|create| create.address.to_string());
+        configuration.files_read = evaluator.dialect.files_read.into_iter().collect();
         configuration.gaps.extend(evaluator.gaps.into_keys());
         expanded
     }

@@ -8,7 +8,7 @@ use super::moves::Moves;
 use super::tree::{Absence, ModuleNode};
 use super::value::Text;
 use super::{Declaration, Declared, Fate, Origin, Program, Root, syntax};
-use crate::model::address::{Address, Block, Key, Step};
+use crate::model::address::{Address, Block, Key, Mode, Step};
 use crate::model::report::Source;
 use crate::terraform::state::{State, azapi};
 
@@ -202,7 +202,7 @@ impl Layout {
 
     /// The address in the configuration of an address in the state.
     pub fn destination(&self, address: &Address) -> Result<Address, &Source> {
-        if self.blocked.contains(address) {
+        if self.blocked.contains(address) || address.block.mode != Mode::Managed {
             return Ok(address.clone());
         }
         let mut moved = self.moves.follow(address)?;

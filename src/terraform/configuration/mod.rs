@@ -34,6 +34,7 @@ use serde_json::{Map, Value};
 
 pub use declaration::{Argument, Declaration, Ignores, Origin};
 pub use declared::{Configuration, Fate};
+pub use evaluate::RemoteStates;
 pub use imports::ImportBlock;
 pub use instance::Declared;
 pub use layout::Ability;
@@ -107,7 +108,9 @@ pub struct Outline {
 #[derive(Default)]
 pub struct Reader {
     modules: ModuleCache,
-    data: DataFiles,
+    pub(super) data: DataFiles,
+    /// The states that `terraform_remote_state` may name.
+    pub remote: RemoteStates,
 }
 
 impl Reader {
@@ -129,7 +132,7 @@ impl Reader {
         let ModuleTree { root: node, mut gaps, mut notes } = ModuleTree::read(root, &self.modules);
         let layout = Arc::new(Layout::of(root, &node, state));
         let moved = MovedState::of(state, &layout);
-        let expand = |variables| Expanded::of(root, &node, layout.clone(), &variables, &self.data, &moved);
+        let expand = |variables| Expanded::of(root, &node, layout.clone(), &variables, self, &moved);
         let mut expanded = expand(RootVariables::read(root, &node.module, &mut gaps));
         if root.inputs.files.is_none() && !node.module.variables.is_empty() && !expanded.contradicted.is_empty() {
             let blind = expand(RootVariables::all_unknown(&node.module));

@@ -38,7 +38,7 @@ pub use self::tables::survey_all;
 use self::terragrunt::ModuleSource;
 pub use self::walk::Checkout;
 use self::watch::CheckoutPath;
-pub use self::watch::FileStamps;
+pub use self::watch::{FileStamps, WatchedFiles};
 use crate::input::Env;
 use crate::model::report::Gap;
 use crate::terraform::configuration::Reader;

@@ -23,6 +23,7 @@ pub struct RootModule {
     pub(super) placeholders: Placeholders,
     /// With the `remote` backend, `terraform.workspace` depends on where the run takes place.
     pub(super) knows_workspace: bool,
+    pub(super) refused: Vec<Gap>,
     pub(super) watch: WatchedFiles,
 }
 
@@ -87,7 +88,16 @@ impl RootModule {
 
     /// Reading blocks the thread.
     pub fn read(&self, reader: &Reader, workspace: Option<&str>, state: &State) -> Result<Configuration, Unread> {
-        Ok(reader.read(&self.root(workspace)?, state))
+        let mut configuration = reader.read(&self.root(workspace)?, state);
+        configuration.gaps.extend(self.refused.iter().cloned());
+        Ok(configuration)
+    }
+
+    /// Folders are left out: a pipeline or a database may write into one at any time.
+    pub fn watch_too(&self, paths: Vec<PathBuf>, now: &FileStamps) -> Option<WatchedFiles> {
+        let files = paths.into_iter().filter(|path| !path.is_dir());
+        let stamps: Vec<_> = files.map(|path| (path.clone(), now.of(&path))).collect();
+        (!stamps.is_empty()).then(|| WatchedFiles { top: self.watch.top.clone(), stamps })
     }
 
     pub fn has_moved(&self, now: &FileStamps) -> bool {

@@ -23,7 +23,7 @@ pub struct Surveyor<'a> {
     pub boundary: PathBuf,
     pub stamps: FileStamps,
     top: CheckoutPath,
-    reader: &'a Reader,
+    pub reader: &'a Reader,
     outlines: Mutex<HashMap<PathBuf, Arc<Outline>>>,
 }
 
@@ -119,6 +119,7 @@ impl<'a> Surveyor<'a> {
             var_files: self.spec.var_files.clone(),
             knows_workspace: backend.is_none_or(|block| block.kind != "remote"),
             is_by_files: environment.way == Way::ByFiles,
+            refused: folder.unit.iter().flat_map(|unit| unit.refused.clone()).collect(),
             takes_flags: folder.unit.is_none(),
             watch: self.watch(folder, &environment),
             placeholders: environment.placeholders,

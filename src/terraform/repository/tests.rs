@@ -191,3 +191,27 @@ fn a_block_may_be_in_generated_code_that_is_unknown() {
         assert_eq!(root(&roots[0], "default").may_have_more, may_have_more, "{unit}");
     }
 }
+
+#[test]
+fn a_unit_reads_files_within_the_checkout() {
+    let unit = r#"
+        locals { shared = yamldecode(file(find_in_parent_folders("shared.yaml"))) }
+        inputs = { tier = local.shared.tier, host = file("/etc/hostname") }
+        generate "a" {
+          path = "a.tf"
+          contents = templatefile("a.tftpl", { tier = local.shared.tier })
+        }
+    "#;
+    let template = "locals { tier = \"${tier}\" }";
+    let files =
+        [("shared.yaml", "tier: basic"), ("a/terragrunt.hcl", unit), ("a/main.tf", ""), ("a/a.tftpl", template)];
+    let folder = checkout(&files);
+    let roots = found(&folder, "");
+    let Root { inputs, may_have_more, .. } = root(&roots[0], "default");
+    assert_eq!(
+        (Value::from(inputs.values), &*inputs.unknown[0], may_have_more),
+        (json!({"tier": "basic"}), "host", false)
+    );
+    let gaps = roots[0].module.read(&Reader::default(), None, &Default::default()).ok().unwrap().gaps;
+    assert!(matches!(&gaps[..], [only] if only.reason.contains("/etc/hostname")), "{gaps:?}");
+}

@@ -125,9 +125,11 @@ impl<'de> Visitor<'de> for &mut Document {
                     let resources: Option<Vec<v4::Reduced>> = map.next_value()?;
                     for resource in resources.into_iter().flatten() {
                         self.state.is_by_opentofu |= resource.is_by_opentofu;
+                        self.state.computed.extend(resource.computed);
                         resource.instances.into_iter().for_each(|one| self.state.add(one));
                     }
                 }
+                "outputs" => self.state.outputs = map.next_value()?,
                 "modules" => {
                     let modules: Option<Vec<v3::Reduced>> = map.next_value()?;
                     modules.into_iter().flatten().flat_map(|module| module.0).for_each(|one| self.state.add(one));

@@ -5,6 +5,7 @@ mod document;
 mod encryption;
 #[cfg(test)]
 mod encryption_tests;
+mod exports;
 mod instance;
 #[cfg(test)]
 mod tests;
@@ -17,7 +18,9 @@ pub use document::read_with;
 pub use encryption::WrappedKey;
 pub use instance::{Instance, Status};
 
-use crate::model::address::Mode;
+use self::exports::Outputs;
+use crate::model::address::{Address, Mode};
+use crate::model::projection::Projection;
 
 #[derive(Debug, Default)]
 pub struct State {
@@ -31,6 +34,9 @@ pub struct State {
     pub instances: Vec<Instance>,
     /// Data sources that name an ARM resource. They own nothing.
     pub lookups: Vec<Instance>,
+    pub outputs: Outputs,
+    /// The values that providers worked out, and that names are made of.
+    pub computed: Vec<(Address, Projection)>,
 }
 
 impl State {

@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 
 use super::instance::is_scanned;
 use super::v3::unflatten;
-use super::{Instance, Status, azapi};
+use super::{Instance, Status, azapi, exports};
 use crate::model::address::{Address, Block, Key, Mode, Module};
+use crate::model::projection::Projection;
 
 /// A resource's instances, reduced as soon as it has been read, so that the document is never held whole.
 #[derive(Deserialize)]
@@ -18,6 +19,7 @@ use crate::model::address::{Address, Block, Key, Mode, Module};
 #[derive(Default)]
 pub(super) struct Reduced {
     pub instances: Vec<Instance>,
+    pub computed: Vec<(Address, Projection)>,
     pub is_by_opentofu: bool,
 }
 
@@ -51,29 +53,46 @@ impl TryFrom<Resource> for Reduced {
 
     fn try_from(resource: Resource) -> Result<Self, Self::Error> {
         let Resource { module, mode, r#type: terraform_type, name, provider, instances } = resource;
-        if !is_scanned(&terraform_type) || mode == Mode::Ephemeral {
-            return Ok(Self::default());
+        let (is_scanned, is_computed) = (is_scanned(&terraform_type), exports::is_computed(&terraform_type));
+        let is_by_opentofu = is_scanned && provider.is_some_and(|it| it.contains("registry.opentofu.org/"));
+        let mut reduced = Self { is_by_opentofu, ..Self::default() };
+        if !is_scanned && !is_computed || mode == Mode::Ephemeral {
+            return Ok(reduced);
         }
         let block = Block { module, mode, terraform_type, name }.shared();
-        let objects = instances.into_iter().flatten().map(|raw| serde_json::from_str::<Object>(raw.get()));
-        let instances = objects.map(|object| Ok(object?.reduce(&block))).collect::<Result<_, Self::Error>>()?;
-        Ok(Self { instances, is_by_opentofu: provider.is_some_and(|it| it.contains("registry.opentofu.org/")) })
+        for raw in instances.into_iter().flatten() {
+            let object: Object = serde_json::from_str(raw.get())?;
+            reduced.computed.extend(is_computed.then(|| object.computed(&block)).flatten());
+            reduced.instances.extend(is_scanned.then(|| object.reduce(&block)));
+        }
+        Ok(reduced)
     }
 }
 
 impl Object {
+    fn sensitive(&self) -> Vec<Vec<String>> {
+        let paths = self.sensitive_attributes.as_array().into_iter().flatten();
+        paths.filter_map(Value::as_array).map(|steps| names(steps)).collect()
+    }
+
+    /// `None` for an object that the next apply replaces.
+    fn computed(&self, block: &Arc<Block>) -> Option<(Address, Projection)> {
+        let attributes = self.attributes.as_ref().filter(|_| self.status.is_none() && self.deposed.is_none())?;
+        let values = exports::computed(&block.terraform_type, attributes, &self.sensitive().into_iter().collect());
+        Some((Address { block: Arc::clone(block), key: self.index_key.clone() }, values))
+    }
+
     fn reduce(self, block: &Arc<Block>) -> Instance {
         let status = match (self.deposed.as_deref(), self.status.as_deref()) {
             (Some(key), _) if !key.is_empty() => Status::Deposed,
             (_, Some("tainted")) => Status::Tainted,
             _ => Status::Current,
         };
+        let sensitive = self.sensitive();
         let mut attributes = self.attributes.or_else(|| self.attributes_flat.map(unflatten)).unwrap_or_default();
         if block.terraform_type == azapi::RESOURCE {
             azapi::restore_ignored_paths(&mut attributes, &self.private);
         }
-        let paths = self.sensitive_attributes.as_array().into_iter().flatten();
-        let sensitive = paths.filter_map(Value::as_array).map(|steps| names(steps)).collect();
         Instance::new(Address { block: Arc::clone(block), key: self.index_key }, status, attributes, sensitive)
     }
 }

@@ -8,6 +8,7 @@ mod expression;
 mod operator;
 mod recall;
 mod reference;
+mod remote_state;
 mod repetition;
 mod search;
 mod template;
@@ -18,6 +19,7 @@ use std::rc::Rc;
 pub(super) use arguments::Arguments;
 pub use constants::constants;
 pub(super) use reference::{ResourceInstance, Terraform};
+pub use remote_state::RemoteStates;
 
 pub use super::data_files::{DataFiles, Disk};
 use super::limit::{Limit, REFERENCE_DEPTH, STEPS};

@@ -12,12 +12,14 @@ use super::super::tree::ModuleNode;
 use super::super::value::{Fields, Outcome, Stop, Value};
 use super::super::variables::RootVariables;
 use super::super::{Ignores, Root};
+use super::remote_state::{REMOTE_STATE, RemoteStates};
 use super::{DataFiles, Dialect, Disk, Evaluator, Scope};
 use crate::model::address::{Address, Module};
+use crate::model::projection::Projection;
 use crate::model::secrets::Secrets;
 
 pub struct Terraform<'a> {
-    root: &'a Root,
+    pub(super) root: &'a Root,
     variables: &'a RootVariables,
     data: &'a DataFiles,
     files: Files,
@@ -25,6 +27,9 @@ pub struct Terraform<'a> {
     pub files_read: BTreeSet<PathBuf>,
     /// What each resource's `.id` stands for.
     ids: &'a HashMap<Address, &'a str>,
+    /// What the state has of the values that providers work out.
+    pub computed: Option<&'a HashMap<Address, &'a Projection>>,
+    pub remote: Option<&'a RemoteStates>,
     /// `Value::Module` is an index into these. The root is the first.
     pub modules: Vec<ModuleInstance<'a>>,
     /// `Value::Resource` is an index into these.
@@ -68,6 +73,8 @@ impl<'a> Terraform<'a> {
             files: Files { boundary: root.boundary.clone(), data_directory },
             files_read: BTreeSet::new(),
             ids,
+            computed: None,
+            remote: None,
             modules,
             resources: Vec::new(),
             trusts_defaults: true,
@@ -205,6 +212,15 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
     /// An attribute of another resource, where the provider gives back what was written.
     fn exported(&mut self, at: usize, name: &str) -> Outcome {
         let ResourceInstance { address, block, scope } = self.dialect.resources[at].clone();
+        let computed = self.dialect.computed.and_then(|all| all.get(&address)).map(|values| values.value());
+        if let Some(value) = computed.as_ref().and_then(|values| values.get(name)) {
+            return Value::of_json(value);
+        }
+        if let (REMOTE_STATE, "outputs", Some(backend)) =
+            (&*address.block.terraform_type, name, block.body.attribute("backend"))
+        {
+            return Ok(self.once(at, &backend.source, |this| this.remote_outputs(block, &scope)));
+        }
         if name == "id" {
             return self.dialect.ids.get(&address).map(Value::text).ok_or(Stop::Unknown);
         }

@@ -68,9 +68,11 @@ fn imports_are_listed_until_the_state_has_them() {
     let main =
         long("import {\nfor_each = { a = 1, b = 2, c = var.unset }\nto = G.g[each.key]\nid = \"/x/${each.value}\"\n}");
     let configuration = Repository::of(&[("main.tf", &main)]).read_with(&[(&long("G.g[\"a\"]"), "x")]);
-    let imports =
-        configuration.imports.iter().map(|it| format!("{} {} {}", it.address, it.id.as_ref().unwrap(), it.source));
-    assert_eq!(imports.collect::<Vec<_>>(), [long("G.g[\"b\"] /x/2 main.tf:1")]);
+    let imports = configuration
+        .imports
+        .iter()
+        .map(|it| format!("{} {} {}", it.address, it.id.as_deref().unwrap_or("?"), it.source));
+    assert_eq!(imports.collect::<Vec<_>>(), [long("G.g[\"b\"] /x/2 main.tf:1"), long("G.g[\"c\"] ? main.tf:1")]);
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! Terragrunt's files, and what `local` and `include` stand for in them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use typed_arena::Arena;
 
 use super::functions;
 use crate::model::report::Gap;
-use crate::terraform::configuration::evaluate::{self, Dialect, Scope};
+use crate::terraform::configuration::evaluate::{self, Dialect, Disk, Scope};
 use crate::terraform::configuration::limit::BYTES_PER_WEIGHT;
 use crate::terraform::configuration::syntax::{self, Access, Attribute, Body};
 use crate::terraform::configuration::value::{Fields, Outcome, Stop, Text, Value};
@@ -31,6 +31,9 @@ pub struct Terragrunt<'a> {
     pub files: Vec<File<'a>>,
     /// What `read_terragrunt_config` gave. A file that reads itself finds unknown here.
     pub configs: HashMap<PathBuf, Value>,
+    /// What `file` and its kin looked at.
+    pub files_read: BTreeSet<PathBuf>,
+    checkout: Files,
     /// Files are parsed in the course of an evaluation, which goes on to borrow from them.
     arena: &'a Arena<Parsed>,
 }
@@ -59,14 +62,15 @@ pub struct Include {
 
 impl<'a> Terragrunt<'a> {
     pub fn new(surveyor: &'a Surveyor<'a>, unit: &'a Path, arena: &'a Arena<Parsed>) -> Self {
-        let (failure, parsed, files, configs) = Default::default();
-        Self { surveyor, unit, reads_environment: false, failure, parsed, files, configs, arena }
+        let ((failure, parsed, files, configs, files_read), checkout) =
+            (Default::default(), Files::within(&surveyor.boundary));
+        Self { surveyor, unit, reads_environment: false, failure, parsed, files, configs, files_read, checkout, arena }
     }
 
     fn add(&mut self, path: &Path, directory: &Path, includes: Vec<Include>) -> Option<usize> {
         let parsed = *self.parsed.entry(path.to_owned()).or_insert_with(|| {
             self.surveyor.stamps.of(path);
-            let parsed = Parsed::read(&Files::within(&self.surveyor.boundary), path);
+            let parsed = Parsed::read(&self.checkout, path);
             Some(self.arena.alloc(parsed.map_err(|gap| self.failure.get_or_insert(gap)).ok()?))
         });
         self.files.push(File { parsed: parsed?, path: path.into(), directory: directory.into(), includes });
@@ -111,6 +115,11 @@ impl<'a> Dialect<'a> for Terragrunt<'a> {
 
     fn call(evaluator: &mut Evaluator<'a>, name: &str, arguments: &[Value], at: usize) -> Outcome<Option<Value>> {
         functions::call(evaluator, name, arguments, at)
+    }
+
+    fn disk(&mut self, at: usize) -> Option<Disk<'_>> {
+        let (base, data) = (&self.files[at].directory, &self.surveyor.reader.data);
+        Some(Disk { base, files: &self.checkout, data, read: &mut self.files_read })
     }
 }
 

@@ -41,6 +41,8 @@ pub struct Unit {
     /// Every file that was read for the unit.
     pub files: Vec<PathBuf>,
     pub failure: Option<Gap>,
+    /// The files that it names, and that may not be read.
+    pub refused: Vec<Gap>,
     /// What a `generate` block adds to the module is not all known.
     pub may_add_blocks: bool,
     /// A `generate` block adds resources to the module.
@@ -97,10 +99,12 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
     let remote_state = files.iter().rev().find_map(|file| evaluator.section("remote_state", *file));
     let backend = remote_state.map(|it| written(&it)).or(generated.backend.map(Ok));
     let backend = backend.or((!is_whole).then(|| Err(CANNOT_EVALUATE.to_owned()))).transpose();
-    let Terragrunt { failure, parsed, files: opened, .. } = evaluator.dialect;
-    // A cycle leaves only its own values unknown.
-    let past_a_limit = evaluator.gaps.into_iter().find(|(_, limit)| *limit != Limit::ReferenceCycle);
-    let failure = failure.or(past_a_limit.map(|(gap, _)| gap));
+    let Terragrunt { failure, parsed, files: opened, files_read, .. } = evaluator.dialect;
+    // A cycle, or a file that is refused, leaves only its own values unknown.
+    let gaps = evaluator.gaps.into_iter().filter(|(_, limit)| *limit != Limit::ReferenceCycle);
+    let (refused, past_a_limit): (Vec<_>, Vec<_>) =
+        gaps.partition(|(_, limit)| matches!(limit, Limit::Outside | Limit::Unreadable));
+    let failure = failure.or(past_a_limit.into_iter().next().map(|(gap, _)| gap));
     let includes = files.last().into_iter().flat_map(|own| &opened[*own].includes);
     let mut unit = Unit {
         backend: backend.map_err(|why| failure.as_ref().map_or(why, |gap| gap.reason.clone())),
@@ -108,8 +112,9 @@ pub fn read(surveyor: &Surveyor<'_>, directory: &Path, name: &str) -> Unit {
         source_at,
         inputs,
         includes: includes.filter_map(|include| Some(opened[include.file?].path.clone())).collect(),
-        files: parsed.into_keys().filter(|file| file.starts_with(&surveyor.boundary)).collect(),
+        files: parsed.into_keys().chain(files_read).filter(|file| file.starts_with(&surveyor.boundary)).collect(),
         failure,
+        refused: refused.into_iter().map(|(gap, _)| gap).collect(),
         may_add_blocks: generated.may_add_blocks,
         adds_resources: generated.adds_resources,
         has_own_files: own_files.iter().any(|name| files::is_terraform(name)),
