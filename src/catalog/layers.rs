@@ -95,7 +95,7 @@ impl Layers {
 }
 
 /// The sorted `text` from its first line that is not less than `wanted`.
-fn from_first<'a>(text: &'a str, wanted: &str) -> &'a str {
+pub(super) fn from_first<'a>(text: &'a str, wanted: &str) -> &'a str {
     let bytes = text.as_bytes();
     let is_break = |byte: &u8| *byte == b'\n';
     // Both are always where a line starts, or at the end.

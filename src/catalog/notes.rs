@@ -8,6 +8,7 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 use super::attribute::{Attribute, Meaning, Order, Transform};
+use super::planning::Cost;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,6 +31,14 @@ pub struct Notes {
     pub strip: Vec<String>,
     /// Leaving this block out is the same as writing it with its defaults.
     pub implied: bool,
+    /// Changing it replaces the resource, though `planning.tsv` does not say so.
+    pub(super) replaces: bool,
+    /// What an apply does that lowers this number.
+    pub shrinking: Option<Cost>,
+    /// The provider may plan nothing though the code and the state differ, in a way that `planning.tsv` lacks.
+    pub(super) suppressed: bool,
+    /// It suppresses nothing while the code gives this path this value.
+    pub counts_with: Option<(String, String)>,
     /// A meaning and an order, where the line gives none or there is no line.
     means: Option<String>,
 }
@@ -65,6 +74,11 @@ impl<'a> TypeNotes<'a> {
         self.0.iter().filter(move |(names, _)| covers(names, name)).map(|(_, notes)| *notes)
     }
 
+    /// The attributes that such a note names. Globs have no place in it.
+    pub fn names(&self, is_it: fn(&Notes) -> bool) -> impl Iterator<Item = String> {
+        self.0.iter().filter(move |(_, notes)| is_it(notes)).flat_map(|(names, _)| names.split(',')).map(str::to_owned)
+    }
+
     pub fn other_names(&self, full_name: &str) -> impl Iterator<Item = &'a String> {
         self.on(full_name).flat_map(|notes| &notes.also)
     }
@@ -78,6 +92,8 @@ impl<'a> TypeNotes<'a> {
             own.strip.extend_from_slice(&notes.strip);
             own.alike.extend(notes.alike.clone());
             own.trips = own.trips.or(notes.trips);
+            own.shrinking = own.shrinking.or(notes.shrinking);
+            own.counts_with = own.counts_with.take().or_else(|| notes.counts_with.clone());
             own.implied |= notes.implied;
             let means = Transform::parse(notes.means.as_deref().unwrap_or_default())?;
             if transform.meaning == Meaning::Text {

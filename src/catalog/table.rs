@@ -11,6 +11,7 @@ use super::attribute::{Absent, Attribute, Attributes, Secrecy, Shape, Transform}
 use super::layers::{Layers, Line, NOTHING, WHOLE, is_within};
 use super::notes::{NoteFile, TypeNotes};
 use super::path::Path;
+use super::planning::Planning;
 use super::terraform_type::Mapping;
 use crate::model::secrets::looks_secret;
 
@@ -23,6 +24,7 @@ pub struct Table {
     pub left_out: BTreeMap<&'static str, Reason>,
     /// What holds for the whole type.
     pub whole: Option<Reason>,
+    pub planning: Planning,
 }
 
 /// Why something is not compared.
@@ -77,6 +79,7 @@ impl Table {
         if let Some(block) = mapping.children().map(|inline| &inline.block) {
             table.inline.insert(block.clone(), builder.outermost(&format!("{block}[]."))?);
         }
+        table.planning = Planning::of(terraform_type, &table.attributes, &builder.notes);
         Ok(table)
     }
 }

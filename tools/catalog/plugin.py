@@ -1,4 +1,4 @@
-"""Has the real provider refresh one resource, over Terraform's plugin protocol 5."""
+"""Has the real provider refresh or plan one resource, over Terraform's plugin protocol 5."""
 
 import subprocess
 from pathlib import Path
@@ -18,7 +18,7 @@ def message_class() -> Any:
     """Every message that is used has only text and nested messages in its first fields, so one class reads all."""
     file = descriptor_pb2.FileDescriptorProto(name="fields.proto")
     message = file.message_type.add(name="Fields")
-    for number, name in enumerate(("first", "second", "third"), 1):
+    for number, name in enumerate(("first", "second", "third", "fourth"), 1):
         field = descriptor_pb2.FieldDescriptorProto
         message.field.add(name=name, number=number, type=field.TYPE_BYTES, label=field.LABEL_REPEATED)
     return message_factory.GetMessages([file])["Fields"]
@@ -94,6 +94,19 @@ class Plugin:
         if not fresh:
             raise Refusal("the provider took it for deleted")
         return fresh
+
+    def plan(self, name: str, prior: Any, proposed: Any, written: Any) -> tuple[Any, set[str]]:
+        """The planned state, with `None` for what is unknown, and the attributes that force a replacement."""
+        if not self.process:
+            self.start()
+        request = Fields(
+            first=[name.encode()], second=[dynamic(prior)], third=[dynamic(proposed)], fourth=[dynamic(written)]
+        )
+        answer = self.call("PlanResourceChange", request, SECONDS)
+        check(answer.fourth)
+        planned = msgpack.unpackb(Fields.FromString(answer.first[0]).first[0], ext_hook=lambda *_: None)
+        paths = (map(Fields.FromString, Fields.FromString(path).first) for path in answer.second)
+        return planned, {".".join(step.first[0].decode() for step in path if step.first) for path in paths}
 
 
 def check(diagnostics: list[bytes]) -> None:

@@ -34,8 +34,23 @@ fn every_table_parses() {
 
 #[test]
 fn the_generated_lines_are_sorted_as_the_search_needs() {
-    let lines: Vec<&str> = GENERATED.lines().collect();
-    assert_eq!(lines.windows(2).find(|pair| pair[0] >= pair[1]), None);
+    for table in [GENERATED, super::planning::PLANNING] {
+        let lines: Vec<&str> = table.lines().collect();
+        assert_eq!(lines.windows(2).find(|pair| pair[0] >= pair[1]), None);
+    }
+}
+
+#[test]
+fn twins_are_two_names_of_one_value_and_not_two_values_in_one_place() {
+    let twins = |name: &str, path: &str| catalog().terraform(name).unwrap().twins(path);
+    assert_eq!(twins("azurerm_virtual_network_gateway", "enable_bgp"), ["bgp_enabled"]);
+    assert_eq!(twins("azurerm_cosmosdb_account", "local_authentication_enabled"), ["local_authentication_disabled"]);
+    assert_eq!(
+        twins("azurerm_application_gateway", "ssl_profile.verify_client_certificate_issuer_dn"),
+        ["ssl_profile.verify_client_cert_issuer_dn"]
+    );
+    assert_eq!(twins("azurerm_eventhub_authorization_rule", "listen"), [""; 0]);
+    assert_eq!(twins("azurerm_storage_account", "account_tier"), [""; 0]);
 }
 
 #[test]
