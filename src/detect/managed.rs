@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::differences::{self, Differences};
-use super::{Answer, Case, Decision, Ground, Subject, Verdict, azapi, code, exposure, readings};
+use super::{Answer, Case, Decision, Doom, Ground, Subject, Verdict, azapi, code, exposure, readings};
 use crate::azure::inventory::Resource;
 use crate::catalog::Link;
-use crate::detect::code::ignores;
+use crate::detect::code::{ignores, replacing};
 use crate::estate::Owner;
 use crate::model::attribute::AttributePath;
 use crate::model::projection::select;
@@ -41,15 +41,37 @@ impl<'a, 'i> Managed<'a, 'i> {
             it.drift.pending.add(Unknown::default());
         } else if !matches!(it.is_detached, Ok(true)) {
             it.drift = it.against(case, &it.state);
-            if let Some(Differences { changes, pending, .. }) =
+            if let Some(Differences { mut changes, mut pending, .. }) =
                 it.wanted.as_ref().map(|wanted| it.against(case, wanted))
             {
+                changes.extend(it.never_sent(case, &changes, &mut pending));
                 let earlier = case.earlier(Kind::Changed, &azapi::subject(case, owner));
                 it.unapplied = code::unapplied::sort_out(owner, earlier, &mut it.drift.changes, changes);
                 it.drift.pending.note(pending.finish());
             }
+            it.add_what_replaces(case);
         }
         it
+    }
+
+    /// What the code's azapi body has, and neither the state nor Azure has a value for. `found` is known already.
+    fn never_sent(&self, case: &Case<'_, '_>, found: &[Change], pending: &mut Pending) -> Vec<Change> {
+        let Some(wanted) = self.wanted.as_ref().filter(|_| self.owner.instance.is_azapi()) else { return Vec::new() };
+        let compare = |side: &Value| Ok(azapi::changes(case, self.owner, side, self.resource)?.unwrap_or_default());
+        let mut changes = pending.note(code::body::never_sent(&self.state, wanted, compare)).unwrap_or_default();
+        changes.retain(|change| found.iter().all(|other| other.attribute != change.attribute));
+        changes
+    }
+
+    fn add_what_replaces(&mut self, case: &Case<'_, '_>) {
+        let (grown, moved) =
+            (replacing::outgrown(self.owner, &self.state, &self.body), replacing::relocations(self.owner));
+        let is_found = !grown.is_empty() || moved.iter().any(|change| !ignores::covers(self.owner.fate(), change));
+        if is_found && self.drift.pending.note(case.azure.confirm(self.resource)).is_some() {
+            self.unapplied.retain(|change| grown.iter().all(|other| other.attribute != change.attribute));
+            self.unapplied.extend(moved);
+            self.drift.changes.extend(grown);
+        }
     }
 
     /// Of several instances that stand for one resource, one answers for its health.
@@ -112,12 +134,20 @@ impl<'a, 'i> Managed<'a, 'i> {
         let is_heeded = |change: &&Change| {
             heeded[0].is_none()
                 || change.refreshed
+                || self.is_beyond_comparison(change)
                 || heeded.iter().flatten().flatten().any(|it| it.attribute == change.attribute)
         };
         let ignored = changes.iter().filter(|it| !is_heeded(it)).map(|it| it.attribute.clone()).collect();
         let verdict = case.verdict(ground, subject);
         let changed_at = verdict.changed_at.max(self.drift.changed_at);
-        Decision::of(Some(Verdict { changes, ignored, changed_at, exposures, ..verdict }), pending)
+        let doomed = vec![Doom::of(owner)];
+        Decision::of(Some(Verdict { changes, ignored, changed_at, exposures, doomed, ..verdict }), pending)
+    }
+
+    /// Whether the change is one that `add_what_replaces` found.
+    fn is_beyond_comparison(&self, change: &Change) -> bool {
+        let all = [replacing::outgrown(self.owner, &self.state, &self.body), replacing::relocations(self.owner)];
+        all.iter().flatten().any(|it| it.attribute == change.attribute)
     }
 
     /// `old` is an open finding's change with what Azure has now. It is judged against the value from before any

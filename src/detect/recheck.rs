@@ -137,6 +137,8 @@ fn absorbed(
     for old in ended.into_iter().filter(|old| !owner.is_some_and(|owner| owner.is_configured(&old.attribute))) {
         let now: Vec<Change> = compare::readings_of(old, readings).collect();
         let is_unmoved = match finding.kind {
+            // A name or an address has no reading, and lasts as long as the resource.
+            Kind::Unapplied if now.is_empty() => true,
             _ if now.is_empty() => old.azure.is_null(),
             // Here the spelling is the whole of the difference.
             Kind::Phantom => now.iter().any(|reading| reading.repeats(old) && reading.azure != old.state),

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use super::exposure::Exposure;
-use super::{Contest, Holdings, Move, Trouble};
+use super::{Contest, Doom, Holdings, Move, Trouble};
 use crate::catalog::{Inline, Trip};
 use crate::compare::plan::ResourceChange;
 use crate::estate::{Expected, Owner};
@@ -41,6 +41,8 @@ pub struct Verdict<'a> {
     /// Some may be of changes that it no longer has: ask `exposed`.
     pub exposures: Vec<Exposure>,
     pub facts: Facts,
+    /// What an apply destroys if it destroys or replaces the subject: that first, then the rest of the incident.
+    pub doomed: Vec<Doom<'a>>,
 }
 
 pub enum Ground<'a> {
@@ -90,6 +92,8 @@ pub enum Ground<'a> {
     Dropped,
     Changed,
     Unapplied,
+    /// The state has it and the code does not. The verdict's changes name the instances that go.
+    Destroyed,
     /// The verdict's changes name the instances that the configuration has and the state lacks.
     NeverMade,
     Phantom(Trip),
@@ -153,7 +157,7 @@ impl Ground<'_> {
             Self::Failed { .. } => Kind::Failed,
             Self::Dangling => Kind::Dangling,
             Self::Missing { .. } | Self::HolderGone { .. } | Self::Undone { .. } | Self::Dropped => Kind::Missing,
-            Self::Unapplied | Self::NeverMade => Kind::Unapplied,
+            Self::Unapplied | Self::Destroyed | Self::NeverMade => Kind::Unapplied,
             Self::Changed => Kind::Changed,
             Self::Phantom(_) => Kind::Phantom,
             Self::Rivals { .. } | Self::Overrides { .. } | Self::Inline { .. } => Kind::Contested,
@@ -184,6 +188,7 @@ impl<'a> Verdict<'a> {
             holds: Holdings::new(),
             exposures: Vec::new(),
             facts: Facts::new(),
+            doomed: Vec::new(),
         }
     }
 

@@ -1,8 +1,11 @@
 //! What the code says of an instance in a state.
 
+use serde_json::Value;
+
 use super::Owner;
+use crate::model::address::{Key, Step};
 use crate::model::attribute::AttributePath;
-use crate::model::projection::select;
+use crate::model::projection::{is_empty, select, text};
 use crate::model::report::Change;
 use crate::model::secrets::Secrets;
 use crate::terraform::configuration::{Declaration, Declared, Fate};
@@ -14,6 +17,11 @@ impl<'a> Owner<'a> {
 
     pub fn declaration(self) -> Option<&'a Declaration> {
         if let Fate::Kept(declaration, _) = self.fate() { Some(declaration) } else { None }
+    }
+
+    /// Its block, even where that has lost its key.
+    pub fn block(self) -> Option<&'a Declaration> {
+        self.state.configuration.as_ref()?.block(&self.instance.address)
     }
 
     pub fn declared(self) -> Option<&'a Declared> {
@@ -28,7 +36,12 @@ impl<'a> Owner<'a> {
 
     /// Whether the configuration has a value for the attribute that cannot be evaluated.
     pub fn cannot_tell(self, attribute: &AttributePath) -> bool {
-        self.declaration().is_some() && self.declared().is_none_or(|declared| is_under(&declared.unknown, attribute))
+        let is_unknown = |declared: &Declared| {
+            let is_in_member = attribute.steps().iter().any(|step| step.key.is_some());
+            is_under(&declared.unknown, attribute)
+                && !(is_in_member && written(&declared.values.value(), attribute).is_some())
+        };
+        self.declaration().is_some() && self.declared().is_none_or(is_unknown)
     }
 
     /// Whether the attribute's value rests on a root variable's default.
@@ -59,6 +72,19 @@ fn is_under(paths: &[Vec<String>], attribute: &AttributePath) -> bool {
         unknown.len() <= names.len() && unknown.iter().zip(&names).all(|(one, other)| one.eq_ignore_ascii_case(other))
     };
     paths.iter().any(is_in)
+}
+
+/// The value in a named member. What is unknown has no member's name, so it may be another's.
+fn written<'v>(values: &'v Value, attribute: &AttributePath) -> Option<&'v Value> {
+    attribute.steps().iter().try_fold(values, |outer, Step { name, key }| {
+        let single = outer.as_array().filter(|blocks| blocks.len() == 1).map_or(outer, |blocks| &blocks[0]);
+        let inner = single.get(name).filter(|inner| !is_empty(inner))?;
+        match key {
+            None => Some(inner),
+            Some(Key::Name(key)) => inner.as_array()?.iter().find(|it| text(&it["name"]).eq_ignore_ascii_case(key)),
+            Some(Key::Index(_)) => None,
+        }
+    })
 }
 
 /// A block is shown under the catalog's names, which need not be the marked ones, so a mark in it hides all of it.

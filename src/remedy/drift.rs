@@ -7,6 +7,9 @@ use crate::model::address::Address;
 use crate::model::report::{Change, Finding, Import, Kind, Remedy, StateSummary};
 use crate::model::words::count;
 
+pub(super) const HIDDEN_VARIABLES: &str = "If the plan shows nothing, the pipeline sets variables that azdrift does not \
+                                           see. Name them in the repository's `var_files` or `unknown_variables`.";
+
 pub(super) fn missing(subject: &Subject<'_>, has_dependants: bool) -> Words {
     let more = if has_dependants { " What was inside it or linked to it is not listed separately." } else { "" };
     (format!("{} is in the state, but no longer in Azure.{more}", name(subject)), restoring(subject))
@@ -138,9 +141,7 @@ pub(super) fn never_made(subject: &Subject<'_>, changes: &[Change]) -> Words {
 fn applying(subject: &Subject<'_>) -> Vec<String> {
     vec![
         format!("If it is meant, check it with {}, then apply.", terraform(subject).run(&["plan"])),
-        "If the plan shows nothing, the pipeline sets variables that azdrift does not see. Name them in the repository's \
-         `var_files` or `unknown_variables`."
-            .to_owned(),
+        HIDDEN_VARIABLES.to_owned(),
     ]
 }
 

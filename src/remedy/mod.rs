@@ -4,6 +4,7 @@ mod adoption;
 mod broken;
 mod code;
 mod command;
+mod doom;
 mod drift;
 mod exposure;
 mod gaps;
@@ -99,9 +100,11 @@ fn words(verdict: &Verdict<'_>, now: DateTime<Utc>) -> Words {
         Ground::Missing { has_dependants, .. } => drift::missing(subject, *has_dependants),
         Ground::HolderGone { lost } => drift::holder_gone(subject, lost),
         Ground::Undone { noun, name } => drift::undone(subject, noun, name),
-        Ground::Changed => drift::changed(subject, changes, code),
+        Ground::Changed => doom::with_cost(verdict, drift::changed(subject, changes, code)),
         Ground::Dropped => drift::dropped(subject),
-        Ground::Unapplied => drift::unapplied(subject, changes, code),
+        Ground::Destroyed => doom::destroyed(verdict),
+        Ground::Unapplied if verdict.destroys() => doom::replaced(verdict, code),
+        Ground::Unapplied => doom::with_cost(verdict, drift::unapplied(subject, changes, code)),
         Ground::NeverMade => drift::never_made(subject, changes),
         Ground::Phantom(trip) => drift::phantom(subject, *trip, changes, code),
         Ground::Inline { inline, contests, shown_by } => inline::words(verdict, inline, contests, *shown_by),

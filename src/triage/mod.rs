@@ -10,6 +10,7 @@ mod life_tests;
 mod news;
 mod policy;
 mod precedence;
+mod precedence_of_dooms;
 mod precedence_of_plans;
 mod quiet;
 mod rules;
@@ -92,9 +93,9 @@ impl<'a> Triage<'a> {
                 self.ignored.insert(verdict.id.clone());
                 return false;
             };
-            let exposed = verdict.exposes();
+            let before = (verdict.exposes(), verdict.destroys());
             verdict.changes = changes;
-            if exposed && !verdict.exposes() {
+            if before != (verdict.exposes(), verdict.destroys()) {
                 *severity = severity::by_default(verdict);
             }
             *severity = policy.severity(Traits::from(&*verdict)).unwrap_or(*severity);

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Quieter, Ruling, may_quiet, precedence_of_plans};
+use super::{Quieter, Ruling, may_quiet, precedence_of_dooms, precedence_of_plans};
 use crate::catalog::catalog;
 use crate::detect::{Ground, Standing, Verdict};
 use crate::model::report::Kind;
@@ -39,6 +39,7 @@ pub(super) fn rank(verdicts: Vec<Verdict<'_>>) -> (Vec<Verdict<'_>>, Vec<Verdict
         ranking.demote(|verdict| losers.contains(&verdict.kind()) && taken.contains(&subject(verdict)));
     }
     ranking.join_members_and_what_they_attach();
+    precedence_of_dooms::fold(&mut ranking);
     ranking.drop_repeats();
     precedence_of_plans::merge(&mut ranking, planned);
     ranking.pass_on_exposures();

@@ -18,6 +18,7 @@ pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
             Info
         }
         Ground::Changed if verdict.changes.iter().all(is_wanted) => Info,
+        Ground::Unapplied if verdict.destroys() => Warning,
         Ground::Unapplied | Ground::NeverMade | Ground::Unassociated { may_be_backups: true, .. } => Info,
         Ground::Inline { contests, .. } if contests.iter().any(|it| it.harm == Harm::Deletes) => Critical,
         Ground::Planned(change, Kind::Phantom) if change.action == Action::Update => Info,
@@ -33,6 +34,7 @@ pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
         | Ground::Planned(_, Kind::Missing)
         | Ground::Emptied { .. } => Critical,
         Ground::Unassociated { .. }
+        | Ground::Destroyed
         | Ground::Dangling
         | Ground::Changed
         | Ground::Phantom(Trip::Replace)

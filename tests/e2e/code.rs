@@ -72,9 +72,21 @@ const HUB_CODE: &str = r#"resource "azurerm_virtual_network" "platform" {
     address_prefixes = ["10.0.3.0/24"]
   }
 }
+resource "azurerm_resource_group" "platform" {}
+resource "azurerm_virtual_wan" "global" {}
+resource "azurerm_virtual_hub" "north" {}
+resource "azurerm_network_security_group" "admin" {
+  security_rule = data.external.rules.result
+}
+resource "azurerm_private_dns_zone" "this" {
+  for_each = data.external.zones.result
+}
+resource "azurerm_private_dns_a_record" "apps" {
+  for_each = data.external.apps.result
+}
 "#;
 
-/// The healthy estate with a repository. The hub's code has only its network.
+/// The healthy estate with a repository. The hub's code says nothing but of its network.
 fn scene() -> Scene {
     let scene = Scene::healthy();
     for (folder, code, state) in [("shop", SHOP, Some(SPOKE)), ("hub", HUB_CODE, Some(HUB)), ("network", NETWORK, None)]

@@ -192,3 +192,55 @@ fn a_phantoms_expression_ends_its_diff_and_leaves_the_other_instance_alone() {
     root.write("main.tf", &code.replace(argument, &pasted(&phantom, "At main.tf:4")));
     assert_eq!((root.planned(), root.findings()), Default::default());
 }
+
+#[test]
+fn ignore_changes_covers_a_block_by_a_text_key_and_a_value_by_the_name_that_is_written() {
+    let (network, balancer) =
+        (network_id(&group(), "virtualNetworks", "v"), network_id(&group(), "loadBalancers", "b"));
+    let rule = format!("{balancer}/loadBalancingRules/r");
+    let set = |estate: &mut Estate, enforcement: &str, resets: bool| {
+        let front = json!({"id": format!("{balancer}/frontendIPConfigurations/f")});
+        let properties = json!({
+            "protocol": "Tcp", "frontendPort": 1, "backendPort": 1, "frontendIPConfiguration": front, "enableTcpReset": resets,
+            "idleTimeoutInMinutes": 4, "loadDistribution": "Default", "enableFloatingIP": false, "disableOutboundSnat": false,
+        });
+        let rules = json!([{"id": rule, "name": "r", "properties": properties}]);
+        estate.create(Part::new(&balancer, json!({}), json!({"loadBalancingRules": rules})).regional());
+        estate.create(Part::new(&rule, json!({}), properties));
+        estate.set(&network, "encryption", json!({"enabled": true, "enforcement": enforcement}));
+    };
+    let scene = Scene::after(|estate| {
+        estate.create(parts::group(&group(), "app"));
+        estate.create(parts::network(&network, "10.9.0.0/16"));
+        set(estate, "AllowUnencrypted", false);
+    });
+    let code = |block: &str, written: &str, ignored: &str| {
+        format!(
+            "resource \"azurerm_virtual_network\" \"v\" {{\nname = \"v\"\nresource_group_name = \"rg-app\"\nlocation = {:?}\n\
+             address_space = [\"10.9.0.0/16\"]\nencryption {{\nenforcement = \"AllowUnencrypted\"\n}}\n\
+             lifecycle {{\nignore_changes = [{block}]\n}}\n}}\n\
+             resource \"azurerm_lb_rule\" \"r\" {{\nname = \"r\"\nloadbalancer_id = {balancer:?}\nprotocol = \"Tcp\"\n\
+             frontend_port = 1\nbackend_port = 1\nfrontend_ip_configuration_name = \"f\"\n{written} = false\n\
+             lifecycle {{\nignore_changes = [{ignored}]\n}}\n}}\n",
+            parts::LOCATION
+        )
+    };
+    let (old, new) = ("enable_tcp_reset", "tcp_reset_enabled");
+    let imports = [("azurerm_virtual_network.v", &network), ("azurerm_lb_rule.r", &rule)];
+    let root = Root::imported(scene, &code("", old, ""), &imports.map(|(to, id)| (to.to_owned(), id.clone())));
+    root.scene.edit(|estate| set(estate, "DropUnencrypted", true));
+    for (block, written, ignored, planned) in [
+        (r#"encryption["enforcement"]"#, old, old, 0),
+        (r#"encryption["other"]"#, new, new, 0),
+        (r#"tags["cost"]"#, old, new, 2),
+        ("encryption", new, old, 1),
+    ] {
+        root.write("main.tf", &code(block, written, ignored));
+        let plan = root.planned();
+        assert_eq!(
+            (root.findings().into_keys().collect::<BTreeSet<_>>(), plan.len()),
+            (plan, planned),
+            "{written} {ignored}"
+        );
+    }
+}

@@ -18,7 +18,8 @@ Examples:
   azdrift scan --config azdrift.toml --database sqlite://drift.db --format json
   azdrift scan --config azdrift.toml --no-notify --only shop --plan plan.json --fail-on destroy,critical";
 const NO_PLAN: &str = "`destroy` in --fail-on or `fail_on` needs a plan, or it could never fail. \
-                       Pass --plan FILE, or a --fail-on without `destroy`";
+                       Pass --plan FILE, or a --fail-on without `destroy`: what the code alone is known to destroy \
+                       is an `unapplied` warning";
 const NO_DATABASE: &str = "With --no-notify the database was not opened: this scan is not stored, \
                            and knows no acknowledgement and no earlier scan.";
 

@@ -4,10 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::states::Loaded;
-use crate::estate::ScannedState;
 use crate::model::report::Gap;
-use crate::model::words::count;
-use crate::terraform::configuration::{Configuration, Fate, Reader};
+use crate::terraform::configuration::{Configuration, Reader};
 use crate::terraform::repository::{Checkout, FileStamps, RootModule, Unread, in_parallel};
 
 /// `modules` has one entry for each state. Returns a gap for each checkout or root that changed meanwhile; such a
@@ -49,16 +47,8 @@ pub(super) fn read(
         gaps.extend(configuration.gaps.iter().map(|gap| gap.clone().of_state(&state.summary.name)));
         notes.extend(configuration.notes.iter().cloned());
         state.configuration = Some(configuration.into());
-        notes.extend(note_on_deletions(state));
     }
     changed
-}
-
-fn note_on_deletions(state: &ScannedState) -> Option<String> {
-    let mut doomed = state.owners().filter(|owner| matches!(owner.fate(), Fate::Destroyed));
-    let first = &doomed.next()?.instance.address;
-    let (name, number) = (&state.summary.name, count(1 + doomed.count(), "resource"));
-    Some(format!("The next apply of {name} destroys {number} that its configuration lacks, such as {first}."))
 }
 
 fn unsteady(name: &str, outcome: &str) -> Gap {

@@ -5,7 +5,7 @@ use serde_json::Value;
 /// Paths are dotted, start inside the body, and pass through lists.
 pub struct Rules<'a>(pub &'a Value);
 
-impl Rules<'_> {
+impl<'a> Rules<'a> {
     /// Format 3 holds a switch as text.
     fn switch(&self, name: &str) -> Option<bool> {
         self.0[name].as_bool().or_else(|| self.0[name].as_str()?.parse().ok())
@@ -38,7 +38,7 @@ impl Rules<'_> {
     }
 
     /// The fields that tell a list's members apart.
-    pub(super) fn identifiers(&self, path: &str) -> Vec<&str> {
+    pub fn identifiers(&self, path: &str) -> Vec<&'a str> {
         let named = self.0["list_unique_id_property"][path].as_str().filter(|names| !names.trim().is_empty());
         named.unwrap_or("name").split(',').map(str::trim).collect()
     }

@@ -18,7 +18,7 @@ mod unapplied;
 use super::answer::About;
 use super::managed::Managed;
 use super::strangers::{self, Stranger, Unowned};
-use super::{Answer, Answers, Case, Decision, Standing, Subject, lost_states, moved};
+use super::{Answer, Answers, Case, Decision, Standing, Subject, doom, lost_states, moved};
 use crate::estate::{Owner, ScannedState};
 use crate::model::report::Kind::{self, *};
 use crate::terraform::state::Status;
@@ -60,6 +60,7 @@ pub(super) fn run<'a>(case: &Case<'a, '_>, answers: &mut Answers<'a>) {
     for (id, answer) in missing::dropped(case) {
         answers.add(About::Resource(id), [(Missing, answer)]);
     }
+    doom::trace(case, &mut answers.verdicts);
     let explained = unapplied::Explained::by(&answers.verdicts);
     case.estate.states.iter().for_each(|state| of_state(case, state, &explained, answers));
 }

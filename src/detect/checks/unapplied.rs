@@ -1,28 +1,47 @@
-//! `unapplied`: the configuration wants what neither the state nor Azure has.
+//! `unapplied`: the configuration wants what neither the state nor Azure has, or has lost what both have.
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
 use crate::detect::managed::Managed;
-use crate::detect::{Answer, Case, Decision, Ground, Subject, Verdict};
+use crate::detect::{Answer, Case, Decision, Doom, Ground, Subject, Verdict};
 use crate::estate::ScannedState;
 use crate::model::address::Address;
 use crate::model::attribute::AttributePath;
 use crate::model::report::{Change, Kind};
 use crate::reads::Unknown;
 use crate::terraform::configuration::Fate;
+use crate::terraform::state::azapi;
 
 /// What stands for a whole resource in a change.
 const DECLARED: &str = "(declared)";
+const EXISTS: &str = "(exists)";
 
 pub(super) fn values<'a>(case: &Case<'a, '_>, managed: &Managed<'a, '_>) -> Answer<'a> {
-    managed.answer(case, Ground::Unapplied, managed.unapplied.clone())
+    let owner = managed.owner;
+    // Destroying an update leaves Azure as it is.
+    if !matches!(owner.fate(), Fate::Destroyed) || owner.instance.terraform_type() == azapi::UPDATE {
+        return managed.answer(case, Ground::Unapplied, managed.unapplied.clone());
+    }
+    if managed.is_detached.clone()? {
+        return Ok(Decision::Clear);
+    }
+    if !case.azure.inventory.cannot_check(&managed.resource.id) {
+        case.azure.confirm(managed.resource)?;
+    }
+    let change = Change::new(AttributePath::from(owner.instance.address.to_string()), EXISTS, EXISTS);
+    let (changes, doomed) = (vec![Change { configuration: Some(Value::Null), ..change }], vec![Doom::of(owner)]);
+    Verdict { changes, doomed, ..case.verdict(Ground::Destroyed, Subject::owned(owner)) }.holds()
 }
 
-/// The states and types for which another verdict may be why the code has a resource that the state lacks. No type
-/// stands for every type.
-pub(super) struct Explained<'a>(HashSet<(&'a str, Option<&'a str>)>);
+/// Where another verdict may be why the code has a resource that the state lacks.
+pub(super) struct Explained<'a> {
+    /// By state. No type stands for every type.
+    types: HashSet<(&'a str, Option<&'a str>)>,
+    /// The new addresses of what is destroyed at its old one.
+    heirs: HashSet<(&'a str, &'a Address)>,
+}
 
 impl<'a> Explained<'a> {
     pub fn by(verdicts: &[Verdict<'a>]) -> Self {
@@ -31,7 +50,8 @@ impl<'a> Explained<'a> {
             _ if subject.address.is_none() => Some((subject.state_name()?, Some(subject.terraform_type?))),
             _ => None,
         });
-        Self(each.collect())
+        let heirs = verdicts.iter().flat_map(|verdict| &verdict.doomed).filter_map(|doom| doom.heir);
+        Self { types: each.collect(), heirs: heirs.map(|it| (it.state.summary.name.as_str(), it.address)).collect() }
     }
 }
 
@@ -39,12 +59,15 @@ impl<'a> Explained<'a> {
 pub(super) fn resources<'a>(case: &Case<'a, '_>, state: &'a ScannedState, explained: &Explained<'_>) -> Answer<'a> {
     let (name, subject) = (state.summary.name.as_str(), Subject::whole(&state.summary));
     let configuration = state.configuration.as_ref().ok_or_else(Unknown::in_code)?;
-    if !case.estate.is_whole() || explained.0.contains(&(name, None)) {
+    if !case.estate.is_whole() || explained.types.contains(&(name, None)) {
         return Err(Unknown::default());
     }
     let creates = configuration.creates.iter().filter(|create| {
         let is_certain = configuration.instances.get(&create.address).is_some_and(|it| !it.exists_by_default);
-        is_certain && create.name.is_some() && !explained.0.contains(&(name, Some(create.terraform_type.as_str())))
+        is_certain
+            && create.name.is_some()
+            && !explained.types.contains(&(name, Some(create.terraform_type.as_str())))
+            && !explained.heirs.contains(&(name, &create.address))
     });
     let Some(first) = creates.clone().next().filter(|_| !state.state.instances.is_empty()) else {
         let earlier = case.earlier(Kind::Unapplied, &subject).into_iter().flat_map(|finding| &finding.changes);

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::detect::{Ground, Verdict};
 use crate::estate::Owner;
 use crate::model::address::{Key, Step};
+use crate::model::body::BODY;
 use crate::model::report::Change;
 use crate::terraform::configuration::{Fate, Ignores};
 
@@ -57,11 +58,13 @@ fn differs_only_at(paths: &[Vec<Step>], change: &Change) -> bool {
 pub(in crate::detect) fn without_members(owner: Owner<'_>, state: &Value) -> Option<Value> {
     let Ignores::Paths(paths) = &owner.declaration()?.ignores else { return None };
     let mut rest = state.clone();
-    paths.iter().filter(|path| path.iter().any(|step| step.key.is_some())).for_each(|path| remove(&mut rest, path));
+    paths.iter().filter(|path| path.iter().any(|step| step.key.is_some())).for_each(|path| {
+        remove(&mut rest, path, path[0].name == BODY);
+    });
     (rest != *state).then_some(rest)
 }
 
-fn remove(value: &mut Value, path: &[Step]) {
+fn remove(value: &mut Value, path: &[Step], is_in_body: bool) {
     let (Some(fields), [Step { name, key }, rest @ ..]) = (value.as_object_mut(), path) else { return };
     let inner = match key {
         Some(Key::Index(index)) => fields.get_mut(name).and_then(|list| list.get_mut(usize::try_from(*index).ok()?)),
@@ -69,8 +72,9 @@ fn remove(value: &mut Value, path: &[Step]) {
     };
     match (inner, key, rest) {
         // A map's key that the state lacks would be a difference.
-        (Some(_), None, [_, ..]) | (None, ..) => {}
-        (Some(inner), _, [_, ..]) => remove(inner, rest),
+        (Some(_), None, [_, ..]) if !is_in_body => {}
+        (None, ..) => {}
+        (Some(inner), _, [_, ..]) => remove(inner, rest, is_in_body),
         (Some(Value::Object(block)), Some(_), []) => block.retain(|name, _| name == "name"),
         (Some(_), Some(_), []) => {}
         (Some(_), None, []) => drop(fields.remove(name)),

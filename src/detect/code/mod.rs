@@ -1,11 +1,13 @@
 //! What the configuration adds to a judgement. Where it was not read, or does not know, nothing here has a say.
 
+pub(super) mod body;
 pub(super) mod ignores;
 pub(super) mod inline;
 mod overlay;
+pub(super) mod replacing;
 pub(super) mod unapplied;
 
-use super::Verdict;
+use super::{Ground, Verdict};
 use crate::estate::{Estate, Owner};
 use crate::model::report::{Confidence, Kind};
 use crate::terraform::configuration::{Configuration, Fate};
@@ -18,6 +20,10 @@ pub(super) fn annotate<'a>(estate: &Estate<'a>, verdict: &mut Verdict<'a>) {
         return;
     };
     place(configuration, verdict);
+    if let (Ground::Destroyed, [doom]) = (&verdict.ground, &verdict.doomed[..]) {
+        let block = doom.renamed().map_or_else(|| doom.owner.block(), |heir| configuration.block(heir.address));
+        verdict.source = block.map(|block| block.source.clone());
+    }
     if verdict.source.is_none() && verdict.subject.address.is_none() {
         // What has no block is shown at the block of what holds it, or of what it was made for.
         let near = verdict.subject.id.iter().chain(&verdict.target).flat_map(|id| id.and_ancestors());

@@ -4,13 +4,18 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
-use super::Declaration;
 use super::defaults::{forget, is_confirmed};
 use super::evaluate::Arguments;
+use super::{Configuration, Declaration, Fate};
 use crate::catalog::{Class, catalog};
-use crate::model::projection::Projection;
+use crate::model::address::Address;
+use crate::model::body::BODY;
+use crate::model::projection::{Projection, select, text_at};
+use crate::model::resource_id::ResourceId;
 use crate::model::secrets::Secrets;
 use crate::terraform::state::{Instance, azapi};
+
+const AZAPI_OWN: [&str; 2] = ["tags", "location"];
 
 /// One instance of a block.
 pub struct Declared {
@@ -28,6 +33,14 @@ pub struct Declared {
     pub defaulted: Vec<Vec<String>>,
     /// The instance's `count` or `for_each`, or that of a module around it, rests on such a default.
     pub exists_by_default: bool,
+    pub relocated: Box<[Relocation]>,
+}
+
+/// A name, a group or a parent that the code has otherwise than the instance in the state.
+pub struct Relocation {
+    pub attribute: &'static str,
+    pub held: String,
+    pub written: String,
 }
 
 /// What rests on the defaults of the root's variables.
@@ -46,20 +59,80 @@ impl Declared {
         Guesses { mut defaulted, exists_by_default, has_hidden_inputs }: Guesses,
         instance: Option<&Instance>,
     ) -> Self {
-        let mut values = Json::from(values);
-        if let Some(instance) = instance.filter(|_| !defaulted.is_empty()) {
-            // Both sides are reduced, since the state keeps only digests of free text.
-            let (written, state) = (reduce(terraform_type, values.clone()).value(), instance.attributes.value());
-            let is_doubtful = |path: &mut Vec<_>| has_hidden_inputs || !is_confirmed(&written, &state, path);
-            for path in defaulted.extract_if(.., is_doubtful) {
-                forget(&mut values, &path);
-                unknown.insert(path, false);
+        let (mut values, mut relocated) = (Json::from(values), Box::<[Relocation]>::default());
+        if let Some(instance) = instance {
+            let places = instance.places();
+            let (mut doubted, suppressed) = (Vec::new(), suppressed(instance, &values));
+            if !defaulted.is_empty() || !suppressed.is_empty() {
+                // Both sides are reduced, since the state keeps only digests of free text.
+                let written = reduce(terraform_type, values.clone(), Some(instance)).value();
+                let (state, moved) = (instance.attributes.value(), relocations(&places, &values));
+                let is_held = |path: &[String]| match path {
+                    [name] if places.iter().any(|(own, _)| own == name) => moved.iter().all(|it| it.attribute != name),
+                    _ => is_confirmed(&written, &state, path),
+                };
+                doubted.extend(defaulted.extract_if(.., |path| has_hidden_inputs || !is_held(path)));
+                doubted.extend(suppressed.into_iter().filter(|path| !is_held(path)));
             }
+            if instance.is_azapi() && values["type"] != instance.attributes.value()["type"] {
+                // Another api-version may give the same body another shape.
+                doubted.extend(values["type"].is_string().then(|| vec![BODY.to_owned()]));
+            }
+            for path in doubted {
+                forget(&mut values, &path);
+                unknown.entry(path).or_default();
+            }
+            relocated = relocations(&places, &values);
         }
-        let values = reduce(terraform_type, values);
+        // An azapi body may hold the tags and the location.
+        let lifted =
+            unknown.iter().filter(|(path, _)| path.len() > 1 && path[0] == BODY && AZAPI_OWN.contains(&&*path[1]));
+        let lifted: Vec<_> = lifted.map(|(path, is_secret)| (path[1..].to_vec(), *is_secret)).collect();
+        unknown.extend(lifted);
+        let mut values = reduce(terraform_type, values, instance);
+        if !relocated.is_empty() {
+            // An incremental scan notices that the code has changed by its values.
+            let mut all = values.value();
+            relocated.iter().for_each(|it| all[it.attribute] = it.written.as_str().into());
+            values = Projection::of(&all);
+        }
         let secrets = unknown.iter().filter(|(_, is_secret)| **is_secret).map(|(path, _)| path.clone()).collect();
         let unknown = unknown.into_keys().collect();
-        Self { declaration, values, secrets, unknown, defaulted, exists_by_default }
+        Self { declaration, values, secrets, unknown, defaulted, exists_by_default, relocated }
+    }
+}
+
+/// The written paths at which the provider may plan nothing for a difference from the state.
+fn suppressed(instance: &Instance, values: &Json) -> Vec<Vec<String>> {
+    let paths = instance.known_type().into_iter().flat_map(|known| &known.table().planning.suppressed);
+    let counts = |path: &str| {
+        let condition = &catalog().attribute(instance.terraform_type(), path).notes.counts_with;
+        condition.as_ref().is_some_and(|(other, value)| text_at(values, other).as_ref() == Some(value))
+    };
+    let written = paths.filter(|path| select(values, path).is_some_and(|found| !found.is_empty()) && !counts(path));
+    written.map(|path| path.split('.').map(str::to_owned).collect()).collect()
+}
+
+/// Another case is no rename, and the provider may take a URL or a name for an ID.
+fn relocations(places: &[(&'static str, String)], values: &Json) -> Box<[Relocation]> {
+    let each = places.iter().filter_map(|(attribute, held)| {
+        let written = values[attribute].as_str().filter(|written| !written.is_empty() && written != held)?;
+        let differs = match ResourceId::parse(held) {
+            Some(held) => ResourceId::parse(&written.replace("//", "/"))? != held,
+            None => written.to_lowercase() != held.to_lowercase(),
+        };
+        differs.then(|| Relocation { attribute, held: held.clone(), written: written.to_owned() })
+    });
+    each.collect()
+}
+
+impl Configuration {
+    /// Whether the code renames or drops the instance whatever the defaults of the root's variables are.
+    pub(super) fn is_sure_to_lose(&self, address: &Address) -> bool {
+        match self.fate(address) {
+            Fate::Kept(_, declared) => declared.is_some_and(|declared| !declared.relocated.is_empty()),
+            fate => matches!(fate, Fate::Destroyed),
+        }
     }
 }
 
@@ -79,10 +152,18 @@ pub(super) fn is_renamed(instance: &Instance, declaration: &Declaration, argumen
         || group.zip(id.group()).is_some_and(|(written, held)| differs(written, held.name()))
 }
 
-fn reduce(terraform_type: &str, values: Json) -> Projection {
+fn reduce(terraform_type: &str, mut values: Json, instance: Option<&Instance>) -> Projection {
     if terraform_type.starts_with("azapi_") {
-        let kept = ["tags", "location"].into_iter().filter_map(|name| Some((name, values.get(name)?.clone())));
-        return Projection::of(&kept.collect());
+        let Some((id, instance)) = instance.and_then(|it| Some((it.id.as_ref()?, it))) else {
+            let kept = AZAPI_OWN.into_iter().filter_map(|name| Some((name, values.get(name)?.clone())));
+            return Projection::of(&kept.collect());
+        };
+        values[BODY] = json!({"value": values[BODY].take()});
+        let mut kept = azapi::reduce(id, terraform_type, &values, &instance.secrets).value();
+        let names = [BODY, "tags", "location", "ignore_casing", azapi::IGNORED, "sensitive_body_version"];
+        return Projection::of(
+            &names.into_iter().filter_map(|name| Some((name, kept.get_mut(name)?.take()))).collect(),
+        );
     }
     let policies = values.get("access_policy").filter(|_| terraform_type == "azurerm_key_vault").cloned();
     let kept = catalog().state_keep(terraform_type).project(values);

@@ -13,7 +13,7 @@ use crate::model::secrets::Secrets;
 pub const RESOURCE: &str = "azapi_resource";
 /// Sets some properties of a resource that it does not own.
 pub const UPDATE: &str = "azapi_update_resource";
-const IGNORED: &str = "ignore_body_changes";
+pub const IGNORED: &str = "ignore_body_changes";
 const OTHER_ITEMS: &str = "ignore_other_items_in_list";
 /// The arguments that say how a body is read and compared.
 const ARGUMENTS: &str = "type ignore_casing ignore_missing_property ignore_null_property ignore_body_changes \
@@ -32,7 +32,7 @@ pub fn with_free_text(id: &str, marked: &Secrets) -> Secrets {
     marked.marks().map(<[String]>::to_vec).chain(settings).collect()
 }
 
-pub(super) fn reduce(id: &ResourceId, terraform_type: &str, attributes: &Value, secrets: &Secrets) -> Projection {
+pub fn reduce(id: &ResourceId, terraform_type: &str, attributes: &Value, secrets: &Secrets) -> Projection {
     let written = &attributes[BODY];
     // From 1.13 on, a state has the value beside its type.
     let mut body = parsed(written.get("value").unwrap_or(written)).as_object().cloned().unwrap_or_default();
