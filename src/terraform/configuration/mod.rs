@@ -112,7 +112,9 @@ impl Reader {
         let moved = MovedState::of(state, &layout);
         let expand = |variables| Expanded::of(root, &node, layout.clone(), &variables, &self.data, &moved);
         let mut expanded = expand(RootVariables::read(root, &node.module, &mut gaps));
-        if root.inputs.files.is_none() && !node.module.variables.is_empty() && !expanded.contradicted.is_empty() {
+        // A file that Terraform always loads is believed, so only a default raises the doubt.
+        let has_doubts = expanded.contradicted.iter().any(|it| !expanded.configuration.is_sure_to_lose(it));
+        if root.inputs.files.is_none() && !node.module.variables.is_empty() && has_doubts {
             let blind = expand(RootVariables::all_unknown(&node.module));
             if !expanded.contradicted.is_subset(&blind.contradicted) {
                 gaps.append(&mut expanded.configuration.gaps);
