@@ -87,7 +87,7 @@ fn adoptions(case: &Case<'_, '_>, owner: Owner<'_>, to: &ResourceId, wanted: &mu
             None => id.to_string(),
         };
         let address = one.instance.address.clone();
-        Some(Adoption { address, id, confidence: Confidence::Inferred, block: None })
+        Some(Adoption { address, id, confidence: Confidence::Inferred, block: None, possible_block: None })
     };
     // A URL does not change, and a grant does not move.
     let goes_along = |one: &Owner<'_>| {

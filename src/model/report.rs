@@ -376,6 +376,9 @@ pub struct Import {
     /// The `import` block that the configuration has for it already.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub block: Option<Source>,
+    /// An `import` block for the same resource block, whose keys cannot be evaluated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub possible_block: Option<Source>,
 }
 
 /// Where an import's address comes from.

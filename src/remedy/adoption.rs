@@ -68,8 +68,7 @@ fn write_batch(script: &mut Script<impl Write>, batch: &Batch) -> io::Result<()>
         _ => script.comment("These are in several subscriptions: give each block the `provider` for its own.")?,
     }
     for (adoption, _) in &batch.imports {
-        let Adoption { address, id, confidence, block } = adoption.clone();
-        script.import(&Import { address: address.to_string(), id, confidence, block }, terraform, None)?;
+        script.import(&adoption.into(), terraform, None)?;
     }
     if batch.choice == Choice::Expected {
         return script.command("Plan before you apply", terraform, &["plan"]);

@@ -76,7 +76,8 @@ pub fn place<'a>(estate: &Estate<'a>, orphans: &[Orphan<'_>]) -> Vec<Placement<'
             .and_then(|planned| planned.import_block)
             .or_else(|| Some(&book.imports.get(&address)?.source))
             .cloned();
-        let adoption = id.filter(|_| !is_released).map(|id| Adoption { address, id, confidence, block });
+        let possible_block = book.loose_imports.iter().find(|it| it.may_be_for(&address)).map(|it| it.source.clone());
+        let adoption = id.filter(|_| !is_released).map(|id| Adoption { address, id, confidence, block, possible_block });
         placements.push(Placement { state: state.map(|state| &state.summary), adoption, is_released });
     }
     placements
@@ -91,6 +92,7 @@ struct Book<'a> {
     code: Option<&'a Configuration>,
     /// The `import` blocks whose keys are known.
     imports: HashMap<&'a Address, &'a ImportBlock>,
+    loose_imports: Vec<&'a ImportBlock>,
     spelling: Spelling<'a>,
 }
 
@@ -105,6 +107,7 @@ impl<'a> Book<'a> {
             taken: all.flat_map(|address| [address.clone(), Address { key: None, ..address.clone() }]).collect(),
             creates: creates.map(|create| (&create.address, create)).collect(),
             code: state.configuration.as_deref(),
+            loose_imports: imports.clone().filter(|it| it.has_unknown_keys).collect(),
             imports: imports.filter(|it| !it.has_unknown_keys).map(|it| (&it.address, it)).collect(),
             spelling: Spelling::of(state),
         }

@@ -133,8 +133,13 @@ impl Reader {
         let layout = Arc::new(Layout::of(root, &node, state));
         let moved = MovedState::of(state, &layout);
         let expand = |variables| Expanded::of(root, &node, layout.clone(), &variables, self, &moved);
-        let mut expanded = expand(RootVariables::read(root, &node.module, &mut gaps));
-        if root.inputs.files.is_none() && !node.module.variables.is_empty() && !expanded.contradicted.is_empty() {
+        let variables = RootVariables::read(root, &node.module, &mut gaps);
+        let has_hidden_inputs = variables.are_incomplete(&node.module);
+        let mut expanded = expand(variables);
+        // The files that Terraform loads are believed, unless the pipeline is known to pass more than they hold.
+        let has_doubts =
+            expanded.contradicted.iter().any(|it| has_hidden_inputs || !expanded.configuration.is_sure_to_lose(it));
+        if root.inputs.files.is_none() && !node.module.variables.is_empty() && has_doubts {
             let blind = expand(RootVariables::all_unknown(&node.module));
             if !expanded.contradicted.is_subset(&blind.contradicted) {
                 gaps.append(&mut expanded.configuration.gaps);

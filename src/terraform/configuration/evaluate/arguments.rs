@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value as Json};
 
 use super::super::declaration::is_meta;
-use super::super::syntax::{Block, Body, Expr};
+use super::super::syntax::{Attribute, Block, Body, Expr};
 use super::super::value::{Outcome, Stop, Value};
 use super::repetition::check_instances;
 use super::{Evaluator, Scope, Terraform};
+use crate::model::body::BODY;
 
 #[derive(Default)]
 pub struct Arguments {
@@ -31,7 +32,7 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
         for attribute in body.attributes.iter().filter(|attribute| is_argument(&attribute.name)) {
             let before = self.secrets;
             let value = self.located(&attribute.source, |this| {
-                let value = this.evaluate(&attribute.value, scope)?;
+                let value = this.evaluate(without_encoding(attribute, body), scope)?;
                 this.spend(value.weight()).map(|()| value)
             });
             let json = known_part(&value, &[outer, &[&attribute.name]].concat(), unknown);
@@ -90,6 +91,17 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
             Ok(self.body(&content.body, &scope.with_entry(iterator, key, value), path, unknown).into())
         };
         entries.into_iter().map(member).collect()
+    }
+}
+
+/// azapi 1.x takes its body as JSON text, of which one unknown member would leave nothing known.
+fn without_encoding<'a>(attribute: &'a Attribute, block: &Body) -> &'a Expr {
+    let is_of_azapi = &*attribute.name == BODY && block.attribute("type").is_some();
+    match &attribute.value {
+        Expr::Call { name, arguments, expands_last: false } if is_of_azapi && &**name == "jsonencode" => {
+            arguments.first().unwrap_or(&attribute.value)
+        }
+        whole => whole,
     }
 }
 
