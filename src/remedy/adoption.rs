@@ -5,9 +5,7 @@ use std::io::{self, Write};
 
 use super::Terraform;
 use super::imports::{GENERATE, Script};
-use crate::detect::Adoption;
 use crate::detect::adoption::{AdoptionPlan, Batch, Choice, Omission};
-use crate::model::report::Import;
 use crate::model::resource_id::ResourceId;
 
 const GRANT: &str = "azurerm_role_assignment";

@@ -101,7 +101,8 @@ impl<W: Write> Script<W> {
             }
         };
         let possible = import.possible_block.as_ref().filter(|_| self.format == ImportFormat::Blocks);
-        let possible = possible.map(|at| format!("The import block at {at} may have it. Add this if the plan creates it:"));
+        let possible =
+            possible.map(|at| format!("The import block at {at} may have it. Add this if the plan creates it:"));
         let doubt = doubt.or(possible.as_deref());
         let held_back = if doubt.is_some() {
             doubt

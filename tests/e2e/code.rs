@@ -51,6 +51,7 @@ resource "azurerm_subnet_network_security_group_association" "this" {
 resource "azurerm_private_dns_zone_virtual_network_link" "this" {
   count = length(local.zones)
   name = "shop"
+  provider = azurerm.hub
   resource_group_name = "RG-Platform"
   private_dns_zone_name = local.zones[count.index]
   virtual_network_id = azurerm_virtual_network.this.id

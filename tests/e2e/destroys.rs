@@ -445,6 +445,10 @@ fn an_azapi_body_in_the_code_is_compared_member_by_member() {
         (body("size = 1, password = \"first\""), ""),
         (body("size = 2, password = data.a.b.c"), "body.properties.size"),
         ("body = jsonencode({ properties = { size = 2 } })".to_owned(), "body.properties.size"),
+        (
+            "type = \"Contoso.Things/widgets@2031-02-03\"\nbody = jsonencode({ properties = { size = 2, password = data.a.b.c } })".to_owned(),
+            "body.properties.size",
+        ),
         (body("fresh = \"on\""), "body.properties.fresh"),
         (body(&format!("password = \"{}\"", SECRET_MARK)), "body.properties.password"),
         (rules.clone(), "body.properties.rules[\"b\"].port"),

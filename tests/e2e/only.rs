@@ -8,6 +8,7 @@ use serde_json::json;
 use crate::harness::*;
 use crate::journal::{Journal, lower_tls};
 use crate::simulator::Estate;
+use crate::simulator::estate::hub;
 
 const BLOG: &str = "blog.tfstate";
 
@@ -116,5 +117,6 @@ fn anothers_broken_code_fails_only_its_own_gate() {
     scene.write("repo/spoke/draft.tf", "resource \"azurerm_route\" {\n  name = \n");
     let scan = |state| scene.run(&["scan", "--repo", "repo", "--format", "json", "--only", state]);
     scan("spoke").has_only_gaps().says("draft.tf");
-    scan("hub").is_clean();
+    // The hub's code has lost every block.
+    assert_eq!(scan("hub").finds(&[("unapplied", &hub::group())]).report()["gaps"], json!([]));
 }

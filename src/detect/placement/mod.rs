@@ -77,7 +77,8 @@ pub fn place<'a>(estate: &Estate<'a>, orphans: &[Orphan<'_>]) -> Vec<Placement<'
             .or_else(|| Some(&book.imports.get(&address)?.source))
             .cloned();
         let possible_block = book.loose_imports.iter().find(|it| it.may_be_for(&address)).map(|it| it.source.clone());
-        let adoption = id.filter(|_| !is_released).map(|id| Adoption { address, id, confidence, block, possible_block });
+        let adoption =
+            id.filter(|_| !is_released).map(|id| Adoption { address, id, confidence, block, possible_block });
         placements.push(Placement { state: state.map(|state| &state.summary), adoption, is_released });
     }
     placements

@@ -19,7 +19,8 @@ async fn findings_are_filtered_and_paged_worst_first(url: &str) {
     report.findings[5] =
         Finding { kind: Kind::Changed, state: None, terraform_type: None, ..report.findings[5].clone() };
     let (address, id) = (r#"module.net.azurerm_subnet.this["web"]"#.to_owned(), "/a".to_owned());
-    report.findings[2].remedy.import = Some(Import { address, id, confidence: Confidence::Inferred, block: None });
+    report.findings[2].remedy.import =
+        Some(Import { address, id, confidence: Confidence::Inferred, block: None, possible_block: None });
     let (caller, operation) = (Some("Kim@example.com".to_owned()), "subnets/write".to_owned());
     report.findings[1].activity =
         Some(Activity { caller, time: at(1), operation, status: "Succeeded".into(), error: None });
