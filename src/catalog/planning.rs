@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::attribute::{Attribute, Attributes};
 use super::layers::{NOTHING, from_first, is_within};
 use super::notes::TypeNotes;
-use super::{Catalog, TerraformType};
+use super::{Catalog, TerraformType, Tier};
 use crate::model::projection::text;
 
 pub(super) const PLANNING: &str = include_str!("data/planning.tsv");
@@ -56,6 +56,13 @@ impl Planning {
 }
 
 impl Catalog {
+    /// Whether a scan compares the attribute at a dotted path.
+    pub fn compares(&self, terraform_type: &str, path: &str) -> bool {
+        let known = self.terraform(terraform_type).filter(|known| known.tier() != Tier::Unchecked);
+        known.is_some()
+            && (matches!(path, "tags" | "location") || !self.attribute(terraform_type, path).path.text.is_empty())
+    }
+
     /// The attributes that a scan does not compare, and whose change makes another resource of it.
     pub fn places(&self, terraform_type: &str) -> impl Iterator<Item = &str> + use<'_> {
         let own = self.terraform(terraform_type).into_iter().flat_map(|known| &known.table().planning.places);

@@ -5,6 +5,7 @@ mod code;
 mod expected;
 mod rivals;
 mod sites;
+mod unchecked;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;

@@ -12,6 +12,7 @@ mod key_like;
 pub mod lock;
 pub mod managed;
 pub mod message;
+pub mod need;
 pub mod part;
 pub mod pattern;
 pub mod projection;

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
+use super::need::PlanRecord;
 use super::report::{Change, Finding, Status};
 
 /// An open finding.
@@ -71,6 +72,10 @@ pub struct Memory {
     pub stale_copies: BTreeMap<String, Option<u64>>,
     /// The states that another lineage or a lower serial has replaced, while what they lost may still exist.
     pub overwritten: BTreeSet<String>,
+    /// By state.
+    pub needs: BTreeMap<String, PlanRecord>,
+    /// In seconds, as the last scan had it, for a daemon that only takes plans.
+    pub plan_every: i64,
     /// Those of the last scan, for the daemon to watch.
     pub subscriptions: Vec<String>,
     /// In seconds, from a write to its confirmed finding: the longest, in the last scan that had any.

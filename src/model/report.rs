@@ -13,6 +13,7 @@ use utoipa::ToSchema;
 pub use crate::model::change::Change;
 pub use crate::model::destroy::Destroy;
 use crate::model::managed::ManagedShare;
+use crate::model::need::Score;
 use crate::model::resource_id::ResourceId;
 
 pub const SCHEMA: u32 = 1;
@@ -87,6 +88,32 @@ pub struct StateSummary {
     /// How many of its resources have no code, since their module was not fetched.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub unfetched: usize,
+    /// Why a scan cannot stand in for a plan of it. Empty if it can.
+    #[serde(default = "unremembered")]
+    pub needs_plan: Vec<String>,
+    /// When its latest whole plan was made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub planned_at: Option<DateTime<Utc>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub score: Option<Score>,
+}
+
+fn unremembered() -> Vec<String> {
+    vec!["The scan is from a release that did not follow plans.".to_owned()]
+}
+
+/// The states of the last scan.
+#[derive(Serialize, ToSchema)]
+pub struct StateList {
+    pub scan: ScanSummary,
+    pub states: Vec<StateSummary>,
+}
+
+impl StateList {
+    pub fn of(Report { scan, mut states, .. }: Report, only_in_need: bool) -> Self {
+        states.retain(|state| !only_in_need || !state.needs_plan.is_empty());
+        Self { scan, states }
+    }
 }
 
 fn is_zero(number: &usize) -> bool {

@@ -14,7 +14,7 @@ use super::rows::{JsonArray, read_open};
 use super::{Dialect, Store, column, read_memory};
 use crate::model::read_cache::ReadCache;
 use crate::model::record::{Memory, Record};
-use crate::model::report::Report;
+use crate::model::report::{Report, StateSummary};
 
 /// The idle update takes the row's lock on Postgres and the write lock on SQLite.
 const LOCK_ESTATE: &str = "INSERT INTO estates (name) VALUES ($1)
@@ -85,6 +85,17 @@ impl Writer {
     pub async fn remember(&mut self, memory: &Memory) -> Result<()> {
         let update = sqlx::query("UPDATE estates SET memory = $2 WHERE name = $1").bind(&self.estate);
         update.bind(serde_json::to_string(memory)?).execute(&mut *self.transaction).await?;
+        Ok(())
+    }
+
+    /// Changes one state of the last scan.
+    pub async fn edit_state(&mut self, name: &str, edit: impl FnOnce(&mut StateSummary)) -> Result<()> {
+        let query = sqlx::query_scalar("SELECT body FROM latest WHERE estate = $1 AND part = 'states'");
+        let body: String = query.bind(&self.estate).fetch_one(&mut *self.transaction).await?;
+        let mut states: Vec<StateSummary> = super::decode(&body)?;
+        states.iter_mut().find(|state| state.name == name).map(edit);
+        let update = sqlx::query("UPDATE latest SET body = $2 WHERE estate = $1 AND part = 'states'");
+        update.bind(&self.estate).bind(serde_json::to_string(&states)?).execute(&mut *self.transaction).await?;
         Ok(())
     }
 

@@ -4,9 +4,11 @@
 //! marks what an apply may explain. Once those are worded, `life` gives each stored finding its next status, and
 //! `news` says who hears of it. Each of them asks `quiet` before it quiets anything.
 
+mod comparison;
 pub mod life;
 #[cfg(test)]
 mod life_tests;
+mod need;
 mod news;
 mod policy;
 mod precedence;
@@ -21,6 +23,8 @@ use std::collections::HashSet;
 
 use chrono::{DateTime, Utc};
 
+pub use comparison::{Sighting, compare};
+pub use need::{Learned, NO_DATABASE};
 pub use news::{StoredFindings, may_be_news, news};
 pub use policy::Policy;
 use quiet::{Quieter, may_quiet};

@@ -2,6 +2,7 @@
 
 mod acknowledge;
 mod baseline;
+mod compare;
 mod completions;
 mod demo;
 mod doctor;
@@ -16,6 +17,7 @@ mod options;
 mod output;
 mod scan;
 mod serve;
+mod states;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -45,8 +47,10 @@ enum Command {
     Scan(scan::Args),
     Imports(imports::Args),
     ExplainPlan(explain_plan::Args),
+    Compare(compare::Args),
     Serve(serve::Args),
     Findings(findings::Args),
+    States(states::Args),
     Acknowledge(acknowledge::Args),
     Notifications(notifications::Args),
     Forget(forget::Args),
@@ -81,6 +85,8 @@ fn execute(Cli { command, log_format }: Cli) -> Result<Exit> {
             Command::Scan(args) => args.run(env).await,
             Command::Imports(args) => args.run(env).await,
             Command::ExplainPlan(args) => args.run(&env),
+            Command::Compare(args) => args.run(env).await,
+            Command::States(args) => args.run().await,
             Command::Serve(args) => args.run(env).await,
             Command::Findings(args) => args.run().await,
             Command::Acknowledge(args) => args.run(&env).await,

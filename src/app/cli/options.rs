@@ -25,6 +25,7 @@ pub const DEFAULT_ESTATE: &str = "default";
 const DEFAULT_SETTLE: Duration = Duration::from_mins(15);
 const DEFAULT_DEADLINE: Duration = Duration::from_mins(30);
 const DEFAULT_RETENTION: Duration = Duration::from_hours(90 * 24);
+const DEFAULT_PLAN_EVERY: Duration = Duration::from_hours(7 * 24);
 /// Each connection keeps a buffer of up to 400 KiB.
 const DEFAULT_CONCURRENCY: usize = 40;
 
@@ -171,6 +172,7 @@ pub fn settings(config: &Config) -> Result<ScanSettings> {
         settle: config.settle.unwrap_or(DEFAULT_SETTLE),
         deadline: deadline(config),
         retention: config.retention.unwrap_or(DEFAULT_RETENTION),
+        plan_every: config.plan_every.unwrap_or(DEFAULT_PLAN_EVERY),
         notes: config.notes.clone(),
         concurrency: config.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
         policy: config.policy.clone(),

@@ -54,6 +54,7 @@ pub struct Config {
     pub concurrency: Option<usize>,
     pub deadline: Option<Duration>,
     pub retention: Option<Duration>,
+    pub plan_every: Option<Duration>,
     pub serve: Serve,
     /// Added to every report. Only the demo has any.
     pub notes: Vec<String>,
@@ -103,6 +104,8 @@ struct Document {
     deadline: Option<Duration>,
     #[serde(with = "humantime_serde")]
     retention: Option<Duration>,
+    #[serde(with = "humantime_serde")]
+    plan_every: Option<Duration>,
     serve: Serve,
     state: Vec<StateSpec>,
     repo: Vec<RepoSpec>,
@@ -141,6 +144,7 @@ impl Config {
             settle: document.settle,
             deadline: document.deadline,
             retention: document.retention,
+            plan_every: document.plan_every,
             serve: document.serve,
             concurrency: document.concurrency.map(NonZeroUsize::get),
             states: document.state,

@@ -40,6 +40,7 @@ fn encode(app: &App, estates: &[Scanned]) -> prometheus::Result<String> {
     add_findings(&registry, estates)?;
     add_backlogs(&registry, estates)?;
     add_shares(&registry, estates)?;
+    add_needs(&registry, estates)?;
 
     let by_estate = |name, help| gauge(&registry, name, help, &["estate"]);
     let success = by_estate("azdrift_last_success_timestamp_seconds", "When the last stored scan ended, or 0.")?;
@@ -138,6 +139,29 @@ fn add_shares(registry: &Registry, estates: &[Scanned]) -> prometheus::Result<()
                 resources
                     .with_label_values(&[report.scan.estate.as_str(), &share.subscription, managed])
                     .set(count as f64);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn add_needs(registry: &Registry, estates: &[Scanned]) -> prometheus::Result<()> {
+    let needy = gauge(
+        registry,
+        "azdrift_states_needing_plan",
+        "States for which a scan cannot stand in for a plan.",
+        &["estate"],
+    )?;
+    let help = "Changes in all plans so far, by whether the plan, the scan or both had them.";
+    let changes = gauge(registry, "azdrift_compared_changes", help, &["estate", "seen_by"])?;
+    for Scanned { report: Report { scan, states, .. }, .. } in estates {
+        needy
+            .with_label_values(&[&scan.estate])
+            .set(states.iter().filter(|it| !it.needs_plan.is_empty()).count() as f64);
+        for score in states.iter().map(|state| state.score.unwrap_or_default()) {
+            for (side, count) in [("both", score.both), ("plan_only", score.plan_only), ("scan_only", score.scan_only)]
+            {
+                changes.with_label_values(&[scan.estate.as_str(), side]).add(count as f64);
             }
         }
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use chrono::TimeDelta;
 use futures::TryStreamExt;
 
+use super::needs::Needs;
 use super::{ScanSettings, compute};
 use crate::estate::{Estate, ScannedState};
 use crate::model::message::Route;
@@ -24,7 +25,7 @@ pub(super) async fn keep(
     turn: &mut Turn,
     settings: &ScanSettings,
     report: &mut Report,
-    known: &[Record],
+    needs: &Needs<'_>,
     scan: &life::Scan<'_>,
     learned: Memory,
     read_cache: &ReadCache,
@@ -39,7 +40,7 @@ pub(super) async fn keep(
     let write = async {
         let mut writer = store.writer(estate).await?;
         // Read again: an acknowledgement or a plan may have come in while the scan ran.
-        let open = writer.open_again(known).await?;
+        let open = writer.open_again(&needs.collected.open).await?;
         let delay = detection_delay(&open, report);
         let mut ledger = compute(|| life::after_scan(&open, &mut report.findings, scan));
         drop(open);
@@ -48,10 +49,12 @@ pub(super) async fn keep(
             remedy::absorbed(finding, state.map(|state| &state.summary));
         }
         writer.apply(&ledger, report.scan.finished_at).await?;
+        let mut memory = writer.memory().await?;
+        compute(|| needs.update(&mut memory, report, &ledger));
         let closed = std::mem::take(&mut ledger.closed);
         drop(ledger);
         writer.add_scan(report, read_cache).await?;
-        remember(&mut writer, scan.applies.estate, learned, delay).await?;
+        remember(&mut writer, scan.applies.estate, memory, learned, delay).await?;
         announce(&mut writer, &settings.routes, report, closed).await?;
         writer.commit().await
     };
@@ -74,10 +77,10 @@ fn detection_delay(open: &[Record], report: &Report) -> Option<i64> {
 async fn remember(
     writer: &mut Writer,
     Estate { states, subscriptions, .. }: &Estate<'_>,
+    mut memory: Memory,
     learned: Memory,
     delay: Option<i64>,
 ) -> Result<()> {
-    let mut memory = writer.memory().await?;
     // What a first scan finds was there before anyone looked.
     memory.detection_delay = delay.filter(|_| !memory.subscriptions.is_empty()).or(memory.detection_delay);
     memory.subscriptions = subscriptions.iter().map(ToString::to_string).collect();

@@ -8,6 +8,7 @@ mod copies;
 mod deadline;
 mod history;
 mod keep;
+mod needs;
 pub mod owner;
 mod plans;
 mod report;
@@ -23,7 +24,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use chrono::{DateTime, SubsecRound, Utc};
+use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 use humantime::format_duration;
 use indicatif::ProgressBar;
 use tokio::runtime::{Handle, RuntimeFlavor};
@@ -49,6 +50,7 @@ use crate::triage::{Applies, Policy, Triage, life};
 pub use breadth::Breadth;
 use collect::Collected;
 pub use deadline::within;
+use needs::{Compared, Needs};
 use report::Remarks;
 use share::Share;
 
@@ -75,6 +77,8 @@ pub struct ScanSettings {
     pub deadline: Duration,
     /// How long scans and closed findings are kept.
     pub retention: Duration,
+    /// How long a state that holds what no scan can check may go without a plan.
+    pub plan_every: Duration,
     pub notes: Vec<String>,
     pub policy: Policy,
     pub routes: Vec<Route>,
@@ -109,6 +113,8 @@ pub struct Outcome {
     pub store_error: Option<anyhow::Error>,
     /// What the chosen states' plans destroy. `None` if they have no plan.
     pub destroys: Option<Vec<Destroy>>,
+    /// One for each plan.
+    pub compared: Vec<Compared>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -183,6 +189,7 @@ impl Scanner {
             judge(&estate, circumstances, rounds, |suspects| ahead.start(arm, suspects, now)).await;
 
         let share = compute(|| Share::of(&settings.only, &collected.states, &detection.verdicts));
+        let sightings = needs::sightings(&collected.states, &detection.verdicts);
         let (triage, applies, mut remarks) = self.triage(&collected, &estate, &mut detection, occasion, now).await;
 
         let mut findings = compute(|| remedy::findings(&triage.rulings, now));
@@ -191,20 +198,25 @@ impl Scanner {
         let mut report =
             compute(|| report::assemble(settings, &collected, &estate, &evidence, &detection.state_gaps, now, remarks));
         (report.findings, report.ignored) = (findings, triage.ignored.len());
-        let outcome = |mut report: Report, store_error| {
+        let compared = compute(|| needs::compare_all(&collected.states, &sightings, &report.findings));
+        let outcome = |mut report: Report, compared, store_error| {
             share.iter().for_each(|share| share.narrow(&mut report, &triage.ignored));
-            Outcome { report, store_error, destroys: collected.destroys.clone() }
+            Outcome { report, store_error, destroys: collected.destroys.clone(), compared }
         };
-        let Some(turn) = turn.filter(|_| store_error.is_none()) else { return Ok(outcome(report, store_error)) };
+        let Some(turn) = turn.filter(|_| store_error.is_none()) else {
+            return Ok(outcome(report, compared, store_error));
+        };
         let read_cache = compute(|| evidence.next_cache(&detection.unsettled));
         drop(evidence);
         drop(inventory);
         let names = open.iter().filter_map(|record| record.finding.state.as_deref());
         let excluded = names.filter(|name| settings.exclude.matches(name)).collect();
         let scan = life::Scan::new(&triage, &detection.rechecks, &applies, &settings.policy, excluded);
+        let plan_every = TimeDelta::from_std(settings.plan_every).unwrap_or(TimeDelta::MAX);
+        let needs = Needs { collected: &collected, compared: &compared, plan_every };
         let store_error =
-            keep::keep(turn, settings, &mut report, open, &scan, detection.memory, &read_cache).await.err();
-        Ok(outcome(report, store_error))
+            keep::keep(turn, settings, &mut report, &needs, &scan, detection.memory, &read_cache).await.err();
+        Ok(outcome(report, compared, store_error))
     }
 
     /// Makes the reads that triage needs between its steps: what Azure Policy did, which states have moved, and when

@@ -9,6 +9,7 @@ use crate::estate::{Estate, ScannedState};
 use crate::model::report::{Gap, Report, SCHEMA, ScanSummary, StateSummary};
 use crate::reads::{self, Evidence};
 use crate::remedy;
+use crate::triage::NO_DATABASE;
 
 const NARROWED: &str = "it cannot be scanned whole, since the identity may read only parts of it: \
                         give that identity the Reader role on the subscription";
@@ -29,7 +30,9 @@ pub(super) fn assemble(
     Remarks { gaps, notes }: Remarks,
 ) -> Report {
     let of_states: Vec<Gap> = state_gaps.iter().map(remedy::gap).collect();
-    let states = estate.states.iter().filter_map(|state| summary(state, &of_states)).collect();
+    let states = estate.states.iter().filter_map(|state| summary(state, &of_states));
+    // Storing the scan puts better knowledge in its place.
+    let states = states.map(|state| StateSummary { needs_plan: vec![NO_DATABASE.to_owned()], ..state }).collect();
     let mut gaps = [of_states, inventory.gaps(&estate.subscriptions), collected.gaps.clone(), gaps].concat();
     gaps.extend(detect::narrowed(estate, inventory).map(|id| Gap::new(id.as_str(), NARROWED)));
     let scan = ScanSummary {

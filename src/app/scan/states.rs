@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use chrono::{DateTime, Utc};
 use futures::{StreamExt, stream};
 use indicatif::ProgressBar;
 
@@ -203,6 +204,12 @@ async fn fetch(
 }
 
 impl Sources {
+    /// When a state's code, or a file that it reads, was last written.
+    pub fn written_at(&self, name: &str) -> Option<DateTime<Utc>> {
+        let watched = self.modules.get(name).map(|module| &module.watch).into_iter().chain(self.data_files.get(name));
+        watched.filter_map(WatchedFiles::written_at).max().map(DateTime::from)
+    }
+
     /// Those of the states that were locked or rewritten since they were read, and so may already agree with Azure;
     /// and those whose configuration has changed since.
     pub async fn moved(&self, names: HashSet<&str>) -> HashSet<String> {

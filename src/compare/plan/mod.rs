@@ -25,6 +25,8 @@ pub use inline::Effect;
 #[derive(Debug)]
 pub struct Plan {
     pub creates: Vec<Create>,
+    /// What it makes, changes or deletes of providers that a scan does not check.
+    pub of_other_providers: Vec<Address>,
     destroys: Vec<Destroy>,
     /// The managed resources in its prior state or its changes.
     pub resources: Vec<ResourceId>,
@@ -59,8 +61,11 @@ pub fn read_within(bytes: impl Read, most_bytes: u64) -> Result<Plan> {
     let document = Document::read(bytes, most_bytes)?;
     let index = Index::of(&document);
     let creates = document.changes().filter(|entry| entry.action() == Action::Create);
+    let others =
+        document.changes().filter(|it| !it.is_azure() && (alters_existing(it) || it.action() == Action::Create));
     Ok(Plan {
         creates: creates.filter_map(|entry| Create::of(&entry.unfold(), &document)).collect(),
+        of_other_providers: others.map(|entry| entry.address.clone()).collect(),
         destroys: document.changes().filter_map(destroy).collect(),
         resources: index.resources(),
         is_incomplete: document.errored,
@@ -121,6 +126,10 @@ impl Plan {
         self.made_at.is_some_and(|made_at| made_at.timestamp() >= finding.first_seen.timestamp())
             && !(self.is_incomplete || self.is_refresh_only || is_skipped)
             && finding.resource().is_some_and(|id| self.resources.contains(&id))
+    }
+
+    pub fn is_refresh_only(&self) -> bool {
+        self.is_refresh_only
     }
 
     /// The plan compared every resource with the configuration.

@@ -121,7 +121,7 @@ fn step(step: &str) -> String {
 }
 
 /// A code span whose fence is longer than any run of backticks inside it.
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let text = plain(text);
     let longest_run = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
@@ -131,7 +131,7 @@ fn code(text: &str) -> String {
 }
 
 /// For text that may start a line, where it could also open a list or a code block.
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     let mut text = escape_inline(text.trim_start());
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     if text[digits..].starts_with(['-', '+', '=', '.', ')']) {

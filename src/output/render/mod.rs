@@ -1,5 +1,6 @@
 //! Prints a report for a terminal, a script or a pull request.
 
+mod lists;
 mod markdown;
 mod outline;
 mod sarif;
@@ -10,6 +11,7 @@ mod tests;
 use std::io::{self, Write};
 
 use crate::model::report::Report;
+pub use lists::{List, ListFormat, Row, lists, state_facts};
 pub use outline::{facts, gaps, value, values};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use super::layout::{KnownKeys, Layout};
 use super::providers::Registrar;
-use super::{Ability, Declaration, Declared, ImportBlock};
+use super::{Ability, Declaration, Declared, Extras, ImportBlock};
 use crate::model::address::Address;
+use crate::model::need::Fingerprint;
 use crate::model::report::{Gap, Source};
 use crate::terraform::plan::Create;
 
@@ -23,6 +24,9 @@ pub struct Configuration {
     pub registrars: Vec<Registrar>,
     /// What `file` and its kin looked at.
     pub files_read: Vec<PathBuf>,
+    /// `None` if the root's own module was not read.
+    pub fingerprint: Option<Fingerprint>,
+    pub extras: Extras,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
     pub(super) is_unread: bool,

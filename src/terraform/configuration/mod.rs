@@ -8,6 +8,7 @@ mod defaults;
 pub(super) mod evaluate;
 mod expand;
 pub(super) mod files;
+mod fingerprint;
 mod functions;
 mod imports;
 mod instance;
@@ -35,10 +36,11 @@ use serde_json::{Map, Value};
 pub use declaration::{Argument, Declaration, Ignores, Origin};
 pub use declared::{Configuration, Fate};
 pub use evaluate::RemoteStates;
+pub use fingerprint::Extras;
 pub use imports::ImportBlock;
 pub use instance::Declared;
 pub use layout::Ability;
-pub use program::Program;
+pub use program::{LOCK_FILE, Program};
 
 use self::data_files::DataFiles;
 use self::expand::{Expanded, MovedState};
@@ -61,6 +63,8 @@ pub struct Root {
     /// `None` if the workspace is not known.
     pub workspace: Option<String>,
     pub inputs: Inputs,
+    /// What else decides a plan: the lock file, and a Terragrunt unit's own files.
+    pub other_files: Vec<PathBuf>,
     /// `None` if neither the root's files nor the config say.
     pub program: Option<Program>,
     /// Code that azdrift cannot see is added before it runs, so a block that is not here may still be wanted.
@@ -135,6 +139,7 @@ impl Reader {
         let expand = |variables| Expanded::of(root, &node, layout.clone(), &variables, self, &moved);
         let variables = RootVariables::read(root, &node.module, &mut gaps);
         let has_hidden_inputs = variables.are_incomplete(&node.module);
+        let (var_files, is_any_unknown) = (variables.files.clone(), variables.is_any_unknown());
         let mut expanded = expand(variables);
         // The files that Terraform loads are believed, unless the pipeline is known to pass more than they hold.
         let has_doubts =
@@ -154,7 +159,10 @@ impl Reader {
         gaps.extend(moved.gaps.into_iter().chain(expanded.configuration.gaps));
         gaps.sort();
         gaps.dedup();
-        Configuration { gaps, notes, ..expanded.configuration }
+        let read = var_files.iter().chain(&expanded.configuration.files_read);
+        let (fingerprint, extras) = fingerprint::of(root, &node, read.collect());
+        let extras = Extras { has_hidden_inputs: has_hidden_inputs || is_any_unknown, ..extras };
+        Configuration { gaps, notes, fingerprint: Some(fingerprint), extras, ..expanded.configuration }
     }
 }
 

@@ -38,6 +38,8 @@ pub struct ModuleCode {
     /// The size of the module's files.
     pub bytes: usize,
     pub has_files: bool,
+    /// Its parts of a fingerprint.
+    pub hashes: OnceLock<[u64; 2]>,
 }
 
 pub struct Resource {

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -25,7 +25,11 @@ const SOPS: &str = "sops";
 
 /// A variable that is not here has its default.
 #[derive(Default)]
-pub struct RootVariables(pub HashMap<Text, Attribute>);
+pub struct RootVariables {
+    pub settings: HashMap<Text, Attribute>,
+    /// The files that may set them.
+    pub files: Vec<PathBuf>,
+}
 
 impl RootVariables {
     pub fn all_unknown(module: &ModuleCode) -> Self {
@@ -58,6 +62,7 @@ impl RootVariables {
         };
         for (path, is_certain) in automatic.chain(passed) {
             gaps.extend(variables.load(module, &files, &path, is_certain).err());
+            variables.files.push(path);
         }
         let globs: Vec<_> = root.inputs.unknown.iter().map(|glob| WildMatch::new(glob)).collect();
         variables.forget(module, |name| globs.iter().any(|glob| glob.matches(name)));
@@ -89,14 +94,21 @@ impl RootVariables {
             } else {
                 attribute.value = Expr::Value(Value::Unknown);
             }
-            self.0.insert(attribute.name.clone(), attribute);
+            self.settings.insert(attribute.name.clone(), attribute);
         }
         Ok(())
     }
 
     /// A required variable that nothing here sets proves that the pipeline passes values which azdrift cannot see.
     pub fn are_incomplete(&self, module: &ModuleCode) -> bool {
-        module.variables.iter().any(|(name, it)| it.body.attribute("default").is_none() && !self.0.contains_key(name))
+        module
+            .variables
+            .iter()
+            .any(|(name, it)| it.body.attribute("default").is_none() && !self.settings.contains_key(name))
+    }
+
+    pub fn is_any_unknown(&self) -> bool {
+        self.settings.values().any(|setting| matches!(setting.value, Expr::Value(Value::Unknown)))
     }
 
     fn forget(&mut self, module: &ModuleCode, is_unknown: impl Fn(&str) -> bool) {
@@ -106,7 +118,7 @@ impl RootVariables {
     }
 
     fn set(&mut self, name: &Text, variable: &Block, value: Expr) {
-        self.0.insert(
+        self.settings.insert(
             name.clone(),
             Attribute { name: name.clone(), source: variable.source.clone(), value, pointer: None },
         );

@@ -24,7 +24,7 @@ pub struct RootModule {
     /// With the `remote` backend, `terraform.workspace` depends on where the run takes place.
     pub(super) knows_workspace: bool,
     pub(super) refused: Vec<Gap>,
-    pub(super) watch: WatchedFiles,
+    pub watch: WatchedFiles,
 }
 
 /// Why a root's module cannot be read at all.

@@ -14,7 +14,7 @@ use super::watch::{CheckoutPath, FileStamps, WatchedFiles};
 use crate::input::Env;
 use crate::model::report::Gap;
 use crate::terraform::backend::directory::{self, Block, DATA};
-use crate::terraform::configuration::{Outline, Program, Reader, Root};
+use crate::terraform::configuration::{LOCK_FILE, Outline, Program, Reader, Root};
 
 /// Looks at the directories of one checkout.
 pub struct Surveyor<'a> {
@@ -109,6 +109,15 @@ impl<'a> Surveyor<'a> {
             directory,
             data_directory: folder.data.clone().unwrap_or_else(|| folder.directory.clone()),
             workspace: None,
+            other_files: folder
+                .unit
+                .iter()
+                .flat_map(|unit| &unit.files)
+                .cloned()
+                .chain([folder.directory.join(LOCK_FILE)])
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             program: folder.program,
             may_have_more: folder.unit.as_ref().is_some_and(|unit| unit.may_add_blocks),
             inputs,

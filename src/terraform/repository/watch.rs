@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
 
 use super::files;
 
@@ -56,6 +57,15 @@ pub struct WatchedFiles {
 }
 
 impl WatchedFiles {
+    /// When any of them was last written.
+    pub fn written_at(&self) -> Option<SystemTime> {
+        let paths = self
+            .stamps
+            .iter()
+            .flat_map(|(path, _)| files::names_in(path).into_iter().map(|name| path.join(name)).chain([path.clone()]));
+        paths.filter_map(|path| path.metadata().ok().filter(|it| it.is_file())?.modified().ok()).max()
+    }
+
     pub fn has_moved(&self, now: &FileStamps) -> bool {
         self.top.has_moved() || self.stamps.iter().any(|(path, stamp)| now.of(path) != *stamp)
     }

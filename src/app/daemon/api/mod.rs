@@ -38,6 +38,7 @@ pub fn routes() -> Router<App> {
     let (router, mut document) = OpenApiRouter::with_openapi(Document::openapi())
         .routes(routes!(report::get_report))
         .routes(routes!(report::get_imports))
+        .routes(routes!(report::list_states))
         .routes(routes!(findings::list_findings))
         .routes(routes!(findings::get_finding))
         .routes(routes!(findings::acknowledge, findings::undo_acknowledgement))

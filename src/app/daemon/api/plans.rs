@@ -9,7 +9,7 @@ use axum::Json;
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use chrono::{SubsecRound, Utc};
+use chrono::{SubsecRound, TimeDelta, Utc};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -21,10 +21,11 @@ use super::{App, Asked, Estate, Problem};
 use crate::app::daemon::reports;
 use crate::compare::plan::{self, Plan};
 use crate::detect::{plan_kinds, plan_verdicts};
+use crate::model::need::Comparison;
 use crate::model::report::{Finding, Kind};
 use crate::model::resource_id::ResourceId;
 use crate::remedy;
-use crate::triage::{Triage, life};
+use crate::triage::{Sighting, Triage, compare, life};
 
 /// In bytes, unpacked.
 const LARGEST: u64 = 128 << 20;
@@ -52,6 +53,8 @@ pub(super) struct PlanFindings {
     ignored: usize,
     /// False if Terraform stopped the plan with an error. Such a plan resolves nothing.
     complete: bool,
+    /// The plan beside the state's open findings.
+    comparison: Comparison,
 }
 
 /// Judge a plan. Its phantom and contested findings stay open until that state's next plan.
@@ -85,13 +88,23 @@ pub(super) async fn post_plan(
         let mut writer = app.store.writer(estate).await?;
         let mut memory = writer.memory().await?;
         let posted = life::Posted { plan: &plan, state: &state.name, verdicts: ids, ignored: &triage.ignored, now };
-        let ledger = life::after_plan(&writer.open().await?, &mut findings, &posted, &mut memory);
+        let open = writer.open().await?;
+        let own = open.iter().map(|record| &record.finding).filter(|it| it.state.as_ref() == Some(&state.name));
+        let sightings: Vec<_> = own.filter_map(Sighting::of_finding).collect();
+        let comparison = compare(&plan, &state.name, &Vec::from_iter(&sightings), |_| true);
+        let ledger = life::after_plan(&open, &mut findings, &posted, &mut memory);
         writer.apply(&ledger, now).await?;
+        let plan_every = TimeDelta::try_seconds(memory.plan_every).unwrap_or(TimeDelta::MAX);
+        if let Some(record) = memory.needs.get_mut(&state.name).filter(|_| plan.is_whole()) {
+            // A runner's clock that is ahead must not clear the reasons that are still to come.
+            record.after_plan(plan.made_at.map_or(now, |time| time.min(now)), &comparison);
+            writer.edit_state(&state.name, |summary| record.tell(summary, plan_every, now)).await?;
+        }
         writer.remember(&memory).await?;
-        writer.commit().await
+        writer.commit().await.map(|()| comparison)
     };
-    write.await.with_context(|| app.store.cannot("store the plan in"))?;
-    Ok(Json(PlanFindings { findings, ignored: triage.ignored.len(), complete: !plan.is_incomplete }))
+    let comparison = write.await.with_context(|| app.store.cannot("store the plan in"))?;
+    Ok(Json(PlanFindings { findings, ignored: triage.ignored.len(), complete: !plan.is_incomplete, comparison }))
 }
 
 /// Parses the body as it arrives. The turn is held for as long as the parser runs, even if the sender has left.

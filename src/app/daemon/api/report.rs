@@ -1,4 +1,4 @@
-//! The latest report, whole or as imports.
+//! The latest report, whole, as imports, or as a list of states.
 
 use axum::Json;
 use axum::extract::State;
@@ -8,7 +8,7 @@ use utoipa::IntoParams;
 
 use super::{App, Asked, Estate, Problem};
 use crate::app::daemon::reports;
-use crate::model::report::Report;
+use crate::model::report::{Report, StateList};
 use crate::model::shell::Shell;
 use crate::remedy::ImportFormat;
 use crate::store::{FindingFilter, choice};
@@ -57,4 +57,25 @@ pub(super) async fn get_imports(
     reports::check_importable(&filter).map_err(|reason| Problem::new(StatusCode::BAD_REQUEST, reason))?;
     let report = latest(&app, estate.name(&app), &filter).await?;
     Ok(reports::imports(&report, options.format.unwrap_or_default(), options.shell.unwrap_or_default()))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Need {
+    /// With `true`, only the states that need a plan.
+    #[serde(default)]
+    needs_plan: bool,
+}
+
+/// The states of the last scan, each with why it needs a plan and how it is run.
+#[utoipa::path(get, path = "/api/v1/states", params(Estate, Need),
+    responses((status = OK, description = "The states.", body = StateList), (status = "default", response = Problem)))]
+pub(super) async fn list_states(
+    State(app): State<App>,
+    Asked(estate): Asked<Estate>,
+    Asked(need): Asked<Need>,
+) -> Result<Json<StateList>, Problem> {
+    let estate = estate.name(&app);
+    let report = app.store.latest_scan(estate).await?.ok_or_else(|| Problem::never_scanned(estate))?;
+    Ok(Json(StateList::of(report, need.needs_plan)))
 }

@@ -48,6 +48,7 @@ pub fn panels(report: &Report) -> Markup {
                 dt { "Existence only" } dd { (coverage.existence_only) }
                 dt { "Unchecked" } dd { (coverage.unchecked) }
                 dt { "Unread" } dd { (coverage.unread) }
+                dt { a href="#states" { "States that need a plan" } } dd { (report.states.iter().filter(|it| !it.needs_plan.is_empty()).count()) }
                 dt { "Gaps" } dd { (render::gaps(report).len()) }
                 dt { "Findings ignored by rules" } dd { (report.ignored) }
                 dt { "Requests to Azure" } dd { (scan.arm_requests) }
@@ -87,15 +88,7 @@ pub fn panels(report: &Report) -> Markup {
 }
 
 fn state(state: &StateSummary, estate: &str) -> Markup {
-    let facts = [
-        Some(if state.error.is_some() { "not read".to_owned() } else { count(state.resources, "resource") }),
-        (state.unfetched > 0).then(|| format!("{} in modules that are not fetched", state.unfetched)),
-        state.serial.map(|serial| format!("serial {serial}")),
-        state.directory.as_ref().map(|directory| format!("in {directory}")),
-        state.environment.as_ref().map(|environment| format!("environment {environment}")),
-        state.workspace.as_ref().map(|workspace| format!("workspace {workspace}")),
-    ];
-    let facts: Vec<_> = facts.into_iter().flatten().collect();
+    let facts = render::state_facts(state);
     html! {
         p {
             a href=(link([("estate", estate), ("state", &state.name)])) { (plain(&state.name)) }
@@ -103,6 +96,7 @@ fn state(state: &StateSummary, estate: &str) -> Markup {
             span.quiet title=[state.lineage.as_ref().map(|lineage| format!("Lineage {}", plain(lineage)))] {
                 (plain(&facts.join(", ")))
             }
+            @for reason in &state.needs_plan { br; span.quiet { strong { "Needs a plan. " } (plain(reason)) } }
             @for label in state.labels.iter().map(|(key, value)| format!("{key}={value}")) {
                 " " a.badge href=(link([("estate", estate), ("label", &label)])) { (plain(&label)) }
             }

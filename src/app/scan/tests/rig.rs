@@ -130,6 +130,7 @@ impl Rig {
             breadth: Default::default(),
             fresh: false,
             settle: Duration::from_mins(15),
+            plan_every: Duration::from_hours(7 * 24),
             concurrency: 64,
             // Long enough for every pause, so that time decides no outcome.
             deadline: Duration::from_hours(48),

@@ -180,7 +180,9 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
                     this.search(call)?;
                     call.body.attribute(name).map(|input| this.attribute(input, &scope))
                 }
-                None => this.dialect.variables.0.get(name).map(|setting| this.attribute(setting, &Scope::of(at))),
+                None => {
+                    this.dialect.variables.settings.get(name).map(|setting| this.attribute(setting, &Scope::of(at)))
+                }
             };
             let value = match given.filter(|value| !value.is_null() || !body.may_differ_from("nullable", true)) {
                 Some(value) => value,
