@@ -100,6 +100,110 @@ fn the_usual_layouts_need_no_config() {
 }
 
 #[test]
+fn variables_are_paired_by_folder_or_by_the_words_that_tell_environments_apart() {
+    for (backend_file, var_file) in [
+        ("env/ENV/network.tfbackend", "env/ENV/terraform.tfvars"),
+        ("backend/ENV.tfbackend", "vars/shop-ENV.tfvars"),
+        ("shop-ENV.tfbackend", "ENV.tfvars"),
+        ("env/ENV/eu/backend.hcl", "env/ENV/common.tfvars"),
+        ("deploy/ENV.backend", "deploy/ENV.tfvars"),
+        ("ENV.tfbackend", "sizes/ENV.tfvars"),
+    ] {
+        let report = scan_repo(&applied(backend_file, var_file)).is_clean().report();
+        for (at, env) in ["dev", "prod"].into_iter().enumerate() {
+            assert_eq!(report["states"][at]["var_files"], json!([var_file.replace("ENV", env)]), "{backend_file}");
+        }
+    }
+}
+
+#[test]
+fn a_namesake_in_another_folder_is_not_passed() {
+    let scene = usual();
+    for name in ["old/dev", "drafts/dev", "tests/prod", "test/default"] {
+        scene.write(&format!("repo/app/{name}.tfvars"), "env = \"other\"\n");
+    }
+    let report = scan_repo(&scene).is_clean().report();
+    assert_eq!([0, 1].map(|at| flags(&report, at)[1].clone()), [json!(["env/dev.tfvars"]), json!(["env/prod.tfvars"])]);
+}
+
+#[test]
+fn a_workspace_gets_its_own_file_and_a_state_without_one_gets_a_note() {
+    let scene = usual();
+    scene.write("repo/app/env/prod.backend", "path = \"../../none\"\nworkspace_dir = \"../../spaces\"\n");
+    scene.write("spaces/blue/terraform.tfstate", scene.read("prod.tfstate"));
+    scene.write("repo/app/env/prod.tfvars", "env = \"green\"\n");
+    scene.write("repo/app/env/prod-blue.tfvars", "env = \"prod\"\n");
+    let report = scan_repo(&scene).is_clean().report();
+    assert_eq!(each(&report, "/var_files/1")[1], "app@prod:blue=env/prod-blue.tfvars");
+
+    let scene = applied("ENV.tfbackend", "env/ENV.tfvars");
+    std::fs::remove_file(scene.folder.join("repo/app/prod.tfbackend")).unwrap();
+    scene.write("repo/app/main.tf", backend("local", "path = \"../../prod.tfstate\"") + CODE);
+    assert_eq!(count(&scan_repo(&scene).is_clean().report(), "notes", "such as env/prod.tfvars"), 1);
+}
+
+#[test]
+fn a_file_with_a_state_of_its_own_is_an_environment_whatever_its_name() {
+    for (backend_file, var_file, state) in [
+        ("env/shared.backend", "env/shared.tfvars", "app@shared"),
+        ("env/global/backend.hcl", "env/global/terraform.tfvars", "app@global"),
+        ("env/main.backend", "env/main.tfvars", "app@main"),
+        ("backend.hcl", "terraform.tfvars", "app"),
+    ] {
+        let scene = usual();
+        for (from, to) in [("env/prod.backend", backend_file), ("env/prod.tfvars", var_file)] {
+            scene.write(&format!("repo/app/{to}"), scene.read(&format!("repo/app/{from}")));
+            std::fs::remove_file(scene.folder.join(format!("repo/app/{from}"))).unwrap();
+        }
+        scene.edit(|estate| estate.cloud.body(&group("prod"))["tags"]["env"] = json!("portal"));
+        let run = scan_repo(&scene);
+        assert_eq!(run.only("changed", &group("prod"))["state"], state);
+        let report = run.report();
+        let dev = report["states"].as_array().unwrap().iter().position(|it| it["name"] == "app@dev").unwrap();
+        assert_eq!(flags(&report, dev), json!([["env/dev.backend"], ["env/dev.tfvars"]]), "{backend_file}");
+    }
+}
+
+#[test]
+fn a_placeholder_makes_no_environment_of_a_file_for_all() {
+    let scene = applied("../ENV.elsewhere", "ENV.tfvars");
+    for name in ["terraform", "team.auto", "common"] {
+        scene.write(&format!("repo/app/{name}.tfvars"), "");
+    }
+    let keys = "var_files = ['{env}.tfvars']\nbackend_config = { path = '../../{env}.tfstate' }";
+    let run = scan_with(&scene, &format!("{TABLE}{keys}"), &[]);
+    assert_eq!(environments(run.is_clean()), ["app@dev=dev", "app@prod=prod"]);
+    assert_eq!(run.report()["notes"], Value::Null);
+}
+
+#[test]
+fn a_table_for_one_root_takes_nothing_from_the_others() {
+    let scene = usual();
+    scene.write("repo/app/env/common.tfvars", "");
+    scene.write("repo/net/main.tf", backend("local", ""));
+    scene.write("repo/net/state.conf", "path = \"none\"\n");
+    let keys = "backend_config_files = ['state.conf']\nvar_files = ['env/{env}.tfvars']";
+    let report = scan_with(&scene, &format!("{TABLE}{keys}"), &[]).is_clean().report();
+    assert_eq!(flags(&report, 1), json!([["env/prod.backend"], ["env/common.tfvars", "env/prod.tfvars"]]));
+}
+
+#[test]
+fn a_plan_for_a_root_goes_to_the_environment_that_has_its_resources() {
+    let scene = usual();
+    let side = |env: &str| json!({"id": group("prod"), "name": "rg-prod", "tags": {"env": env}});
+    let change = json!({
+        "address": "azurerm_resource_group.this", "mode": "managed", "type": "azurerm_resource_group", "name": "this",
+        "change": {"actions": ["update"], "before": side("prod"), "after": side("new")},
+    });
+    scene.write(
+        "p.json",
+        json!({"format_version": "1.2", "planned_values": {}, "resource_changes": [change]}).to_string(),
+    );
+    let run = scan_with(&scene, &format!("{TABLE}[[state]]\nuri = 'repo/app'\nplan = 'p.json'"), &[]);
+    assert_eq!(Vec::from_iter(run.findings().iter().map(|it| it["state"].clone())), ["app@prod"], "{run}");
+}
+
+#[test]
 fn files_that_name_no_environment_are_passed_to_each() {
     let scene = usual();
     scene.write("repo/app/backend.hcl", "workspace_dir = \"spaces\"\n");
@@ -151,15 +255,17 @@ fn every_table_is_used_or_named() {
     assert_eq!(run.report()["notes"], Value::Null);
 
     let by_key = |env: &str| {
-        format!("{TABLE}backend_config_files = ['none']\nbackend_config = {{ path = '../../{env}.tfstate' }}\n")
+        format!("{TABLE}var_files = ['env/{env}.tfvars']\nbackend_config = {{ path = '../../{env}.tfstate' }}\n")
     };
-    let run = scan_with(&scene, &(by_key("prod") + &by_key("dev")), &[]);
-    assert_eq!(each(&run.is_clean().report(), "/lineage").len(), 2);
+    let run = scan_with(&applied("../ENV.elsewhere", "env/ENV.tfvars"), &(by_key("prod") + &by_key("dev")), &[]);
+    assert_eq!(environments(run.is_clean()), ["app=prod", "app@dev=dev"]);
 
     let report = scan_with(&scene, &(table("prod") + &table("prod") + "labels = { a = 'b' }"), &[]).report();
     assert_eq!(count(&report, "notes", "table number 2, for repo, is not used"), 1, "{report}");
-    let report = scan_with(&scene, &(table("prod") + &table("dve")), &[]).report();
-    assert_eq!(count(&report, "notes", "table number 2, for repo, is not used"), 1, "{report}");
+    let report = scan_with(&scene, &(table("prod") + &table("dve") + "backend_config_for.dbb = {}"), &[]).report();
+    for slip in ["names env/dve.backend,", "names env/dve.tfvars,", "names dbb,"] {
+        assert_eq!(count(&report, "notes", slip), 1, "{report}");
+    }
 }
 
 #[test]
@@ -184,6 +290,9 @@ fn an_environment_that_cannot_be_completed_is_a_gap() {
         (GIT_CRYPT, "env/test.backend"),
         (b"path = \n", "env/test.backend:1"),
         (b"path = \"#{stage}#.tfstate\"", "a pipeline fills in the `path`"),
+        (b"path = \"${STAGE}.tfstate\"", "a pipeline fills in the `path`"),
+        (b"path = \"{{ stage }}.tfstate\"", "a pipeline fills in the `path`"),
+        (b"", "env/test.backend holds no setting"),
         (b"path = \"../../dev.tfstate\"", "app@dev and app@test have the same backend and key"),
     ] {
         let scene = usual();

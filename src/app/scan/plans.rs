@@ -44,9 +44,11 @@ pub(super) fn read_named(paths: &[PathBuf]) -> Result<Vec<(&Path, Plan)>> {
 }
 
 /// A plan in the config is written by a pipeline at its own pace, so one that cannot be read is only a gap.
-pub(super) fn attach_configured(path: &Path, state: &mut ScannedState) -> Option<Gap> {
+/// One that several states were given is for the one that has its resources.
+pub(super) fn attach_configured(path: &Path, is_shared: bool, state: &mut ScannedState) -> Option<Gap> {
     let scope = path.display().to_string();
     match read(path) {
+        Ok(plan) if is_shared && shared(&plan, state) == 0 => None,
         Ok(plan) => attach(&scope, plan, state),
         Err(error) => {
             let name = &state.summary.name;
@@ -57,14 +59,11 @@ pub(super) fn attach_configured(path: &Path, state: &mut ScannedState) -> Option
 
 /// A plan does not name its state. It belongs to the one that has most of its resources.
 pub(super) fn attach_named(path: &Path, plan: Plan, states: &mut [ScannedState]) -> Result<Option<Gap>> {
-    let planned: HashSet<_> = plan.resources.iter().collect();
-    let shared = |state: &ScannedState| {
-        state.state.instances.iter().filter(|one| one.id.as_ref().is_some_and(|id| planned.contains(id))).count()
-    };
+    let shared = |state: &ScannedState| shared(&plan, state);
     let best = (0..states.len())
         .rev()
         .max_by_key(|index| shared(&states[*index]))
-        .filter(|index| states.len() == 1 && planned.is_empty() || shared(&states[*index]) > 0);
+        .filter(|index| states.len() == 1 && plan.resources.is_empty() || shared(&states[*index]) > 0);
     let scope = path.display().to_string();
     match best {
         Some(index) => Ok(attach(&scope, plan, &mut states[index])),
@@ -75,6 +74,11 @@ pub(super) fn attach_named(path: &Path, plan: Plan, states: &mut [ScannedState])
             "the plan {scope} shares no resource with any scanned state. Add its state, or name the plan in that state's `plan` key in the config"
         ),
     }
+}
+
+fn shared(plan: &Plan, state: &ScannedState) -> usize {
+    let planned: HashSet<_> = plan.resources.iter().collect();
+    state.state.instances.iter().filter(|one| one.id.as_ref().is_some_and(|id| planned.contains(id))).count()
 }
 
 fn attach(scope: &str, plan: Plan, state: &mut ScannedState) -> Option<Gap> {

@@ -116,7 +116,7 @@ fn nothing_to_scan(excluded: usize, loaded: &Loaded) -> String {
 
 async fn fetch_all(entries: Vec<Entry>, cache: &Cache, kept: &mut Kept, progress: &ProgressBar) -> Loaded {
     let mut cached = std::mem::take(&mut *cache.entries());
-    let reads = entries.into_iter().map(|Entry { summary, located, plan, .. }| {
+    let reads = entries.into_iter().map(|Entry { summary, located, plan, shares_its_plan, .. }| {
         let key = (summary.name.clone(), located.as_ref().ok().and_then(|located| located.place.clone()));
         let earlier = kept.remove(&key).filter(|earlier| located.is_ok() && (earlier.is_ok() || key.1.is_none()));
         let cached = cached.remove(&summary.name);
@@ -126,14 +126,14 @@ async fn fetch_all(entries: Vec<Entry>, cache: &Cache, kept: &mut Kept, progress
                 // Boxed, so that thousands that wait their turn take little room.
                 None => Box::pin(fetch(located, cached)).await.map_err(|error| format!("{error:#}")),
             };
-            (key, summary, plan, outcome)
+            (key, summary, (plan, shares_its_plan), outcome)
         }
     });
     let reads: Vec<_> = reads.collect();
     drop(cached);
     progress.inc_length(reads.len() as u64);
     let (mut fetched, mut loaded) = (stream::iter(reads).buffered(AT_ONCE), Loaded::default());
-    while let Some((key, mut summary, plan, outcome)) = fetched.next().await {
+    while let Some((key, mut summary, (plan, shares_its_plan), outcome)) = fetched.next().await {
         kept.insert(key, Box::new(outcome.clone()));
         let (state, lock) = match outcome {
             Ok((state, located, seen)) => {
@@ -152,7 +152,7 @@ async fn fetch_all(entries: Vec<Entry>, cache: &Cache, kept: &mut Kept, progress
             }
         };
         let mut scanned = ScannedState::new(summary, state, lock);
-        loaded.gaps.extend(plan.and_then(|path| plans::attach_configured(&path, &mut scanned)));
+        loaded.gaps.extend(plan.and_then(|path| plans::attach_configured(&path, shares_its_plan, &mut scanned)));
         loaded.states.push(scanned);
         progress.inc(1);
     }

@@ -90,7 +90,7 @@ pub struct Inputs {
 pub struct FoundFiles {
     /// In the order in which they are passed.
     pub own: Vec<String>,
-    pub of_others: Vec<String>,
+    pub of_others: std::collections::BTreeSet<String>,
 }
 
 /// What one directory's own files say of its place in a repository.

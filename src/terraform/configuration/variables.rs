@@ -136,7 +136,7 @@ fn from_environment(variable: &Block, value: &Json) -> Option<Expr> {
     }
 }
 
-fn is_automatic(name: &str) -> bool {
+pub fn is_automatic(name: &str) -> bool {
     let name = name.strip_suffix(".json").unwrap_or(name);
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }
@@ -175,9 +175,10 @@ fn is_sealed(files: &Files, path: &Path) -> bool {
 /// Whether a pipeline puts something else in the text's place before Terraform reads it.
 pub fn is_stand_in(text: &str) -> bool {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"#\{[\w. -]+\}|\$\([\w.-]+\)|__[A-Za-z][\w.-]*__|^ENC\[").expect("the expression is valid")
+        Regex::new(r"#\{[\w. -]+\}|\{\{[\w. -]+\}\}|\$\([\w.-]+\)|__[A-Za-z][\w.-]*__|^ENC\[")
+            .expect("the expression is valid")
     });
-    text.contains(['#', '$', '_', '[']) && TOKEN.is_match(text)
+    text.contains(['{', '$', '_', '[']) && TOKEN.is_match(text)
 }
 
 fn without_stand_ins(value: &mut Expr) {

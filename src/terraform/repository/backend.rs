@@ -107,10 +107,11 @@ impl Surveyor<'_> {
     pub fn complete(&self, folder: &Folder, written: WrittenBackend, environment: &Environment) -> Result<Completed> {
         let WrittenBackend { mut block, mut unknown } = written;
         let own = self.own_settings(environment)?;
-        let mut backend_config = Vec::new();
+        let (mut backend_config, mut empty_file) = (Vec::new(), None);
         for name in &environment.backend_files {
             let body = Files::within(&self.boundary).variables(&folder.directory.join(name));
-            let (mut settings, _) = constants(&body.map_err(|gap| anyhow!(gap.reason))?).known_fields();
+            let (mut settings, unfilled) = constants(&body.map_err(|gap| anyhow!(gap.reason))?).known_fields();
+            empty_file = (settings.is_empty() && environment.way == Way::ByFiles).then_some(name);
             if is_for_a_shell(name) && !settings.keys().all(|it| block.has_setting(it)) {
                 settings.retain(|it, _| block.has_setting(it));
                 backend_config.extend(settings.iter().filter_map(|(name, value)| block.flag(name, value)));
@@ -118,9 +119,9 @@ impl Surveyor<'_> {
                 backend_config.push(name.clone());
             }
             unknown.retain(|name| !settings.contains_key(name));
-            let is_unfilled =
-                |name: &String| settings[name].as_str().is_some_and(is_stand_in) && !own.contains_key(name);
-            if let Some(setting) = settings.keys().find(|it| block.is_located_by(it) && is_unfilled(it)) {
+            let tokens = settings.keys().filter(|it| settings[*it].as_str().is_some_and(is_stand_in));
+            if let Some(setting) = tokens.chain(&unfilled).find(|it| block.is_located_by(it) && !own.contains_key(*it))
+            {
                 bail!("a pipeline fills in the `{setting}` of {name}. {}", advice(folder, setting));
             }
             merge(&mut block.settings, Value::Object(settings));
@@ -153,6 +154,9 @@ impl Surveyor<'_> {
         });
         let endpoint = self.spec.endpoint.clone().filter(|_| block.kind == "azurerm");
         let states = states.context("its state cannot be found")?.into_iter();
+        if let Some(name) = empty_file.filter(|_| states.len() == 0) {
+            bail!("{name} holds no setting, and the backend leads to no state without it. Fill it in, or exclude it");
+        }
         let states = states.map(|state| StateSpec { endpoint: endpoint.clone(), trust: Some(trust.clone()), ..state });
         let identity = block.identity(&folder.working, self.env, None).map(|it| format!("{it} {endpoint:?}"));
         Ok(Completed { states: states.collect(), identity, backend_config })

@@ -1,13 +1,15 @@
 //! The environments that one `[[repo]]` table finds for one root.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use super::files::Files;
-use super::layout::{self, Layout};
+use super::files::{self, Files};
+use super::layout::Layout;
+use super::naming;
+use super::pairing::{Pairing, VarFiles};
 use super::placeholders::{self, Placeholders, WORKSPACE};
 use super::surveyor::{Folder, Surveyor};
 use crate::terraform::backend::directory::Block;
-use crate::terraform::configuration::FoundFiles;
 
 /// The placeholder and the label that hold an environment's name.
 pub const ENV: &str = "env";
@@ -22,7 +24,11 @@ pub struct Environment {
     pub labels: BTreeMap<String, String>,
     /// The files of `-backend-config`, from the root.
     pub backend_files: Vec<String>,
-    pub variables: FoundFiles,
+    pub variables: Pairing,
+    /// The table's placeholders matched it.
+    pub is_matched: bool,
+    /// Only a file such as `shared.tfvars` speaks for it.
+    pub may_be_none: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -46,7 +52,8 @@ impl Surveyor<'_> {
         };
         let layout = Layout::of(&Files::within(&self.boundary), &folder.directory, backend);
         let templates = &self.spec.backend_config_files;
-        let is_literal = !templates.is_empty() && templates.iter().all(|it| !self.has_open_placeholder(it, own));
+        let is_literal =
+            !written.backend_files.is_empty() && templates.iter().all(|it| !self.has_open_placeholder(it, own));
 
         let mut all = self.matched(folder, templates, own);
         if all.is_empty() && !is_literal {
@@ -55,22 +62,29 @@ impl Surveyor<'_> {
         if all.iter().all(|it| it.name.is_none()) {
             let by_variables = self.matched(folder, self.spec.var_files.as_deref().unwrap_or_default(), own);
             let shared = all.iter().flat_map(|it| it.backend_files.clone()).collect::<Vec<_>>();
-            let with_shared =
-                |it: Environment| Environment { backend_files: [&shared[..], &it.backend_files].concat(), ..it };
+            let with_shared = |it: Environment| Environment {
+                backend_files: [&shared[..], &it.backend_files].concat(),
+                may_be_none: it.name.as_deref().is_some_and(naming::is_shared),
+                ..it
+            };
             all = if by_variables.is_empty() { all } else { by_variables.into_iter().map(with_shared).collect() };
         }
         if all.is_empty() {
-            written.name =
-                written.backend_files.last().map(|file| layout::environment(file)).filter(|it| !it.is_empty());
+            let var_files = self.spec.var_files.iter().flatten().filter(|_| self.spec.has_backend_settings());
+            let var_files = var_files.filter(|it| folder.directory.join(it).is_file());
+            let mut names = var_files.chain(&written.backend_files).rev().map(|file| naming::environment(file));
+            written.name = names.find(|name| !name.is_empty() && !naming::is_shared(name));
         } else {
             written.way = Way::Besides;
         }
         all.insert(0, written);
-        for environment in all.iter_mut().filter(|it| it.name.is_some() || it.way == Way::ByFiles) {
-            let name = environment.name.clone().unwrap_or_default();
-            environment.variables = layout.variables_of(&name, &environment.backend_files);
-            if !name.is_empty() {
-                environment.labels.entry(ENV.to_owned()).or_insert(name);
+        let var_files = Arc::new(VarFiles::of(&layout));
+        for environment in &mut all {
+            let name = environment.name.clone().or((environment.way == Way::ByFiles).then(String::new));
+            environment.variables =
+                Pairing { all: var_files.clone(), name, backend_files: environment.backend_files.clone() };
+            if let Some(name) = &environment.name {
+                environment.labels.entry(ENV.to_owned()).or_insert(name.clone());
             }
         }
         all
@@ -98,9 +112,10 @@ impl Surveyor<'_> {
         let mut matches = BTreeSet::new();
         for template in templates.iter().filter(|it| self.has_open_placeholder(it, own)) {
             let is_an_environment = |values: &Placeholders| {
-                // A file that the table also names by itself is for every environment.
-                let is_shared = values.fill(template).is_ok_and(|file| templates.contains(&file));
-                !is_shared && !values.0.iter().any(|(name, it)| self.is_open(name, own) && layout::is_example(it))
+                // A file that the table also names by itself, or that Terraform loads by itself, is for every environment.
+                let is_shared = |file: String| templates.contains(&file) || files::is_automatic(&file);
+                let is_shared = values.fill(template).is_ok_and(is_shared);
+                !is_shared && !values.0.iter().any(|(name, it)| self.is_open(name, own) && naming::is_example(it))
             };
             for mut values in
                 own.matching(template, &folder.directory, &self.boundary).into_iter().filter(is_an_environment)
@@ -123,20 +138,18 @@ impl Surveyor<'_> {
                 labels: values.clone(),
                 backend_files: self.backend_files(folder, &placeholders),
                 placeholders,
-                variables: FoundFiles::default(),
+                is_matched: true,
+                ..Environment::default()
             }
         };
         whole.map(environment).collect()
     }
 }
 
-/// Where some files name an environment, those that name none hold what all have in common.
 fn found(layout: &Layout, written: &Environment) -> Vec<Environment> {
-    let shared = layout.backends.get("").cloned().unwrap_or_default();
-    let own = layout.backends.iter().filter(|(name, _)| !name.is_empty() || layout.backends.len() == 1);
     let environment = |(name, files): (&String, &Vec<String>)| {
         let name = Some(name.clone()).filter(|name| !name.is_empty());
-        let shared = shared.iter().filter(|_| name.is_some()).chain(&written.backend_files);
+        let shared = layout.common.iter().chain(&written.backend_files);
         Environment {
             way: Way::ByFiles,
             placeholders: written.placeholders.and(name.clone().map(|name| (ENV.to_owned(), name))),
@@ -145,5 +158,5 @@ fn found(layout: &Layout, written: &Environment) -> Vec<Environment> {
             ..Environment::default()
         }
     };
-    own.map(environment).collect()
+    layout.backends.iter().map(environment).collect()
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::layout::may_hold_settings;
 pub use crate::terraform::configuration::files::{Files, is_terraform, name_from};
-pub use crate::terraform::configuration::variables::{beside, is_var_file};
+pub use crate::terraform::configuration::variables::{beside, is_automatic, is_var_file};
 
 pub const STAND_IN_OR_EXCLUDE: &str =
     "Add a [[state]] with this `directory` for each state that you pull, or exclude it";

@@ -24,8 +24,9 @@ pub struct FoundRoot {
     /// The same for two roots whose backends lead to one state, whether that exists or not.
     pub(super) identity: Option<String>,
     pub module: Arc<RootModule>,
-    /// Another directory calls this one, which then counts only if it turns out to have a state of its own.
-    pub is_called: bool,
+    /// It counts only if it turns out to have a state of its own: another directory calls this one, or its environment
+    /// may be none.
+    pub is_tentative: bool,
     /// The root's files that cannot be read, which no state may come to report.
     pub gaps: Vec<Gap>,
     /// The backend block names one workspace of HCP Terraform, which then is no part of the state's name.
@@ -72,6 +73,7 @@ impl FoundRoot {
         };
 
         let root = |environment: Environment| {
+            let is_tentative = is_called || environment.may_be_none;
             let backend = surveyor.backend(folder, environment.way != Way::ByFiles);
             let block = backend.as_ref().ok().and_then(|written| Some(written.as_ref()?.block.clone()));
             let kind = match &backend {
@@ -82,7 +84,7 @@ impl FoundRoot {
             let completed = backend.and_then(|it| it.map(|it| surveyor.complete(folder, it, &environment)).transpose());
             let (Completed { states, identity, backend_config }, error) = match completed {
                 Ok(completed) => (completed.unwrap_or_default(), None),
-                Err(error) => (Completed::default(), (!is_called).then(|| Unlocated::from(error))),
+                Err(error) => (Completed::default(), (!is_tentative).then(|| Unlocated::from(error))),
             };
             Self {
                 name: name.clone(),
@@ -91,9 +93,9 @@ impl FoundRoot {
                 suffix: environment.name.clone().filter(|_| environment.way == Way::ByFiles),
                 states: error.map_or(Ok(states), Err),
                 identity,
-                is_called,
+                is_tentative,
                 has_one_workspace: block.as_ref().is_some_and(|block| block.names_its_workspace()),
-                gaps: if is_called { Vec::new() } else { folder.gaps() },
+                gaps: if is_tentative { Vec::new() } else { folder.gaps() },
                 kind,
                 common: common.clone(),
                 backend_config,
@@ -162,10 +164,20 @@ impl FoundRoot {
         }
     }
 
+    /// A command without its `-var-file` plans another environment's values onto this state.
+    pub fn note_without_variables(&self, state: &StateSummary) -> Option<String> {
+        let stray = self.module.pairing.stray().filter(|_| state.var_files.is_empty())?;
+        Some(format!(
+            "No .tfvars file has the name of {}, so its commands pass none, and its variables are unknown. \
+             If it takes one, such as {stray}, name that in `var_files`.",
+            state.name
+        ))
+    }
+
     pub fn note_without_state(&self) -> Option<String> {
         let name = self.state_name(DEFAULT_WORKSPACE);
         match self.kind {
-            _ if self.is_called || self.way == Way::Besides => None,
+            _ if self.is_tentative || self.way == Way::Besides => None,
             RootKind::HasBackend => Some(format!("The root {name} has no state yet, so it owns nothing.")),
             RootKind::HasProvider => Some(format!(
                 "{name} looks like a root, and has no backend and no state here. \

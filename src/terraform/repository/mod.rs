@@ -8,6 +8,8 @@ mod found;
 mod labels;
 mod layout;
 mod module;
+mod naming;
+mod pairing;
 mod parallel;
 mod placeholders;
 mod proposal;
@@ -82,11 +84,24 @@ fn survey(spec: &RepoSpec, env: &Env, reader: &Reader) -> Result<Survey> {
     let roots = in_parallel(&folders, |folder| {
         FoundRoot::all(&surveyor, &checkout, owners.as_ref(), folder, called.contains(folder.directory.as_path()))
     });
-    let roots = roots
-        .into_iter()
-        .flatten()
-        .filter(|root| !root.is_called || root.states.as_ref().is_ok_and(|it| !it.is_empty()));
-    Ok(Survey { roots: roots.collect(), gaps: gaps.collect(), notes, checkout })
+    let mut roots: Vec<_> = roots.into_iter().flatten().collect();
+    roots.retain(|root| !root.is_tentative || root.states.as_ref().is_ok_and(|it| !it.is_empty()));
+    notes.extend(unused(spec, &roots, &surveyor.boundary).iter().map(|text| {
+        format!("A [[repo]] table for {} names {text}, which fits no root there. Check its spelling.", checkout.shown)
+    }));
+    Ok(Survey { roots, gaps: gaps.collect(), notes, checkout })
+}
+
+/// The files that a table names and no root has, and its globs that match no state.
+fn unused<'s>(spec: &'s RepoSpec, roots: &[FoundRoot], boundary: &Path) -> Vec<&'s str> {
+    let templates = spec.backend_config_files.iter().chain(spec.var_files.iter().flatten()).map(String::as_str);
+    let is_had = |template: &str| {
+        let mut modules = roots.iter().map(|root| &root.module);
+        modules.any(|it| !it.placeholders.matching(template, &it.directory, boundary).is_empty())
+    };
+    let names = roots.iter().map(|root| (&*root.name, root.environment.as_deref()));
+    let all = templates.filter(|template| !is_had(template)).chain(spec.globs_for_none_of(names));
+    all.filter(|_| !roots.is_empty()).collect()
 }
 
 /// The directories that another uses: as a module, as the source of a unit or in a stack, or for a `terragrunt.hcl` to include.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::pairing::Pairing;
 use super::placeholders::Placeholders;
 use super::watch::{FileStamps, WatchedFiles};
 use crate::model::report::{Gap, Source};
@@ -15,7 +16,9 @@ pub struct RootModule {
     pub(super) root: Result<Root, Unread>,
     pub(super) var_files: Option<Vec<String>>,
     /// The files that the environment has by their names.
-    pub(super) found: FoundFiles,
+    pub(super) pairing: Pairing,
+    /// The table's placeholders matched the environment, so the table names all its files.
+    pub(super) is_matched: bool,
     /// The environment was found or matched, and is not what the table says by itself.
     pub is_by_files: bool,
     /// Terragrunt passes a unit's files by itself.
@@ -51,39 +54,36 @@ impl RootModule {
         let mut root = self.root.clone()?;
         root.workspace = workspace.filter(|_| self.knows_workspace).map(String::from);
         let in_root = |names: Vec<String>| names.into_iter().map(|name| self.directory.join(name)).collect();
-        (root.inputs.files, root.inputs.found) = (self.given_files(workspace).map(in_root), self.found.clone());
+        let found = self.pairing.found(workspace);
+        (root.inputs.files, root.inputs.found) = (self.given_files(workspace, &found).map(in_root), found);
         Ok(root)
     }
 
     /// What its commands need after `-var-file=`.
     pub(super) fn flags(&self, workspace: &str) -> Vec<String> {
-        let files = self.given_files(Some(workspace)).unwrap_or_else(|| self.found.own.clone());
+        let found = self.pairing.found(Some(workspace));
+        let files = self.given_files(Some(workspace), &found).unwrap_or(found.own);
         if self.takes_flags { files } else { Vec::new() }
     }
 
-    /// The table's `var_files` that the root has, and then the environment's own. `None` if the table does not say.
-    fn given_files(&self, workspace: Option<&str>) -> Option<Vec<String>> {
+    /// The table's `var_files` that the root has, and the environment's own. `None` if the table does not say.
+    fn given_files(&self, workspace: Option<&str>, found: &FoundFiles) -> Option<Vec<String>> {
         let (templates, placeholders) = (self.var_files.as_ref()?, self.placeholders.and_workspace(workspace));
         let mut names: Vec<_> = templates.iter().map(|it| placeholders.fill(it).ok()).collect::<Option<_>>()?;
         names.retain(|name| self.directory.join(name).symlink_metadata().is_ok());
-        let is_among = |names: &[String], name: &String| {
-            names.iter().any(|other| self.directory.join(other) == self.directory.join(name))
-        };
+        let is_named = |name: &String| names.iter().any(|it| self.directory.join(it) == self.directory.join(name));
+        // Without a placeholder, the table speaks of whichever environment `init` was run for.
+        let is_for_each = templates.iter().any(|template| template.contains('{'));
         // A root that lacks them all, or has them for another environment, is run in some other way.
         if names.is_empty() && !templates.is_empty()
-            || !self.is_told_its_files() && names.iter().any(|it| is_among(&self.found.of_others, it))
+            || self.is_by_files && !is_for_each && found.of_others.iter().any(is_named)
         {
             return None;
         }
-        if !self.is_told_its_files() {
-            names.extend(self.found.own.iter().filter(|own| !is_among(&names, own)).cloned().collect::<Vec<_>>());
-        }
-        Some(names)
-    }
-
-    /// Whether the table speaks of this environment, and not of whichever one `init` was run for.
-    fn is_told_its_files(&self) -> bool {
-        !self.is_by_files || self.var_files.iter().flatten().any(|template| template.contains('{'))
+        let more =
+            found.own.iter().filter(|own| self.is_by_files && !(self.is_matched && is_for_each) && !is_named(own));
+        let more = more.cloned().collect();
+        Some(if is_for_each { [more, names] } else { [names, more] }.concat())
     }
 
     /// Reading blocks the thread.

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use super::RepoSpec;
 use super::environment::ENV;
 use super::files::{self, Files};
-use super::layout::{self, is_example};
+use super::layout;
+use super::naming::is_example;
 use super::placeholders::names_in;
 use crate::terraform::backend::directory::Block;
 
@@ -34,16 +35,17 @@ pub fn propose(spec: &RepoSpec, roots: &[(&str, &Lacking)]) -> String {
     let mut var_files = BTreeSet::from_iter(spec.var_files.clone().unwrap_or_default());
     let mut blanks = String::new();
     for (name, root) in roots {
-        let (settings, variables) = if root.has_files { (None, None) } else { root.templates() };
+        let Near { settings, variables, held } = if root.has_files { Near::default() } else { root.near() };
+        let lacking: Vec<_> = root.settings.iter().filter(|name| !held.contains(**name)).collect();
         let has_environments =
             [&settings, &variables].into_iter().flatten().any(|it| names_in(it).any(|name| name == ENV));
-        if settings.is_none() {
+        if !lacking.is_empty() {
             let blank = |name: &&str| match *name {
                 "key" | "path" if has_environments => format!("{name} = \"{BLANK}, such as {{{ENV}}}.tfstate\""),
                 _ => format!("{name} = \"{BLANK}\""),
             };
             let glob = globset::escape(name) + if has_environments { "@*" } else { "" };
-            let settings: Vec<_> = root.settings.iter().map(blank).collect();
+            let settings: Vec<_> = lacking.into_iter().map(blank).collect();
             _ = writeln!(blanks, "{} = {{ {} }}", toml::Value::from(glob), settings.join(", "));
         }
         backend_files.extend(settings);
@@ -58,12 +60,21 @@ pub fn propose(spec: &RepoSpec, roots: &[(&str, &Lacking)]) -> String {
     if blanks.is_empty() { table } else { format!("{table}[repo.backend_config_for]\n{blanks}") }
 }
 
+/// The templates for the files near a root.
+#[derive(Default)]
+struct Near {
+    settings: Option<String>,
+    variables: Option<String>,
+    /// The settings that those files hold.
+    held: BTreeSet<String>,
+}
+
 impl Lacking {
     /// For the nearest files that hold backend settings, whatever their names, and for the nearest `.tfvars` files.
-    fn templates(&self) -> (Option<String>, Option<String>) {
+    fn near(&self) -> Near {
         let files = Files::within(&self.boundary);
         let own = self.directory.file_name().unwrap_or_default().to_string_lossy();
-        let (mut settings, mut variables) = (None, None);
+        let (mut settings, mut variables, mut held) = (None, None, BTreeSet::new());
         let levels =
             self.directory.ancestors().take(MOST_LEVELS_UP + 1).take_while(|it| it.starts_with(&self.boundary));
         for (level, folder) in levels.enumerate() {
@@ -79,11 +90,17 @@ impl Lacking {
             rest.retain(|name| files::is_var_file(name));
             let for_any_root =
                 |template: String| if is_shared { template.replace(&*own, "{folder}") } else { template };
-            settings = settings.or(template(&of_backend).map(for_any_root));
+            if settings.is_none() {
+                settings = template(&of_backend).map(for_any_root);
+                let bodies = of_backend.iter().filter_map(|name| files.variables(&self.directory.join(name)).ok());
+                held.extend(
+                    bodies.filter(|_| settings.is_some()).flat_map(|it| it.attributes).map(|it| it.name.to_string()),
+                );
+            }
             variables = variables
                 .or(template(&rest).map(for_any_root).filter(|_| level == 0 || is_shared || !of_backend.is_empty()));
         }
-        (settings, variables)
+        Near { settings, variables, held }
     }
 }
 

@@ -76,10 +76,16 @@ impl RepoSpec {
 
     /// The settings of `-backend-config=KEY=VALUE` for one root, with their placeholders.
     pub fn backend_config_of(&self, root: &str, environment: Option<&str>) -> Map<String, Value> {
-        let names = [Some(root.to_owned()), environment.map(|name| format!("{root}@{name}"))];
-        let own =
-            self.backend_config_for.0.iter().filter(|(glob, _)| names.iter().flatten().any(|it| glob.is_match(it)));
+        let own = self.backend_config_for.0.iter().filter(|(glob, _)| is_for(glob, root, environment));
         self.backend_config.clone().into_iter().chain(own.flat_map(|(_, settings)| settings.clone())).collect()
+    }
+
+    pub fn globs_for_none_of<'r>(
+        &self,
+        roots: impl Iterator<Item = (&'r str, Option<&'r str>)> + Clone,
+    ) -> impl Iterator<Item = &str> {
+        let globs = self.backend_config_for.0.iter().map(|(glob, _)| glob);
+        globs.filter(move |glob| !roots.clone().any(|(root, it)| is_for(glob, root, it))).map(|it| it.glob().glob())
     }
 
     pub fn names_files_with(&self, placeholder: &str) -> bool {
@@ -100,4 +106,8 @@ impl RepoSpec {
             && self.backend_config_for.0.is_empty()
             && self.backend_config_files.is_empty())
     }
+}
+
+fn is_for(glob: &GlobMatcher, root: &str, environment: Option<&str>) -> bool {
+    glob.is_match(root) || environment.is_some_and(|name| glob.is_match(format!("{root}@{name}")))
 }

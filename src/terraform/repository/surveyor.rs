@@ -132,7 +132,8 @@ impl<'a> Surveyor<'a> {
             takes_flags: folder.unit.is_none(),
             watch: self.watch(folder, &environment),
             placeholders: environment.placeholders,
-            found: environment.variables,
+            pairing: environment.variables,
+            is_matched: environment.is_matched,
         }
     }
 
@@ -153,7 +154,7 @@ impl<'a> Surveyor<'a> {
         paths.extend(folder.unit.iter().flat_map(|unit| unit.files.iter().cloned()));
         let anywhere = environment.placeholders.and_workspace(Some("default"));
         let var_files = self.spec.var_files.iter().flatten().filter_map(|template| anywhere.fill(template).ok());
-        let files = var_files.chain(environment.backend_files.clone()).chain(environment.variables.own.clone());
+        let files = var_files.chain(environment.backend_files.clone()).chain(environment.variables.found(None).own);
         paths.extend(files.filter_map(|name| folder.directory.join(name).parent().map(Path::to_owned)));
         let stamps = paths.into_iter().map(|path| (self.stamps.of(&path), path)).map(|(stamp, path)| (path, stamp));
         WatchedFiles { top: self.top.clone(), stamps: stamps.collect() }

@@ -67,6 +67,7 @@ impl Roster {
         let count = meant.len();
         for (index, entry) in meant {
             entry.take_settings(spec, spec.name.clone().filter(|_| count == 1));
+            entry.shares_its_plan = spec.plan.is_some() && count > 1;
             self.by_name.insert(entry.summary.name.clone(), index);
         }
         count > 0

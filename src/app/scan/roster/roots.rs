@@ -27,7 +27,7 @@ impl Roster {
             self.checkouts.push(survey.checkout);
         }
         // A module's claim to a state yields to a root's.
-        roots.sort_by_key(|root| root.is_called);
+        roots.sort_by_key(|root| root.is_tentative);
         Ok(roots)
     }
 
@@ -46,12 +46,16 @@ impl Roster {
         while let Some((root, entries)) = lookups.next().await {
             if entries.is_empty() && !settings.exclude.matches(&root.state_name(DEFAULT_WORKSPACE)) {
                 self.notes.extend(root.note_without_state());
-                self.gaps.extend(root.gaps);
+                self.gaps.extend(root.gaps.iter().cloned());
             }
             for entry in entries {
                 let is_excluded = settings.exclude.matches(&entry.summary.name);
+                if !is_excluded {
+                    self.notes.extend(root.note_without_variables(&entry.summary));
+                    self.notes.extend(note_on_name(&root, &entry, settings));
+                }
                 match entry.place().and_then(|place| self.by_place.get(place)).copied() {
-                    Some(_) if root.is_called || is_excluded => {}
+                    Some(_) if root.is_tentative || is_excluded => {}
                     Some(first) if settings.exclude.matches(&self.entries[first].summary.name) => {
                         self.entries[first] = entry;
                         self.index(first);
@@ -77,6 +81,13 @@ impl Roster {
         );
         self.gaps.push(Gap { states: vec![first.summary.name.clone(), second.clone()], ..Gap::new(second, reason) });
     }
+}
+
+/// An exclusion goes by a state's name, which lacks the environment where the root leads to the state by itself.
+fn note_on_name(root: &FoundRoot, entry: &Entry, settings: &ScanSettings) -> Option<String> {
+    let (name, long) = (&entry.summary.name, format!("{}@{}", root.name, root.environment.as_ref()?));
+    (*name == root.name && settings.exclude.matches(&long))
+        .then(|| format!("{long} was not excluded, since its state is named {name} here. Exclude that name."))
 }
 
 /// One for each workspace that has a state.
