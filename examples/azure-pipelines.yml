@@ -3,7 +3,9 @@
 # It names two service connections with workload identity federation: azdrift-reader and terraform-plan.
 # In Azure Repos, a branch policy starts the pull request runs.
 # To let a deletion through, run it again with the queue-time variable MAY_DESTROY set to true.
-# Neither job notifies or opens the daemon's database, so they can share its config.
+# The nightly job needs plan-where-needed.sh in .pipelines/, the variable AZDRIFT_URL (the daemon's address), the secret
+# variable AZDRIFT_API_TOKEN, and an agent that reaches the daemon.
+# The gate neither notifies nor opens the daemon's database, so it can share its config.
 trigger: none
 pr: [main]
 
@@ -20,35 +22,28 @@ variables:
   ARM_USE_OIDC: "true"
 
 jobs:
-  - job: scan
+  - job: nightly
     condition: ne(variables['Build.Reason'], 'PullRequest')
     steps:
-      - task: Bash@3
-        displayName: Install
-        inputs:
-          targetType: inline
-          script: |
-            set -euo pipefail
-            cd "$AGENT_TEMPDIRECTORY"
-            curl --fail --silent --show-error --location --remote-name-all "$AZDRIFT_RELEASE_URL"/{azdrift-x86_64-linux.tar.gz,SHA256SUMS}
-            sha256sum --check --ignore-missing SHA256SUMS
-            mkdir azdrift-bin
-            tar -xzf azdrift-x86_64-linux.tar.gz -C azdrift-bin
-            echo "##vso[task.prependpath]$PWD/azdrift-bin"
+      # From the Terraform extension by Microsoft DevLabs.
+      - task: TerraformInstaller@1
       - task: AzureCLI@2
-        displayName: Scan the estate
+        displayName: Plan the states that need it
         env:
           SYSTEM_ACCESSTOKEN: $(System.AccessToken)
+          AZDRIFT_API_TOKEN: $(AZDRIFT_API_TOKEN)
         inputs:
-          azureSubscription: azdrift-reader
+          azureSubscription: terraform-plan
           scriptType: bash
           scriptLocation: inlineScript
           inlineScript: |
             set -euo pipefail
             export ARM_TENANT_ID="$AZURESUBSCRIPTION_TENANT_ID" ARM_CLIENT_ID="$AZURESUBSCRIPTION_CLIENT_ID"
             export ARM_ADO_PIPELINE_SERVICE_CONNECTION_ID="$AZURESUBSCRIPTION_SERVICE_CONNECTION_ID"
-            trap 'echo "##vso[task.uploadsummary]$PWD/drift.md"' EXIT
-            azdrift scan --config azdrift.toml --no-notify --format markdown > drift.md
+            ARM_SUBSCRIPTION_ID=$(az account show --query id --output tsv)
+            export ARM_SUBSCRIPTION_ID
+            trap 'echo "##vso[task.uploadsummary]$PWD/plan.md"' EXIT
+            bash .pipelines/plan-where-needed.sh > plan.md
 
   - job: gate
     condition: eq(variables['Build.Reason'], 'PullRequest')
@@ -57,7 +52,6 @@ jobs:
       matrix:
         shop: { ROOT: stacks/shop, STATE: shop }
     steps:
-      # From the Terraform extension by Microsoft DevLabs.
       - task: TerraformInstaller@1
       - task: Bash@3
         displayName: Install

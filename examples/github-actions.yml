@@ -2,7 +2,9 @@
 # Repository variables: AZDRIFT_RELEASE_URL (where one release's files are: …/releases/download/vX.Y.Z),
 # AZURE_TENANT_ID, AZURE_SUBSCRIPTION_ID,
 # AZDRIFT_CLIENT_ID (the read-only identity) and TERRAFORM_CLIENT_ID (the one that plans).
-# Neither job notifies or opens the daemon's database, so they can share its config.
+# The nightly job needs plan-where-needed.sh in .github/, the variable AZDRIFT_URL (the daemon's address), the secret
+# AZDRIFT_API_TOKEN, and a runner that reaches the daemon.
+# The gate neither notifies nor opens the daemon's database, so it can share its config.
 name: drift
 
 on:
@@ -28,22 +30,22 @@ env:
   ARM_CLIENT_ID: ${{ vars.AZDRIFT_CLIENT_ID }}
 
 jobs:
-  scan:
+  nightly:
     if: github.event_name != 'pull_request'
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
-      - name: Install
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_wrapper: false
+      - name: Plan the states that need it
+        env:
+          ARM_CLIENT_ID: ${{ vars.TERRAFORM_CLIENT_ID }}
+          ARM_SUBSCRIPTION_ID: ${{ vars.AZURE_SUBSCRIPTION_ID }}
+          AZDRIFT_URL: ${{ vars.AZDRIFT_URL }}
+          AZDRIFT_API_TOKEN: ${{ secrets.AZDRIFT_API_TOKEN }}
         run: |
-          cd "$RUNNER_TEMP"
-          curl --fail --silent --show-error --location --remote-name-all "$AZDRIFT_RELEASE_URL"/{azdrift-x86_64-linux.tar.gz,SHA256SUMS}
-          sha256sum --check --ignore-missing SHA256SUMS
-          mkdir azdrift-bin
-          tar -xzf azdrift-x86_64-linux.tar.gz -C azdrift-bin
-          echo "$PWD/azdrift-bin" >> "$GITHUB_PATH"
-      - name: Scan the estate
-        run: |
-          azdrift scan --config azdrift.toml --no-notify --format markdown >> "$GITHUB_STEP_SUMMARY"
+          bash .github/plan-where-needed.sh >> "$GITHUB_STEP_SUMMARY"
 
   gate:
     if: github.event_name == 'pull_request'

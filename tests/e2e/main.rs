@@ -69,6 +69,7 @@ mod many_states;
 mod masking;
 mod members;
 mod metrics;
+mod needs_plan;
 mod notifications;
 mod only;
 mod orphans;

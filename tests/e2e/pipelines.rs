@@ -19,11 +19,11 @@ use crate::simulator::entra::{CLIENT, CLIENT_SECRET, TENANT, endpoints};
 use crate::simulator::tls::TlsServer;
 use crate::testing::{Terraform, tool};
 
-const FILES: [&str; 2] = ["github-actions.yml", "azure-pipelines.yml"];
+pub const FILES: [&str; 2] = ["github-actions.yml", "azure-pipelines.yml"];
 const PROVIDER: &str = "provider \"azurerm\" {\n  features {}\n  resource_provider_registrations = \"none\"\n}\n";
 
 /// The block of text in the step with this name.
-fn script(file: &str, step: &str) -> String {
+pub fn script(file: &str, step: &str) -> String {
     let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(file)).unwrap();
     let from_step = text.lines().skip_while(|line| !line.ends_with(&format!("ame: {step}")));
     let mut lines = from_step.skip_while(|line| !line.ends_with(": |"));
@@ -140,13 +140,12 @@ fn the_gate_passes_an_update_and_stops_a_destroying_plan() {
 }
 
 #[test]
-fn an_orphan_fails_its_own_teams_gate_and_the_daily_scan() {
+fn an_orphan_fails_its_own_teams_gate() {
     let scene = checkout(Estate::lose_link);
     for file in FILES {
         let judge = |state| run_step(&scene, file, "Judge the team's state", &[("STATE", state)]);
-        for (code, report) in [judge("shop"), run_step(&scene, file, "Scan the estate", &[])] {
-            assert!(code == 2 && report.contains(&shop().link(1)), "{file}: {report}");
-        }
+        let (code, report) = judge("shop");
+        assert!(code == 2 && report.contains(&shop().link(1)), "{file}: {report}");
         let (code, report) = judge("hub");
         assert!(code == 0 && report.contains("1 finding") && !report.contains(&shop().link(1)), "{file}: {report}");
         assert_eq!(judge("misspelt").0, 1, "{file}");
