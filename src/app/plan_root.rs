@@ -34,8 +34,10 @@ impl Roots {
         };
         let names: Vec<_> = all.iter().map(|root| root.state_name(DEFAULT_WORKSPACE)).collect();
         let is_it = |name: &str| wanted.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with(':'));
+        let by_environment =
+            || all.iter().position(|root| root.summary(DEFAULT_WORKSPACE).long_name().is_some_and(|it| is_it(&it)));
         let by_root = || all.iter().position(|root| is_it(&root.name));
-        let Some(at) = names.iter().position(|name| is_it(name)).or_else(by_root) else {
+        let Some(at) = names.iter().position(|name| is_it(name)).or_else(by_environment).or_else(by_root) else {
             bail!("no root has the state {wanted}. Pass --state-name with one of: {}", names.join(", "));
         };
         Ok(Self { reader, all: vec![all.swap_remove(at)], is_named: true })
@@ -44,8 +46,8 @@ impl Roots {
     /// The state of that name with its commands' flags, if it is an environment of the named root.
     pub fn environment(&self, name: &str) -> Option<StateSummary> {
         let root = self.all.first().filter(|root| self.is_named && root.environment.is_some())?;
-        let workspace = name.strip_prefix(&root.state_name(DEFAULT_WORKSPACE))?.strip_prefix(':');
-        let workspace = workspace.unwrap_or(DEFAULT_WORKSPACE);
+        let workspace = name.strip_prefix(&root.state_name(DEFAULT_WORKSPACE))?.split_once(':');
+        let workspace = workspace.map_or(DEFAULT_WORKSPACE, |(_, workspace)| workspace);
         Some(StateSummary { workspace: Some(workspace.to_owned()), ..root.summary(workspace) })
     }
 

@@ -109,6 +109,16 @@ pub struct StateList {
     pub states: Vec<StateSummary>,
 }
 
+impl StateSummary {
+    /// `ROOT@ENV`, for a state whose own name lacks its environment.
+    pub fn long_name(&self) -> Option<String> {
+        let suffix = self.workspace.as_ref().map(|workspace| format!(":{workspace}")).unwrap_or_default();
+        let (root, suffix) = self.name.strip_suffix(&suffix).map_or((&*self.name, ""), |root| (root, &suffix));
+        let environment = format!("@{}", self.environment.as_ref()?);
+        (!root.ends_with(&environment)).then(|| format!("{root}{environment}{suffix}"))
+    }
+}
+
 impl StateList {
     pub fn of(Report { scan, mut states, .. }: Report, only_in_need: bool) -> Self {
         states.retain(|state| !only_in_need || !state.needs_plan.is_empty());

@@ -312,6 +312,16 @@ fn a_root_is_chosen_or_excluded_with_its_environments() {
     scan("--only", "app").only("changed", &group("dev"));
     scan("--only", "app@prod").is_clean();
     assert_eq!(environments(scan("--exclude", "app").is_clean()), ["other="]);
+
+    // `init` for dev gives that state the root's own name.
+    let saved = json!({"backend": {"type": "local", "config": {"path": "../../dev.tfstate"}}});
+    scene.write("repo/app/.terraform/terraform.tfstate", saved.to_string());
+    assert_eq!(scan("--only", "app@dev").only("changed", &group("dev"))["state"], "app");
+    let stored = |keys: &str| scan_with(&scene, &format!("database = 'sqlite://drift.db'\n{keys}\n{TABLE}"), &[]);
+    stored("").exits(2);
+    let run = stored("exclude = ['*@dev']");
+    assert_eq!(environments(&run), ["app@prod=prod", "other="]);
+    assert_eq!(run.report()["gaps"], json!([]), "{run}");
 }
 
 #[test]

@@ -50,7 +50,8 @@ impl Args {
         let mut outcome = options::scan(&config, env).await?;
         let mut all = std::mem::take(&mut outcome.compared);
         let report = outcome.report_with_warning();
-        all.retain(|compared| config.only.chooses(&compared.state));
+        let only = config.only.among(&report.states);
+        all.retain(|compared| only.chooses(&compared.state));
         let reasons = report.gaps.iter().map(|gap| &gap.reason).chain(&report.notes).take(10);
         ensure!(!all.is_empty(), "no plan was compared.{}", String::from_iter(reasons.map(|it| format!("\n{it}"))));
 

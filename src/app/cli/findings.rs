@@ -41,15 +41,15 @@ impl Args {
         let filter = FindingFilter { status: Some(self.status), ..FindingFilter::default() };
         report.findings = store.all_findings(&estate, &filter).await?;
         if self.only.is_given() {
-            self.only.check_report(&report)?;
+            let only = self.only.in_report(&report)?;
             let names: Vec<_> = report.states.iter().map(|state| state.name.clone()).collect();
             let mut territory = Territory::default();
             for (name, held) in store.remembered(&estate, &names).await? {
-                let is_chosen = self.only.chooses(&name);
+                let is_chosen = only.chooses(&name);
                 held.iter().filter_map(|id| ResourceId::parse(id)).for_each(|id| territory.add_held(&id, is_chosen));
             }
             // A stored scan does not say whose findings the rules hid.
-            self.only.narrow(&mut report, &territory, 0);
+            only.narrow(&mut report, &territory, 0);
         }
         output::print_report(&report, self.format)?;
         Ok(Exit::Clean)

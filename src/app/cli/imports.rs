@@ -55,8 +55,7 @@ impl Args {
         let report = match &self.report {
             Some(path) => {
                 let mut report = read_report(path)?;
-                self.options.only.check_report(&report)?;
-                self.options.only.narrow(&mut report, &Territory::default(), 0);
+                self.options.only.in_report(&report)?.narrow(&mut report, &Territory::default(), 0);
                 report
             }
             None => options::scan(&self.options.config()?, env).await?.report_with_warning(),

@@ -32,8 +32,8 @@ impl Args {
         let (store, estate) = self.shared.open_known_estate().await?;
         let advice = "the database holds no scan yet. Run `azdrift scan` with the same --database";
         let mut report = store.latest_scan(&estate).await?.context(advice)?;
-        self.only.check_report(&report)?;
-        report.states.retain(|state| self.only.chooses(&state.name));
+        let only = self.only.in_report(&report)?;
+        report.states.retain(|state| only.chooses(&state.name));
         let all = count(report.states.len(), "state");
         let list = StateList::of(report, self.needs_plan);
         let needy = list.states.iter().filter(|state| !state.needs_plan.is_empty()).count();

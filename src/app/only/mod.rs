@@ -2,7 +2,7 @@
 
 mod territory;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
 use globset::Glob;
@@ -17,6 +17,8 @@ pub struct Only {
     /// Report only on the states whose name matches, and on their environments and workspaces. All are still read. Repeatable.
     #[arg(long = "only", id = "only", value_name = "GLOB", value_parser = parse)]
     globs: Vec<StateGlob>,
+    #[arg(skip)]
+    long_names: HashMap<String, String>,
 }
 
 #[derive(Clone)]
@@ -43,13 +45,23 @@ impl Only {
     }
 
     pub fn chooses(&self, name: &str) -> bool {
-        !self.is_given() || self.globs.iter().any(|glob| glob.matches(name))
+        !self.is_given() || self.globs.iter().any(|glob| self.is_meant(glob, name))
+    }
+
+    fn is_meant(&self, glob: &StateGlob, name: &str) -> bool {
+        glob.matches(name) || self.long_names.get(name).is_some_and(|long| glob.matches(long))
+    }
+
+    /// The same choice, which also knows these states by their environments.
+    pub fn among<'s>(&self, states: impl IntoIterator<Item = &'s StateSummary>) -> Self {
+        let long_names = states.into_iter().filter_map(|state| Some((state.name.clone(), state.long_name()?)));
+        Self { globs: self.globs.clone(), long_names: long_names.collect() }
     }
 
     /// A misspelt name would make a gate that always passes.
     pub fn check<'a>(&self, names: impl Iterator<Item = &'a str>) -> Result<()> {
         let names: BTreeSet<_> = names.collect();
-        let Some(place) = self.globs.iter().position(|glob| !names.iter().any(|name| glob.matches(name))) else {
+        let Some(place) = self.globs.iter().position(|glob| !names.iter().any(|name| self.is_meant(glob, name))) else {
             return Ok(());
         };
         // By its place, since the glob may be a URI pasted with its secret.
@@ -57,10 +69,11 @@ impl Only {
         bail!("{which} matches no state. The states are: {}", Vec::from_iter(names).join(", "))
     }
 
-    /// The same, against the states of a finished report and of its findings.
-    pub fn check_report(&self, report: &Report) -> Result<()> {
+    /// The choice among a finished report's states, checked against those and the states of its findings.
+    pub fn in_report(&self, report: &Report) -> Result<Self> {
+        let only = self.among(&report.states);
         let of_findings = report.findings.iter().filter_map(|finding| finding.state.as_deref());
-        self.check(report.states.iter().map(|state| state.name.as_str()).chain(of_findings))
+        only.check(report.states.iter().map(|state| state.name.as_str()).chain(of_findings)).map(|()| only)
     }
 
     /// Leaves out what concerns only other states. `states` and `coverage` stay whole, since all were read.

@@ -37,7 +37,7 @@ impl Scanner {
             memory: &collected.memory,
             rotation: &Default::default(),
         };
-        let mut chosen = states.iter().filter(|state| settings.only.chooses(&state.summary.name));
+        let mut chosen = states.iter().filter(|state| collected.only.chooses(&state.summary.name));
         let sole = chosen.next().filter(|_| chosen.next().is_none());
         if settings.only.is_given() && sole.is_none() {
             bail!("with --adopt, --only names the state that adopts, and it matches several. Narrow it to one");

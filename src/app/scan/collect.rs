@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::states::{self, Sources};
 use super::{ScanSettings, Scanner, compute, copies, history, plans, share};
+use crate::app::only::Only;
 use crate::azure::Arm;
 use crate::estate::ScannedState;
 use crate::model::read_cache::ReadCache;
@@ -19,6 +20,9 @@ use crate::store::Store;
 pub(super) struct Collected {
     pub states: Vec<ScannedState>,
     pub sources: Sources,
+    pub only: Only,
+    /// The states that are excluded by their environments, which their names lack.
+    excluded: BTreeSet<String>,
     pub arm: Arm,
     /// The subscriptions under the management groups.
     pub members: BTreeSet<ResourceId>,
@@ -45,7 +49,7 @@ impl Scanner {
         let named_plans = compute(|| plans::read_named(&settings.plans))?;
         let (loaded, arm) =
             tokio::join!(states::load(&self.backends, self.session.env(), settings, &self.cache, progress), self.arm());
-        let states::Loaded { mut states, sources, mut gaps, mut notes } = loaded?;
+        let states::Loaded { mut states, sources, excluded, mut gaps, mut notes } = loaded?;
         notes.extend(copies::drop_older(&mut states));
         notes.extend(states.iter().filter_map(states::note_if_blank));
         for (path, plan) in named_plans {
@@ -59,23 +63,42 @@ impl Scanner {
         };
         let ((open, memory, read_cache), store_error) =
             recalled.map_or_else(|error| (Default::default(), Some(error)), |it| (it, None));
-        settings.only.check(states.iter().map(|state| state.summary.name.as_str()))?;
+        let only = settings.only.among(states.iter().map(|state| &state.summary));
+        only.check(states.iter().map(|state| state.summary.name.as_str()))?;
         // Before any plan is passed over: a gate answers for the plans that it was given.
-        let destroys = share::destroys(&settings.only, &states);
+        let destroys = share::destroys(&only, &states);
         notes.extend(plans::drop_superseded(&mut states, &memory));
         let has_history = read_cache.is_some();
         Ok((
-            Collected { states, sources, arm, members, open, memory, read_cache, has_history, destroys, gaps, notes },
+            Collected {
+                states,
+                sources,
+                only,
+                excluded,
+                arm,
+                members,
+                open,
+                memory,
+                read_cache,
+                has_history,
+                destroys,
+                gaps,
+                notes,
+            },
             store_error,
         ))
     }
 }
 
 impl Collected {
+    pub fn excludes(&self, settings: &ScanSettings, name: &str) -> bool {
+        settings.exclude.matches(name) || self.excluded.contains(name)
+    }
+
     /// Those to scan besides the states' own. An open finding keeps its subscription in, or it could never resolve.
     pub fn subscriptions(&self, settings: &ScanSettings) -> BTreeSet<ResourceId> {
         let open = self.open.iter().map(|record| &record.finding);
-        let ours = open.filter(|finding| finding.state.as_deref().is_none_or(|name| !settings.exclude.matches(name)));
+        let ours = open.filter(|finding| finding.state.as_deref().is_none_or(|name| !self.excludes(settings, name)));
         let watched = ours.filter_map(|finding| finding.resource()?.subscription());
         settings.subscriptions.iter().cloned().chain(watched).collect()
     }

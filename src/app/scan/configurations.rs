@@ -18,7 +18,7 @@ pub(super) fn read(
     checkouts: &[Checkout],
     loaded: &mut Loaded,
 ) -> Vec<Gap> {
-    let Loaded { states, sources, gaps, notes } = loaded;
+    let Loaded { states, sources, gaps, notes, .. } = loaded;
     let wanted = modules.iter().enumerate().filter(|(index, _)| states[*index].summary.error.is_none());
     let wanted: Vec<_> = wanted.filter_map(|(index, module)| Some((index, module.as_ref()?))).collect();
     let configurations = in_parallel(&wanted, |(index, module)| {

@@ -24,7 +24,7 @@ pub(super) async fn recall(
 ) -> Result<(Vec<Record>, Memory, Option<ReadCache>)> {
     let estate = &settings.estate;
     let mut earlier = store.latest_scan(estate).await?.map(|report| report.states).unwrap_or_default();
-    earlier.retain(|state| !settings.exclude.matches(&state.name));
+    earlier.retain(|state| !settings.excludes(state));
     let memory = store.memory(estate).await?;
     let before: HashMap<_, _> = earlier.iter().map(|state| (state.name.clone(), state.clone())).collect();
     let vanished = copies::follow(earlier, states, notes);

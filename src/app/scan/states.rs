@@ -1,6 +1,6 @@
 //! Fetches and parses the states of a scan, and looks at them again when it ends.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -49,6 +49,7 @@ impl Cache {
 pub(super) struct Loaded {
     pub states: Vec<ScannedState>,
     pub sources: Sources,
+    pub excluded: BTreeSet<String>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
 }
@@ -91,6 +92,7 @@ pub(super) async fn load(
         if changed.is_empty() || attempt == ATTEMPTS {
             loaded.gaps.extend([changed, roster.gaps].concat());
             loaded.notes.extend(roster.notes);
+            loaded.excluded = roster.excluded_names;
             configurations::say_once(&mut loaded);
             let watched = loaded.states.iter().zip(modules);
             loaded.sources.modules =

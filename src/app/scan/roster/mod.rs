@@ -3,7 +3,7 @@
 mod entry;
 mod roots;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,6 +26,7 @@ pub struct Roster {
     pub checkouts: Vec<Checkout>,
     /// How many states were left out.
     pub excluded: usize,
+    pub excluded_names: BTreeSet<String>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
     by_name: HashMap<String, usize>,
@@ -47,10 +48,10 @@ impl Roster {
             }
         }
 
-        let count = roster.entries.len();
         let is_unmatched = |entry: &Entry| entry.located.as_ref().is_err_and(|error| error.is::<NoMatch>());
-        roster.entries.retain(|entry| is_unmatched(entry) || !settings.exclude.matches(&entry.summary.name));
-        roster.excluded += count - roster.entries.len();
+        let excluded = roster.entries.extract_if(.., |entry| !is_unmatched(entry) && settings.excludes(&entry.summary));
+        roster.excluded_names = excluded.map(|entry| entry.summary.name).collect();
+        roster.excluded += roster.excluded_names.len();
         compute(|| roster.find_modules(env, reader));
         Ok(roster)
     }

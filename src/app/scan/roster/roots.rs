@@ -49,14 +49,13 @@ impl Roster {
                 self.gaps.extend(root.gaps.iter().cloned());
             }
             for entry in entries {
-                let is_excluded = settings.exclude.matches(&entry.summary.name);
+                let is_excluded = settings.excludes(&entry.summary);
                 if !is_excluded {
                     self.notes.extend(root.note_without_variables(&entry.summary));
-                    self.notes.extend(note_on_name(&root, &entry, settings));
                 }
                 match entry.place().and_then(|place| self.by_place.get(place)).copied() {
                     Some(_) if root.is_tentative || is_excluded => {}
-                    Some(first) if settings.exclude.matches(&self.entries[first].summary.name) => {
+                    Some(first) if settings.excludes(&self.entries[first].summary) => {
                         self.entries[first] = entry;
                         self.index(first);
                     }
@@ -81,13 +80,6 @@ impl Roster {
         );
         self.gaps.push(Gap { states: vec![first.summary.name.clone(), second.clone()], ..Gap::new(second, reason) });
     }
-}
-
-/// An exclusion goes by a state's name, which lacks the environment where the root leads to the state by itself.
-fn note_on_name(root: &FoundRoot, entry: &Entry, settings: &ScanSettings) -> Option<String> {
-    let (name, long) = (&entry.summary.name, format!("{}@{}", root.name, root.environment.as_ref()?));
-    (*name == root.name && settings.exclude.matches(&long))
-        .then(|| format!("{long} was not excluded, since its state is named {name} here. Exclude that name."))
 }
 
 /// One for each workspace that has a state.
