@@ -40,6 +40,7 @@ echo "States that need a plan: ${#states[@]}"
 
 has_failed=false has_missed=false
 for state in "${states[@]}"; do
+  # shellcheck disable=SC2016 # The backticks are Markdown's.
   field '"\n- `\(.name | gsub("[`\n]"; "?"))`: "'
   if plan >&2 && api "plans?state=$(field '.name | @uri')" --json "@$scratch/plan.json" >"$scratch/answer"; then
     jq --join-output '.comparison | "both have \(.both | length), only the plan \(.plan_only | length)"' "$scratch/answer"
