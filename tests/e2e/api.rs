@@ -90,7 +90,7 @@ fn every_documented_route_needs_the_token() {
     let daemon = Daemon::start(&scene, &DATABASE);
     let document = daemon.json("GET", "/api/v1/openapi.json");
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 7);
+    assert_eq!(paths.len(), 8);
     for (path, methods) in paths {
         for method in methods.as_object().unwrap().keys() {
             for header in
