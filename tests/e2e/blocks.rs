@@ -1,0 +1,1 @@
+//! Blocks that only Azure has, and properties that lists leave out.

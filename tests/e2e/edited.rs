@@ -1,0 +1,1 @@
+//! Changes that no mapping names.

@@ -1,0 +1,1 @@
+//! Values that are put together, or lie in another resource.
