@@ -30,6 +30,8 @@ def main() -> None:
 
     overrides = tomllib.loads((HERE / "overrides.toml").read_text())
     operations = definitions.read(given.pandora)
+    for operation in definitions.undefined(overrides["undefined"]):
+        operations[patterns.arm_type(operation.path)].append(operation)
     examples: dict[str, str] = {}
     for tag in TAGS:
         for name, example in docs.import_examples(given.provider, tag).items():

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import repository
-from patterns import NAME, SCOPE, arm_type, join
+from patterns import GROUP, NAME, SCOPE, arm_type, join
 
 FOLDERS = ("api-definitions/resource-manager", "api-definitions/handwritten-resource-manager")
 
@@ -44,6 +44,13 @@ def read(pandora: Path) -> dict[str, list[Operation]]:
             for operation in expand(path, content, files):
                 operations[arm_type(operation.path)].append(operation)
     return operations
+
+
+def undefined(by_version: dict[str, list[str]]) -> Iterator[Operation]:
+    """Those that `overrides.toml` adds. They have no models."""
+    for version, requests in by_version.items():
+        for method, path in map(str.split, requests):
+            yield Operation(method, path.replace("{group}", GROUP), version, "", needs_options=False, file="")
 
 
 def load(pandora: Path, paths: list[str]) -> dict[str, Any]:
