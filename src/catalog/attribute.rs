@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail};
+use regex_lite::Regex;
 use serde_json::{Map, Value};
 use strum::EnumString;
 
 use super::notes::Notes;
 use super::path::Path;
+use super::template::Template;
 
 /// By the attribute's path in the state, or in one block.
 pub type Attributes = BTreeMap<String, Attribute>;
@@ -54,6 +56,8 @@ pub struct Transform {
     /// Azure's values in Terraform's terms; `*` stands for any other.
     pub table: Map<String, Value>,
     pub secrecy: Secrecy,
+    /// Where Azure has a map as a list: the fields with each entry's key and value.
+    pub(super) pair: Option<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, EnumString)]
@@ -76,6 +80,12 @@ pub enum Meaning {
     /// Text that Azure splits into pieces of 255 characters.
     Pieces,
     Json,
+    /// A document, whose layout and escapes differ from one side to the other.
+    Xml,
+    /// A container's image, with or without its registry.
+    Image,
+    /// A SKU's name and, after the last `_`, a capacity that autoscaling moves.
+    Scaled,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -98,6 +108,10 @@ pub enum Shape {
     Split(String),
     /// One piece of Azure's text; -1 is the last.
     Part(String, isize),
+    /// Of each match in Azure's text, the first group that takes part.
+    Match(Regex),
+    /// One text from several fields of Azure's object.
+    Join(Template),
     /// Azure's number is in a unit this much smaller.
     Divide(f64),
     /// Whether Azure has a value.
@@ -139,6 +153,12 @@ impl Transform {
                 (("blocks", ""), shape @ Shape::Plain) => *shape = Shape::Blocks(Blocks::default()),
                 (("keys", ""), shape @ Shape::Plain) => *shape = Shape::Keys,
                 (("entries", ""), shape @ Shape::Plain) => *shape = Shape::Entries,
+                (("entries", pair), shape @ Shape::Plain) => {
+                    let (key, value) = pair.split_once(',').context("`entries=` takes two fields")?;
+                    (*shape, transform.pair) = (Shape::Entries, Some((key.to_owned(), value.to_owned())));
+                }
+                (("match", pattern), shape @ Shape::Plain) => *shape = Shape::Match(Regex::new(pattern)?),
+                (("join", template), shape @ Shape::Plain) => *shape = Shape::Join(Template::parse(template)?),
                 (("exists", ""), shape @ Shape::Plain) => *shape = Shape::Exists,
                 (("divide", unit), shape @ Shape::Plain) => *shape = Shape::Divide(unit.parse()?),
                 (("split", by), shape @ Shape::Plain) if !by.is_empty() => *shape = Shape::Split(by.to_owned()),

@@ -117,9 +117,10 @@ impl Attribute {
         }
         self.path.tested().iter().for_each(|path| keep.add(path));
         for end in self.path.ends() {
-            match self.blocks() {
-                Some(blocks) => blocks.members.values().for_each(|member| member.keep_in_azure(keep.at(&end))),
-                None => keep.add(&end),
+            match &self.transform.shape {
+                Shape::Blocks(blocks) => blocks.members.values().for_each(|member| member.keep_in_azure(keep.at(&end))),
+                Shape::Join(template) => template.fields().for_each(|field| keep.at(&end).add(field)),
+                _ => keep.add(&end),
             }
         }
     }

@@ -1,8 +1,10 @@
 //! When two values of an attribute mean the same: the one answer for scans and plans.
 
 use std::net::IpAddr;
+use std::sync::LazyLock;
 
 use ipnet::IpNet;
+use regex_lite::Regex;
 use serde_json::Value;
 
 use super::attribute::{Attribute, Meaning, Order};
@@ -10,6 +12,10 @@ use super::reading::as_json;
 use crate::model::digest::{Digest, Spellings};
 use crate::model::projection::{is_empty, text};
 use crate::model::resource_id::ResourceId;
+
+/// All but letters and digits. An entity goes whole, however often it was escaped.
+static MARKUP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("&(?:amp;)*#?[0-9A-Za-z]+;|[^0-9A-Za-z]").expect("the pattern is valid"));
 
 /// A scan reports only what is `Different`, and a plan calls a phantom only what is the `Same`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,8 +104,10 @@ impl Meaning {
     pub fn sure(self, text: &str) -> String {
         match self {
             // What is named like an ID and is none may be a URL or a key, where case counts.
-            Self::Text | Self::Exact | Self::Pieces | Self::Json | Self::Id => text.to_owned(),
-            Self::Caseless | Self::Version => text.to_lowercase(),
+            Self::Text | Self::Exact | Self::Pieces | Self::Json | Self::Id | Self::Xml | Self::Image => {
+                text.to_owned()
+            }
+            Self::Caseless | Self::Version | Self::Scaled => text.to_lowercase(),
             Self::Number => text.parse::<f64>().map_or_else(|_| text.to_lowercase(), |number| number.to_string()),
             Self::Location => text.replace(' ', "").to_lowercase(),
             Self::Host => text.trim_end_matches('.').to_lowercase(),
@@ -115,6 +123,9 @@ impl Meaning {
             Self::Text => text.to_lowercase(),
             Self::Id => text.trim_end_matches('/').to_lowercase(),
             Self::Version => text.to_lowercase().split('.').take(2).collect::<Vec<_>>().join("."),
+            Self::Xml => MARKUP.replace_all(text, "").into_owned(),
+            Self::Image => text.rsplit('/').next().unwrap_or(text).to_owned(),
+            Self::Scaled => text.rsplit_once('_').map_or(text, |(name, _)| name).to_lowercase(),
             _ => self.sure(text),
         }
     }

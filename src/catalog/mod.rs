@@ -15,12 +15,14 @@ mod link;
 mod load;
 mod membership;
 mod notes;
+mod outline;
 mod path;
 mod pattern;
 mod planning;
 mod reading;
 mod status;
 mod table;
+mod template;
 mod terraform_type;
 #[cfg(test)]
 mod tests;

@@ -31,6 +31,8 @@ pub struct Notes {
     pub strip: Vec<String>,
     /// Leaving this block out is the same as writing it with its defaults.
     pub implied: bool,
+    /// Azure's value is an object whose keys are all the user's, though the state has it as JSON text.
+    pub(super) is_map: bool,
     /// Changing it replaces the resource, though `planning.tsv` does not say so.
     pub(super) replaces: bool,
     /// What an apply does that lowers this number.
@@ -95,6 +97,7 @@ impl<'a> TypeNotes<'a> {
             own.shrinking = own.shrinking.or(notes.shrinking);
             own.counts_with = own.counts_with.take().or_else(|| notes.counts_with.clone());
             own.implied |= notes.implied;
+            own.is_map |= notes.is_map;
             let means = Transform::parse(notes.means.as_deref().unwrap_or_default())?;
             if transform.meaning == Meaning::Text {
                 transform.meaning = means.meaning;

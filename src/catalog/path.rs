@@ -4,7 +4,10 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use crate::model::projection::{field, is_empty, text_at};
+use crate::model::projection::{field, is_empty, text, text_at};
+
+/// The step to each value of a map.
+const EVERY: &str = "*";
 
 #[derive(Clone, Default)]
 pub struct Path {
@@ -63,9 +66,18 @@ impl Path {
         self.routes.iter().map(along).find(|found| !found.is_empty()).unwrap_or_default()
     }
 
-    /// A projection cannot name such a key.
+    /// A projection cannot name such a key, nor every key of a map.
     pub(super) fn has_dotted_key(&self) -> bool {
-        self.routes.iter().flatten().any(|step| step.key.contains('.'))
+        self.routes.iter().flatten().any(|step| {
+            let is_quoted = |pick: &Pick| matches!(pick, Pick::Matching(key, _) if key.starts_with('"'));
+            step.key.contains('.') || step.key == EVERY || step.picks.iter().any(is_quoted)
+        })
+    }
+
+    /// It leads to one place in the resource's own body, whatever else that holds.
+    pub(super) fn is_plain(&self) -> bool {
+        let is_one_place = matches!(&self.routes[..], [route] if route.iter().all(|step| step.picks.is_empty()));
+        is_one_place && self.child.is_none() && !self.has_dotted_key()
     }
 
     /// The key that holds its values, by the first alternative.
@@ -108,18 +120,25 @@ impl Step {
     }
 
     fn take<'a>(&self, value: &'a Value) -> Vec<&'a Value> {
-        let inner = match self.key {
-            "" => Some(value),
-            key => value.as_object().and_then(|fields| field(fields, key)),
+        let mut found = match (self.key, value.as_object()) {
+            ("", _) => flattened(value),
+            (EVERY, Some(fields)) => fields.values().flat_map(flattened).collect(),
+            (key, fields) => fields.and_then(|fields| field(fields, key)).map(flattened).unwrap_or_default(),
         };
-        let mut found = inner.map(flattened).unwrap_or_default();
         for pick in &self.picks {
             match pick {
-                Pick::Matching(key, glob) => found.retain(|one| glob.matches(&text_at(one, key).unwrap_or_default())),
+                Pick::Matching(key, glob) => found.retain(|one| glob.matches(&tested(one, key).unwrap_or_default())),
                 Pick::Nth(index) => found = found.get(*index).copied().into_iter().collect(),
             }
         }
         found
+    }
+}
+
+fn tested(element: &Value, key: &str) -> Option<String> {
+    match key.strip_prefix('"') {
+        Some(quoted) => field(element.as_object()?, quoted.trim_end_matches('"')).map(text),
+        None => text_at(element, key),
     }
 }
 

@@ -2,12 +2,13 @@
 //!
 //! A reading is a list of values. That of a repeated block has an object for each block, with its members' readings.
 
+use regex_lite::Regex;
 use serde_json::{Map, Value};
 
 use super::attribute::{Attribute, Meaning, Secrecy, Shape};
 use super::path::flattened;
 use crate::model::digest::Digest;
-use crate::model::projection::{field, is_empty, select, select_blocks, text};
+use crate::model::projection::{field, is_empty, select, select_blocks, text, text_at};
 use crate::model::secrets::{is_harmless, looks_secret};
 
 impl Attribute {
@@ -36,6 +37,14 @@ impl Attribute {
             }
             Shape::Part(separator, index) => {
                 found.into_iter().filter_map(|whole| part(&text(whole), separator, *index)).collect()
+            }
+            Shape::Match(pattern) => found.into_iter().flat_map(|whole| matches(pattern, &text(whole))).collect(),
+            Shape::Join(template) => found
+                .into_iter()
+                .filter_map(|object| template.fill(object, self.transform.meaning == Meaning::Id))
+                .collect(),
+            Shape::Entries if let Some((key, value)) = &self.transform.pair => {
+                vec![found.into_iter().filter_map(|it| text_at(it, key).zip(text_at(it, value))).collect()]
             }
             Shape::Divide(unit) => found.into_iter().map(|number| divided(number, *unit)).collect(),
             _ if self.transform.meaning == Meaning::Pieces => {
@@ -107,6 +116,13 @@ fn part(whole: &str, separator: &str, index: isize) -> Option<Value> {
     let parts: Vec<_> = whole.split(separator).collect();
     let index = usize::try_from(index).ok().or_else(|| parts.len().checked_add_signed(index))?;
     parts.get(index).copied().map(Value::from)
+}
+
+fn matches(pattern: &Regex, whole: &str) -> Vec<Value> {
+    pattern
+        .captures_iter(whole)
+        .filter_map(|groups| Some(groups.iter().skip(1).flatten().next()?.as_str().into()))
+        .collect()
 }
 
 fn divided(value: &Value, unit: f64) -> Value {
