@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::code::ignores;
 use super::{Case, azapi, inline};
 use crate::azure::inventory::{Need, Read, Resource, View};
-use crate::catalog::{Attribute, TerraformType, catalog};
+use crate::catalog::{Attribute, Class, TerraformType, catalog};
 use crate::compare;
 use crate::estate::Owner;
 use crate::model::projection::select;
@@ -116,9 +116,12 @@ fn changes_in_parts(
     let parts = paths.into_iter().filter_map(|path| Some((path, part_of(id, path)?)));
     let (inventory, mut changes) = (case.azure.inventory, Vec::new());
     for (path, part) in parts.filter(|(_, part)| !case.azure.skips(&Read::One(part.clone()))) {
+        let held = attributes().filter(|(_, attribute)| attribute.path.child == Some(path));
         if let Some(resource) = inventory.get(&part).filter(|resource| resource.view == View::Fetched) {
-            let held = attributes().filter(|(_, attribute)| attribute.path.child == Some(path));
             changes.extend(in_attributes(case, id, held, state, &case.body_of(&part, &resource.body), pending));
+        } else if inventory.is_gone(&part) && mapped_type(owner, id).is_some_and(|it| it.class == Class::Facet) {
+            // Such a facet is that part, and has lost its values with it.
+            changes.extend(in_attributes(case, id, held, state, &Value::Null, pending));
         } else if !inventory.is_gone(&part) && !inventory.would_wake(&part) {
             pending.add(case.azure.awaiting(Read::One(part), Need::Routine));
         }
