@@ -353,3 +353,40 @@ fn a_plan_that_takes_back_what_an_update_set_is_part_of_their_fight() {
     scene.write("plan.json", plan_of(ACCOUNT, before, after, json!({})));
     scene.scan(&["--plan", "plan.json"]).only("contested", &shop().storage_account());
 }
+
+#[test]
+fn a_reference_that_azure_is_known_to_return_is_missed_and_any_other_value_is_not() {
+    let card = in_shop("Microsoft.Network/networkInterfaces/card");
+    let reference = json!({"id": in_shop("Microsoft.Network/networkSecurityGroups/elsewhere")});
+    let ours = json!({"networkSecurityGroup": reference, "neverReturned": reference, "auxiliaryMode": "None"});
+    let scene = Scene::after(|estate| {
+        estate.cloud.put(&card, json!({"location": "westeurope", "properties": {"networkSecurityGroup": reference}}));
+        estate.record(SPOKE, WIDGET, attributes(&card, &ours));
+    });
+    scene.scan(&[]).is_clean();
+    scene.edit(|estate| estate.unset(&card, "networkSecurityGroup"));
+    assert_eq!(
+        changed_attributes(&scene.scan(&[]).only("changed", &card)),
+        ["body.properties.networkSecurityGroup.id"]
+    );
+    scene.edit(|estate| {
+        estate.attributes(SPOKE, WIDGET)["ignore_body_changes"] = json!(["properties.networkSecurityGroup"]);
+    });
+    scene.scan(&[]).is_clean();
+}
+
+#[test]
+fn a_key_that_a_map_has_gained_is_a_change_where_an_apply_removes_it() {
+    let assignment = in_shop("Microsoft.Authorization/policyAssignments/tags");
+    let scan = |address| {
+        scan_after(|estate| {
+            let mut properties = json!({"parameters": {"tagName": {"value": "cost"}}, "metadata": {"team": "shop"}});
+            estate.record(SPOKE, address, attributes(&assignment, &properties));
+            properties["parameters"]["effect"] = json!({"value": "Disabled"});
+            properties["metadata"]["createdBy"] = json!("someone");
+            estate.cloud.put(&assignment, json!({"properties": properties}));
+        })
+    };
+    assert_eq!(changed_attributes(&scan(WIDGET).only("changed", &assignment)), ["body.properties.parameters.effect"]);
+    scan(PATCH).is_clean();
+}

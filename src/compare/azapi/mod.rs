@@ -1,5 +1,6 @@
 //! Compares two bodies, which may hold digests, as the azapi provider does, but for spellings that mean nothing.
 
+mod known;
 mod rules;
 
 use serde_json::{Map, Value};

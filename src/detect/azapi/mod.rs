@@ -6,6 +6,7 @@ pub(super) mod trial;
 
 use serde_json::Value;
 
+use super::differences::went_with;
 use super::{Case, Subject, readings};
 use crate::azure::inventory::{Need, Resource, WholeBody};
 use crate::compare::azapi::{Comparer, Rules};
@@ -34,7 +35,13 @@ pub(super) fn changes(
     let (id, version, inventory) = (&resource.id, version(state), case.azure.inventory);
     let differences = |answer: &WholeBody| {
         let body = case.body_of(id, &answer.body);
-        let mut found = comparer(owner, state).compare(&state[BODY], &body);
+        let (comparer, ours, arm_type) = (comparer(owner, state), &state[BODY], id.arm_type());
+        let mut found = comparer.compare(ours, &body);
+        found.changes.extend(comparer.lost_references(&arm_type, ours, &body));
+        // An update merges its body into Azure's, and so removes nothing.
+        if owner.instance.terraform_type() == azapi::RESOURCE {
+            found.changes.extend(comparer.added_keys(&arm_type, ours, &body));
+        }
         found.changes.extend(identity::changes(state, &body));
         found
     };
@@ -53,7 +60,10 @@ pub(super) fn changes(
     if inventory.has_no_answer(id, &version) {
         return if inventory.cannot_check(id) { Ok(None) } else { case.azure.confirm(resource).map(|()| None) };
     }
-    Ok(Some(differences(case.azure.fetch_at(id, &version)?).changes))
+    let (mut changes, mut pending) = (differences(case.azure.fetch_at(id, &version)?).changes, Pending::default());
+    let lost_target = |change: &Change| ResourceId::parse(change.state.as_str().filter(|_| change.azure.is_null())?);
+    changes.retain(|change| !lost_target(change).is_some_and(|target| went_with(case, &target, &mut pending)));
+    pending.finish().map(|()| Some(changes))
 }
 
 /// An azurerm rival has no attribute in a body, so its silence on one is no agreement with Azure.
