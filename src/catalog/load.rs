@@ -19,6 +19,7 @@ const MAPPINGS: &[(&str, &str)] = &[
     ("grants", include_str!("data/grants.toml")),
     ("exposing_children", include_str!("data/exposing_children.toml")),
     ("imports", include_str!("data/imports.toml")),
+    ("iot", include_str!("data/iot.toml")),
     ("key_vault", include_str!("data/key_vault.toml")),
     ("kinds", include_str!("data/kinds.toml")),
     ("network", include_str!("data/network.toml")),

@@ -1,3 +1,4 @@
+mod composed;
 mod definitions;
 mod exposure;
 mod imports;
