@@ -120,7 +120,7 @@ fn a_policy_that_is_edited_or_gone_is_a_change_and_is_not_shown() {
     scene.scan(&[]).is_clean();
     scene.edit(|estate| estate.set(&policy, "value", xml("plumber")));
     let edited = scene.scan(&[]).only("changed", &api);
-    scene.edit(|estate| _ = estate.cloud.delete(&policy));
+    scene.edit(|estate| estate.cloud.delete(&policy));
     for finding in [edited, scene.scan(&[]).only("changed", &api)] {
         assert_eq!(changed_attributes(&finding), ["xml_content"]);
         assert!(!finding.to_string().contains("plum"));
