@@ -5,9 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use serde_json::Value;
 use strum::{Display, EnumString};
 
-use super::attribute::{Absent, Attribute, Attributes, Secrecy, Shape, Transform};
+use super::attribute::{Absent, Attribute, Attributes, Meaning, Secrecy, Shape, Transform};
 use super::layers::{Layers, Line, NOTHING, WHOLE, is_within};
 use super::notes::{NoteFile, TypeNotes};
 use super::path::Path;
@@ -119,10 +120,11 @@ impl Builder<'_> {
             outer.is_some_and(|outer| matches!(&outer.shape, Shape::Blocks(it) if it.key.as_deref() == Some(name)));
         // A block's key names it in a change, as a map's key does, so only its own name can hide it.
         let names: Vec<&str> = if is_key { name } else { &line.full_name }.split('.').collect();
+        let may_be_text = !is_number_or_switch(&attribute);
         let Attribute { transform, notes, .. } = &mut attribute;
-        if !is_key && outer.is_some_and(|outer| outer.secrecy == Secrecy::Free) {
+        if may_be_text && !is_key && outer.is_some_and(|outer| outer.secrecy == Secrecy::Free) {
             transform.secrecy = Secrecy::Free;
-        } else if transform.secrecy == Secrecy::Open && looks_secret(&names) {
+        } else if may_be_text && transform.secrecy == Secrecy::Open && looks_secret(&names) {
             transform.secrecy = Secrecy::Named;
         }
         (line.attribute, line.path, line.transform, transform.meaning as u8, &notes.alike, &notes.strip)
@@ -150,6 +152,21 @@ impl Builder<'_> {
         ensure!(!is_member || attribute.path.child.is_none(), "a member cannot be in another body than its block");
         self.notes.apply(&mut attribute, line.holder_length())?;
         Ok(attribute)
+    }
+}
+
+/// Neither is a secret, whatever it is called and whatever holds it.
+fn is_number_or_switch(Attribute { transform, absent, full_name, .. }: &Attribute) -> bool {
+    let is_plain = |value: &Value| value.is_number() || value.is_boolean();
+    match transform.shape {
+        Shape::Exists | Shape::Divide(_) => true,
+        Shape::Plain => {
+            transform.meaning == Meaning::Number
+                || full_name.ends_with("_enabled")
+                || absent.default.as_ref().is_some_and(is_plain)
+                || transform.table.contains_key("*") && transform.table.values().all(is_plain)
+        }
+        _ => false,
     }
 }
 

@@ -108,7 +108,7 @@ class Builder:
             case "time":
                 return "2030-01-02T03:04:05Z"
             case "identity map":
-                return {self.text(IDENTITY): {}}
+                return {self.text(IDENTITY): self.build(shape.item) if shape.item else {}}
             case "identity list":
                 return [self.text(IDENTITY)]
             case "raw" if self.words[:2] != ["data", "factory"]:

@@ -1,5 +1,7 @@
 """Varies one place of a body at a time, and records what the provider makes of it."""
 
+import functools
+import itertools
 import random
 import re
 from collections.abc import Callable
@@ -10,6 +12,7 @@ from bodies import ABSENT, ANY_ID, FORMS, GROUP, MARK, Place, at, put
 from models import Shape
 from plugin import Crash, Refusal
 from provider import GUID
+from schemas import Names
 from stage import Documents, Stage
 
 MOST_READS = 1200
@@ -17,9 +20,13 @@ MOST_CRASHES = 8
 MOST_SHADOWS = 3
 MOST_REPAIRS = 120
 MOST_VALUES = 12
+MOST_SPARE_CRASHES = 10
+MOST_SPLITS = 40
 MIXTURES = 4
 RICH = "Ab #,Cd_Ef/Gh"
 UNKNOWN_WORD = "Unheardof"
+# Some models have a text where the service takes only such words.
+VOCABULARIES = (["true", "false"], ["Enabled", "Disabled"])
 
 
 @dataclass
@@ -45,6 +52,16 @@ class Experiments:
         """The places that make a body this type's and not another's."""
         self.filled: set[Place] = set()
         """The places of the state that an explored trial has a value in."""
+        self.idle: set[Place] = set()
+        """The parts of the first body that were changed and left out, and the state stayed."""
+        self.optional: set[Names] = set()
+        """The blocks that a plan takes away if the configuration lacks them."""
+        self.probes: dict[Names, list[Trial]] = {}
+        """By member: bodies with nothing else in its block, read into a state that lacks it."""
+        self.spare_crashes = 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "refresh"}
 
     def read(self, documents: Documents, prior: Any) -> Trial | None:
         if self.reads >= self.most_reads:
@@ -58,6 +75,53 @@ class Experiments:
             self.crashes += isinstance(refusal, Crash)
             return None
         return Trial(self.stage.built | documents, state, self.stage.asked)
+
+    def spare_read(self, documents: Documents, prior: Any) -> Trial | None:
+        """A read that takes nothing from what exploring may spend."""
+        if self.spare_crashes >= MOST_SPARE_CRASHES:
+            return None
+        reads, crashes, self.reads = self.reads, self.crashes, 0
+        trial = self.read(documents, prior)
+        self.spare_crashes += self.crashes - crashes
+        self.reads, self.crashes = reads, crashes
+        return trial
+
+    def unmoved(self, base: Trial, places: list[Place], *changes: Callable[[Any], Any]) -> dict[Place, bool]:
+        """Whether the state stays under each change of a place. Groups are halved, and some may get no answer."""
+        answers: dict[Place, bool] = {}
+        groups = [places] if places else []
+        for group in itertools.islice(groups, MOST_SPLITS):
+            bodies = (
+                functools.reduce(lambda body, it: put(body, it, change(at(body, it))), group, base.documents)
+                for change in changes
+            )
+            stays = all((it := self.spare_read(body, base.state)) and it.state == base.state for body in bodies)
+            if stays or len(group) == 1:
+                answers |= dict.fromkeys(group, stays)
+            else:
+                groups += [group[: len(group) // 2], group[len(group) // 2 :]]
+        return answers
+
+    def with_words(self, base: Trial) -> Trial:
+        """Makes an enum of each text that the provider does not copy, but understands as one of a few words."""
+        seen, documents = set(MARK.findall(str(base.state))), base.documents
+        texts = {
+            place: shape
+            for place, shape in self.stage.places(documents)
+            if shape.kind == "text" and self.is_own(place) and place not in self.fixed
+            if MARK.fullmatch(value := str(at(documents, place))) and value not in seen
+        }
+        # Some states move with every read.
+        for words in VOCABULARIES if self.unmoved(base, [()], lambda it: it)[()] else ():
+            for place, stays in self.unmoved(base, list(texts), becoming(words[0])).items():
+                # A text that is searched for letters answers to both words.
+                is_switch = not stays and self.unmoved(base, [place], becoming(words[1]))[place]
+                if is_switch and self.spare_read(worded := put(documents, place, words[0]), self.blank):
+                    shape, documents = texts.pop(place), worded
+                    shape.kind, shape.values = "enum", words
+        if documents is not base.documents and (trial := self.spare_read(documents, self.blank)):
+            self.trials = [trial]
+        return self.trials[0]
 
     def vary(self, base: Trial, place: Place, value: Any, kind: str) -> Trial | None:
         trial = self.read(put(base.documents, place, value), base.state)
@@ -287,6 +351,10 @@ class Experiments:
             if other:
                 other.base, other.place, other.kind = base, (*place, union.tag), "switch"
                 self.explore(other, place[:-1] if place[-1] == 0 else place)
+
+
+def becoming(value: Any) -> Callable[[Any], Any]:
+    return lambda _: value
 
 
 def filled(value: Any, place: Place = ()) -> set[Place]:

@@ -29,6 +29,8 @@ from schemas import Attribute, Names
 
 TEXT_TRANSFORMS = ("", "location", "split=,", "json", "part=/,-1", "part=_,0", "part=_,1")
 MOST_GUARDS = 3
+MOST_GATES = 2
+MOST_CHOICES = 12
 
 
 def values_at(state: Any, names: Names) -> list[Any]:
@@ -40,22 +42,21 @@ class Inference:
         self.stage, self.trials, self.unions = experiments.stage, experiments.trials, experiments.unions
         self.is_own = experiments.is_own
         self.attributes = [it for it in attributes if not it.is_sensitive]
+        self.leaves = [it for it in attributes if it.kind != "block"]
         self.blocks: dict[Names, tuple[Place, Rule | None]] = {}
         """Each repeated block with Azure's list for it, and its rule if one holds."""
         self.kinds: dict[Place, str] = {}
-        self.moved: set[Names] = set()
+        self.sources = self.find_sources()
+        for block in (it for it in self.attributes if it.kind == "block"):
+            self.link(block)
 
     def rules(self) -> list[tuple[Attribute, Rule, str]]:
         """Each with the kind of the value that it reads."""
         found = []
-        for block in (it for it in self.attributes if it.kind == "block"):
-            self.link(block)
-        sources = self.sources()
-        for attribute in (it for it in self.attributes if it.kind != "block"):
-            self.moved |= {attribute.names} if sources[attribute.names] else set()
+        for attribute in (it for it in self.leaves if not it.is_sensitive):
             fits = [
                 (fit, place)
-                for place, trial in sources[attribute.names].items()
+                for place, trial in self.sources[attribute.names].items()
                 if (fit := self.best(attribute, place, trial))
             ]
             if fits:
@@ -71,15 +72,25 @@ class Inference:
     def told_apart(self, found: list[tuple[Attribute, Rule, str]]) -> list[tuple[Attribute, Rule, str]]:
         """Where several attributes copy one place, something that no trial varied may choose between them."""
 
-        def source(rule: Rule) -> str:
-            return repr((rule.root, rule.outer and rule.outer.names, rule.steps, rule.transform, rule.table))
+        def source(attribute: Attribute, rule: Rule) -> str:
+            steps = tuple(0 if step == FIRST and attribute.kind == "list" else step for step in rule.steps)
+            return repr((rule.root, rule.outer and rule.outer.names, steps, rule.transform, rule.table))
 
-        readers = Counter(source(rule) for _, rule, _ in found)
+        readers = Counter(source(attribute, rule) for attribute, rule, _ in found)
+        picks = {
+            (*bare(rule.steps[:end]), *step[0])
+            for _, rule, _ in found
+            for end, step in enumerate(rule.steps)
+            if isinstance(step, tuple)
+        }
         kept = []
         for attribute, rule, kind in found:
-            is_shared = readers[source(rule)] > 1
-            is_unfiltered = 0 in rule.steps[:-1] and not any(isinstance(step, tuple) for step in rule.steps)
-            if not (is_shared and is_unfiltered):
+            is_shared = readers[source(attribute, rule)] > 1
+            is_in_list = 0 in rule.steps[:-1] or FIRST in rule.steps and attribute.kind == "list"
+            is_unfiltered = is_in_list and not any(isinstance(step, tuple) for step in rule.steps)
+            # Where the provider picks elements by a value, the first one's says nothing.
+            is_picked = FIRST in rule.steps and bare(rule.steps) in picks
+            if not (is_shared and is_unfiltered or is_picked):
                 kept.append((attribute, replace(rule, absent=rule.absent | {"computed"}) if is_shared else rule, kind))
         return kept
 
@@ -104,7 +115,7 @@ class Inference:
                 if rule:
                     return
 
-    def sources(self) -> dict[Names, dict[Place, Trial]]:
+    def find_sources(self) -> dict[Names, dict[Place, Trial]]:
         """The places that may feed each attribute, each with a trial that shows it."""
         marked: dict[str, Place] = {}
         for trial in (it for it in self.trials if not it.kind or it.place[:-1] in self.unions):
@@ -115,7 +126,7 @@ class Inference:
         found: dict[Names, dict[Place, Trial]] = defaultdict(dict)
         for trial in (it for it in self.trials if it.kind in ("", "switch", "absent")):
             tops = {name for name, value in trial.state.items() if not trial.base or value != trial.base.state[name]}
-            for attribute in (it for it in self.attributes if it.kind != "block" and it.names[0] in tops):
+            for attribute in (it for it in self.leaves if it.names[0] in tops):
                 values = values_at(trial.state, attribute.names)
                 marks = [mark for mark in MARK.findall(str(values)) if mark in marked]
                 for mark in marks:
@@ -217,6 +228,8 @@ class Inference:
         for trial in self.trials:
             # Azure has no two elements of one kind where the provider picks by kind.
             is_unreal = trial.kind == "more" and rule.transform != "blocks" and picks_among(rule, trial.place)
+            # Nor does it send a reference with no ID, at which the provider may give up on the whole list.
+            is_unreal |= trial.kind == "absent" and trial.place[-1] == "id" and rule.transform == "blocks"
             if not is_unreal and not holds(rule, trial.documents, trial.state):
                 yield trial
 
@@ -228,12 +241,15 @@ class Inference:
             if not failed:
                 return rule
             # Where an element's own values decide whether it is read, silence on one says nothing of the others.
-            if choice := next((it for it in failed if is_a_choice(rule, place, it)), None):
-                steps = guarded(rule, place, *condition(choice, shown_by))
-                if not steps:
+            if choices := {(it.place, it.kind): it for it in failed if is_a_choice(rule, place, it)}:
+                paths = (guarded(rule, place, *condition(it, shown_by)) for it in choices.values())
+                narrowed = [replace(rule, steps=steps) for steps in paths if steps][:MOST_CHOICES]
+                if not narrowed:
                     return None
-                rule = replace(rule, steps=steps)
+                rule = min(narrowed, key=lambda one: sum(not holds(one, it.documents, it.state) for it in failed))
                 continue
+            if gated := self.gated(rule, attribute, place, shown_by, failed):
+                return gated
             in_block = [{"in-block"}] if len(own_names(rule)) > 1 else []
             for words in [*in_block, {"unknown"}, {"computed"}, {"computed", "unknown"}]:
                 weaker = replace(rule, absent=rule.absent | words, default=None if "unknown" in words else rule.default)
@@ -247,6 +263,18 @@ class Inference:
                 return None
             rule = replace(rule, steps=steps, absent=rule.absent | {"unknown"}, default=None)
         return None
+
+    def gated(
+        self, rule: Rule, attribute: Attribute, place: Place, shown_by: Trial, failed: list[Trial]
+    ) -> Rule | None:
+        """A value that counts only beside a switch. Its silence then means something on both sides."""
+        cause = next((it for it in failed if it.kind == "switch" and it.place != place), None)
+        steps = cause and guarded(rule, place, *condition(cause, shown_by))
+        if not steps or weakness(rule)[0] >= MOST_GATES or FIRST in steps:
+            return None
+        draft = replace(rule, steps=steps)
+        fit = self.fit(draft, attribute, place, shown_by)
+        return fit if fit and fit.absent <= self.with_absence(draft, attribute, place).absent else None
 
     def with_absence(self, rule: Rule, attribute: Attribute, place: Place) -> Rule:
         words = {"computed"} if attribute.is_computed else set()
@@ -265,6 +293,10 @@ class Inference:
                 default = ours[0] if len(ours) == 1 and attribute.kind != "list" else ours or None
                 return replace(rule, absent=frozenset(words), default=None if default in (False, 0) else default)
         return replace(rule, absent=frozenset(words | {"unknown"}))
+
+
+def bare(steps: Steps) -> Steps:
+    return tuple(step for step in steps if isinstance(step, str))
 
 
 def picks_among(rule: Rule, place: Place) -> bool:
@@ -310,4 +342,7 @@ def guarded(rule: Rule, place: Place, guard: Place, value: Any) -> Steps | None:
 
 
 def weakness(rule: Rule) -> tuple[int, int, int]:
-    return sum(isinstance(step, tuple) for step in rule.steps), len(rule.absent), len(rule.table)
+    # To test the first element alone is to miss the one that the provider picks.
+    pairs = zip((None, *rule.steps), rule.steps, strict=False)
+    filters = sum(3 if before == FIRST else 1 for before, step in pairs if isinstance(step, tuple))
+    return filters, len(rule.absent), len(rule.table)

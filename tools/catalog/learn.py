@@ -1,4 +1,4 @@
-"""Learns `mappings.tsv` from the real provider, by experiment on bodies built from Azure's API models."""
+"""Learns `mappings.tsv` and `feeds.tsv` from the real provider, by experiment on bodies from Azure's API models."""
 
 import argparse
 import multiprocessing
@@ -19,13 +19,16 @@ from typing import Any
 import arm_types
 import definitions
 import docs
+import feeds
 import lines
 import patterns
 import provider
 import schemas
 import twins
+from blocks import Prober
 from bodies import ABSENT, GROUP, Builder, at, put
 from experiments import Experiments, Trial
+from inference import Inference
 from models import Models, Shape
 from plugin import Plugin, complete
 from sparse import Thinner
@@ -34,9 +37,12 @@ from stage import Server, Stage
 HERE = Path(__file__).resolve().parent
 DATA = HERE.parent.parent / "src/catalog/data"
 MAPPINGS = DATA / "mappings.tsv"
+FEEDS = DATA / "feeds.tsv"
 OVERRIDES = tomllib.loads((HERE / "overrides.toml").read_text())
 SPARSE_BODIES = 18
-HEADING = "# type\tattribute\tpath\ttransform\tabsent\n"
+
+Learned = tuple[list[lines.Line], list[feeds.Feed]]
+UNREADABLE: Learned = [("*", "-", "unreadable", "-")], []
 
 
 def table(name: str) -> dict[str, list[str]]:
@@ -84,6 +90,7 @@ class Laboratory(ExitStack):
     def __init__(self, given: argparse.Namespace, sources: Sources) -> None:
         super().__init__()
         self.sources, self.server, self.models = sources, Server(), Models(given.pandora)
+        self.kept: Path | None = given.trials
         real = self.enter_context(provider.start(given.terraform, given.plugins, self.server.host))
         self.plugin = Plugin(given.plugins, real.environment, sources.schema)
         self.callback(self.plugin.stop)
@@ -133,8 +140,10 @@ class Laboratory(ExitStack):
         documents = {key: stage.answer(resource_id)}
         for path, glob in next(iter(self.kinds.get(name, [])), {}).items():
             documents = self.as_kind(experiments, documents, key, path, glob.replace("*", "").replace("?", "x"))
-        if (base := experiments.settle(documents)) and explore:
-            experiments.explore(base)
+        if base := experiments.settle(documents):
+            base = experiments.with_words(base)
+            if explore:
+                experiments.explore(base)
         return experiments
 
     def as_kind(self, experiments: Experiments, documents: Any, key: str, path: str, text: str) -> Any:
@@ -169,20 +178,37 @@ class Laboratory(ExitStack):
         read = (it.replace("{group}", patterns.GROUP).lower() for it in OVERRIDES["also_read"])
         return [it.removeprefix(start) for it in read if it.startswith(start)]
 
-    def learn(self, name: str) -> list[lines.Line]:
-        started = time.monotonic()
+    def all_trials(self, name: str) -> Experiments:
+        kept = self.kept and self.kept / name
+        if kept and kept.exists():
+            return pickle.loads(kept.read_bytes())  # type: ignore[no-any-return]
         experiments = self.experiments(name)
         experiments.trials += self.sparse(name, experiments, "learn", SPARSE_BODIES)
-        found = (
-            lines.of(experiments, self.attributes(name), self.children(name))
-            if experiments.trials
-            else [("*", "-", "unreadable", "-")]
-        )
+        if experiments.trials:
+
+            def plan(prior: Any, written: Any) -> Any:
+                return self.plugin.plan(name, prior, written, written | {"id": None})[0]
+
+            Prober(experiments, self.attributes(name), plan).probe(self.children(name))
+            feeds.find_idle(experiments)
+        if kept:
+            kept.parent.mkdir(exist_ok=True)
+            kept.write_bytes(pickle.dumps(experiments))
+        return experiments
+
+    def learn(self, name: str) -> Learned:
+        started = time.monotonic()
+        experiments = self.all_trials(name)
+        found, fed = UNREADABLE
+        if experiments.trials:
+            inference = Inference(experiments, self.attributes(name))
+            found = lines.of(experiments, inference, self.attributes(name), self.children(name))
+            fed = feeds.of(experiments, inference, found)
         count = sum(line[1] != "-" for line in found)
         error = "" if experiments.trials else " ".join(experiments.error.split())[-300:]
         cost = f"{experiments.reads} reads, {experiments.crashes} crashes, {time.monotonic() - started:.1f} s"
         print(f"{name}: {count} of {len(found)} attributes; {cost} {error}", file=sys.stderr, flush=True)
-        return found
+        return found, fed
 
 
 laboratory: Laboratory
@@ -194,13 +220,13 @@ def open_laboratory(given: argparse.Namespace, sources: Sources) -> None:
     multiprocessing.util.Finalize(laboratory, laboratory.close, exitpriority=1)
 
 
-def learn(name: str) -> tuple[str, list[lines.Line]]:
+def learn(name: str) -> tuple[str, Learned]:
     try:
         return name, laboratory.learn(name)
     except Exception:
         # One odd model must not cost the whole run.
         print(f"{name}: {traceback.format_exc()}", file=sys.stderr)
-        return name, [("*", "-", "unreadable", "-")]
+        return name, UNREADABLE
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -211,7 +237,20 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--terraform", type=Path, default=Path(".tools/bin/terraform"))
     parser.add_argument("--plugins", type=Path, default=Path(".tools/terraform/plugins"), help="a provider mirror")
     parser.add_argument("--cache", type=Path, help="a folder that keeps what was read of the clones between runs")
+    parser.add_argument("--trials", type=Path, help="a folder that keeps each type's trials, to infer from them again")
     return parser
+
+
+def rows_by_type(file: Path) -> dict[str, list[Any]]:
+    found = defaultdict(list)
+    for name, *row in (line.split("\t") for line in file.read_text().splitlines()[1:]):
+        found[name].append(tuple(row))
+    return found
+
+
+def write(file: Path, columns: str, by_type: dict[str, list[Any]]) -> None:
+    rows = ("\t".join((name, *row)) + "\n" for name, found in by_type.items() for row in found)
+    file.write_text("# " + "\t".join(columns.split()) + "\n" + "".join(sorted(rows, key=str.encode)))
 
 
 def main() -> None:
@@ -220,18 +259,18 @@ def main() -> None:
     given = parser.parse_args()
     sources = gather(given)
     names = given.types or learnable(sources)
-    tables: dict[str, list[lines.Line]] = defaultdict(list)
-    for row in MAPPINGS.read_text().splitlines()[1:] if given.types else ():
-        name, attribute, path, transform, absent = row.split("\t")
-        tables[name].append((attribute, path, transform, absent))
+    tables, fed = (rows_by_type(file) if given.types else {} for file in (MAPPINGS, FEEDS))
     with multiprocessing.Pool(os.cpu_count(), open_laboratory, (given, sources)) as pool:
-        tables.update(pool.imap_unordered(learn, names))
+        for name, learned in pool.imap_unordered(learn, names):
+            tables[name], fed[name] = learned
         pool.close()
         pool.join()
     for short, twin in OVERRIDES["twins"].items():
-        tables[f"azurerm_{short}"] = twins.mirror(tables, f"azurerm_{short}", twin, sources.schema)
-    rows = ("\t".join((name, *line)) + "\n" for name, found in tables.items() for line in found)
-    MAPPINGS.write_text(HEADING + "".join(sorted(rows, key=str.encode)))
+        name = f"azurerm_{short}"
+        tables[name] = twins.mirror(tables, name, twin, sources.schema)
+        fed[name] = twins.unmirrored(fed.get(name, []), tables[name], twin)
+    write(MAPPINGS, "type attribute path transform absent", tables)
+    write(FEEDS, "type attribute paths", fed)
 
 
 if __name__ == "__main__":

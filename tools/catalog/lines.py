@@ -1,13 +1,14 @@
 """Writes a type's rules as lines of `mappings.tsv`, with a reason for each attribute that has none."""
 
 import json
-import re
+from dataclasses import replace
 from typing import Any
 
 import secrecy
+from blocks import needs_block
 from experiments import Experiments
 from inference import Inference, values_at
-from rules import Rule, own_names, path_text
+from rules import Rule, path_text
 from schemas import Attribute
 
 Line = tuple[str, str, str, str]
@@ -16,11 +17,14 @@ Line = tuple[str, str, str, str]
 IDENTITIES = {"SystemAssigned": "SystemAssigned", "UserAssigned": "UserAssigned", "*": "None"}
 
 
-def of(experiments: Experiments, attributes: list[Attribute], children: list[str]) -> list[Line]:
+def of(experiments: Experiments, inference: Inference, attributes: list[Attribute], children: list[str]) -> list[Line]:
     """`children` are those that are worth a request for each resource."""
-    inference = Inference(experiments, attributes)
     found = inference.rules()
     repeated = {rule.names for _, rule, _ in found if rule.transform == "blocks"}
+    settable, mapped = {it.names for it in attributes}, {rule.names for _, rule, _ in found}
+    partial = {
+        it.names[:-1] for it in attributes if it.kind != "block" and not it.is_sensitive and it.names not in mapped
+    }
 
     def name(names: tuple[str, ...]) -> str:
         return ".".join(word + "[]" * (names[: end + 1] in repeated) for end, word in enumerate(names))
@@ -30,7 +34,10 @@ def of(experiments: Experiments, attributes: list[Attribute], children: list[str
         child = "" if rule.outer else experiments.stage.roots[rule.root]
         is_named = any(other.names == (*rule.names, "name") and not other.transform for _, other, _ in found)
         words = transform(attribute, rule, kind) + ["key=name"] * (is_named and rule.names in repeated)
-        absent = absence(rule)
+        absent = absence(rule, needs_block(experiments, attribute, rule, kind, rule.names[:-1] not in partial))
+        if rule.names[-1] == "key_vault_key_id" and (*rule.names[:-1], "managed_hsm_key_id") in settable:
+            # The key's host decides which of the two has it, and no trial has a key in an HSM.
+            absent = absence(replace(rule, absent=rule.absent | {"computed"}), is_in_block=False)
         if rule.names[-2:] == ("identity", "type") and all(
             key in ("None", "*", value) for key, value in rule.table.items()
         ):
@@ -39,12 +46,11 @@ def of(experiments: Experiments, attributes: list[Attribute], children: list[str
         if experiments.stage.roots[rule.root].lower() not in ("", *children):
             lines += [(name(rule.names), "-", "costly", "-")] * (attribute.kind != "block")
             continue
-        words = ["free"] * secrecy.is_free(attribute, words) + words
+        words = ["free"] * secrecy.is_free(attribute, words, kind) + words
         lines.append(
             (name(rule.names), f"{child}:" * bool(child) + path_text(rule.steps), " ".join(words) or "-", absent)
         )
 
-    mapped = {rule.names for _, rule, _ in found}
     state, own_id = experiments.trials[0].state, experiments.stage.id.lower()
     for attribute in (it for it in attributes if it.kind != "block" and it.names not in mapped):
         values = [str(value).lower() for value in values_at(state, attribute.names)]
@@ -53,7 +59,7 @@ def of(experiments: Experiments, attributes: list[Attribute], children: list[str
             and values
             and all(it in own_id.split("/") or it.startswith("/") and own_id.startswith(it) for it in values)
         )
-        reason = "unverified" if attribute.names in inference.moved else "identity" if is_in_id else "unreturned"
+        reason = "unverified" if inference.sources[attribute.names] else "identity" if is_in_id else "unreturned"
         lines.append((name(attribute.names), "-", "sensitive" if attribute.is_sensitive else reason, "-"))
     if all(line[2] == "identity" for line in lines):
         lines.append(("*", "-", "complete", "-"))
@@ -64,13 +70,12 @@ def transform(attribute: Attribute, rule: Rule, kind: str) -> list[str]:
     words = ["set"] if attribute.is_set else []
     if rule.table:
         return [*words, "caseless", f"table={compact(rule.table)}"]
-    words += ["caseless"] * (kind == "enum" and not rule.transform)
+    if not rule.transform:
+        words += ["number"] if attribute.kind == "number" else ["caseless"] * (kind == "enum")
     return [*words, *filter(None, [rule.transform])]
 
 
-def absence(rule: Rule) -> str:
-    # The provider leaves out many a block that holds only Azure's defaults, which the models do not give.
-    is_in_block = len(own_names(rule)) > 1 and not re.search("(?<!client)(?<!tenant)(?<!object)_id$", rule.names[-1])
+def absence(rule: Rule, is_in_block: bool) -> str:
     words = sorted(rule.absent | ({"in-block"} if is_in_block else set()))
     return " ".join(words + ([] if rule.default is None else [f"={compact(rule.default)}"])) or "-"
 

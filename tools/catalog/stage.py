@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from bodies import ABSENT, Builder, Place, at, places, put
-from models import Shape
+from models import Shape, identity
 
 Documents = dict[str, Any]
 """The answers, by their path in lower case."""
@@ -26,6 +26,9 @@ class Stage:
         self.roots: dict[Place, str] = {}
         """Where the resource's own body is, and each child's, with the child's path."""
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "shape_of"}
+
     def answer(self, path: str) -> Any:
         key = path.lower()
         self.asked.add(key)
@@ -36,6 +39,7 @@ class Stage:
     def build(self, path: str) -> Any:
         key, own = path.lower(), self.id.lower()
         shape = self.shapes[key] = self.shape_of(path) or Shape("object")
+        spell_out_identity(shape)
         body = self.builder.build(shape)
         if not isinstance(body, dict):
             return body
@@ -68,6 +72,15 @@ class Stage:
 
     def root_of(self, place: Place) -> Place | None:
         return next((root for root in self.roots if place[: len(root)] == root), None)
+
+
+def spell_out_identity(shape: Shape) -> None:
+    """Some models have an identity of their own, and say neither what its types are nor that its keys are IDs."""
+    fields = shape.fields.get("identity", Shape("object")).fields
+    if "type" in fields and fields["type"].kind == "text":
+        fields["type"] = identity("SystemAndUserAssigned").fields["type"]
+    if (assigned := fields.get("userAssignedIdentities")) and assigned.kind == "map":
+        assigned.kind = "identity map"
 
 
 class Handler(BaseHTTPRequestHandler):
