@@ -8,7 +8,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use strum::EnumString;
 
+use super::attribute::Attribute;
 use super::condition::{Condition, Glob};
+use super::layers::is_within;
 use crate::model::projection::{Keep, select, text_at};
 use crate::model::resource_id::ResourceId;
 
@@ -17,13 +19,21 @@ pub struct ArmType {
     pub listing: Listing,
     pub life: Life,
     pub habits: Habits,
+    /// The paths that a GET has and lists leave out.
+    pub(super) unlisted: Vec<String>,
     pub(super) keep: OnceLock<Keep>,
 }
 
 impl ArmType {
     pub(super) fn from_row([_, api_version, listing, life]: [&'static str; 4]) -> Result<Self> {
         let (listing, life) = (listing.parse()?, life.parse()?);
-        Ok(Self { api_version, listing, life, habits: Habits::default(), keep: OnceLock::new() })
+        Ok(Self { api_version, listing, life, habits: Habits::default(), unlisted: Vec::new(), keep: OnceLock::new() })
+    }
+
+    /// Whether this row of a list may be silent on the attribute only because it is no GET.
+    pub fn row_lacks(&self, attribute: &Attribute, row: &Value) -> bool {
+        let overlaps = |path: &String| attribute.path.ends().any(|end| is_within(&end, path) || is_within(path, &end));
+        self.unlisted.iter().any(overlaps) && attribute.path.child.is_none() && attribute.in_azure(row).is_empty()
     }
 }
 

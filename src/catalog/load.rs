@@ -24,6 +24,7 @@ const MAPPINGS: &[(&str, &str)] = &[
     ("network", include_str!("data/network.toml")),
     ("network_edge", include_str!("data/network_edge.toml")),
     ("private_dns", include_str!("data/private_dns.toml")),
+    ("thin_lists", include_str!("data/thin_lists.toml")),
     ("virtual_wan", include_str!("data/virtual_wan.toml")),
 ];
 
@@ -36,6 +37,7 @@ struct MappingFile {
     kinds: BTreeMap<String, Vec<Condition>>,
     claims: BTreeMap<String, Vec<Claim>>,
     imports: BTreeMap<String, String>,
+    thin_lists: BTreeMap<String, Vec<String>>,
 }
 
 impl Catalog {
@@ -75,10 +77,17 @@ impl Catalog {
             self.row(&name)?.import_form = Some(form);
         }
         for (name, habits) in file.arm {
-            self.arm.get_mut(name.as_str()).with_context(|| format!("{name} has no row"))?.habits = habits;
+            self.arm_row(&name)?.habits = habits;
+        }
+        for (name, paths) in file.thin_lists {
+            self.arm_row(&name)?.unlisted = paths;
         }
         self.companions.extend(file.companion);
         Ok(())
+    }
+
+    fn arm_row(&mut self, name: &str) -> Result<&mut ArmType> {
+        self.arm.get_mut(name).with_context(|| format!("{name} has no row"))
     }
 
     fn row(&mut self, name: &str) -> Result<&mut TerraformType> {

@@ -73,7 +73,17 @@ fn own_changes(
     if let Some(known) = mapped_type(owner, &resource.id) {
         let element = known.mapping.member.as_ref().and_then(|member| member.find(state, body));
         let attributes = known.attributes().iter().filter(|(_, attribute)| attribute.path.child.is_none());
-        changes = in_attributes(case, &resource.id, attributes, state, element.unwrap_or(body), pending);
+        let listed = catalog().arm(&known.arm_type).filter(|_| resource.view != View::Fetched);
+        let is_unlisted = |attribute: &Attribute| listed.is_some_and(|arm| arm.row_lacks(attribute, body));
+        let mut unlisted = attributes.clone().filter(|(_, attribute)| is_unlisted(attribute));
+        if unlisted.any(|(name, attribute)| compare::is_worth_a_request(name, attribute, state)) {
+            let get = Read::One(resource.id.clone());
+            if !case.azure.skips(&get) {
+                pending.add(case.azure.awaiting(get, Need::Routine));
+            }
+        }
+        let shown = attributes.filter(|(_, attribute)| !is_unlisted(attribute));
+        changes = in_attributes(case, &resource.id, shown, state, element.unwrap_or(body), pending);
     }
     let is_main = |owner: &Owner<'_>| case.estate.owner(&resource.id).is_some_and(|main| main.is(*owner));
     if is_main(&owner) || case.estate.with_rivals(owner).iter().any(is_main) {
