@@ -102,6 +102,25 @@ pub fn expected<'n>(name: &'n str, attribute: &'n Attribute, state: &Value) -> O
     (!is_excused).then_some((name, ours))
 }
 
+/// What must hold for a scan to compare the attribute, in words that follow "if".
+pub fn conditions(name: &str, attribute: &Attribute) -> Vec<String> {
+    let Attribute { absent, notes, .. } = attribute;
+    let own = name.rsplit("[].").next().unwrap_or(name);
+    let block = own.rsplit_once('.').filter(|_| absent.needs_block && !absent.is_computed);
+    let each = [
+        block.map(|(block, _)| format!("the state has {block}")),
+        absent.is_computed.then(|| "the state has a value".to_owned()),
+        absent.is_unknown.then(|| "Azure returns a value".to_owned()),
+        notes.while_on.then(|| "the state has it, or a neighbour, on".to_owned()),
+    ];
+    each.into_iter().flatten().chain(notes.unless.iter().map(|path| format!("{path} is off"))).collect()
+}
+
+/// Whether a state can excuse the attribute, as `expected` and `is_worth_a_request` decide.
+pub fn hangs_on_the_state(Attribute { absent, notes, .. }: &Attribute) -> bool {
+    absent.needs_block || absent.is_computed || notes.while_on || !notes.unless.is_empty()
+}
+
 pub fn is_worth_a_request(name: &str, attribute: &Attribute, state: &Value) -> bool {
     expected(name, attribute, state).is_some_and(|(_, ours)| !attribute.notes.while_on || ours.iter().any(is_on))
 }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::{Evidence, azapi};
 use crate::catalog::{TerraformType, Tier};
+use crate::compare;
+use crate::model::projection::Projection;
 use crate::model::report::{Coverage, UncheckedType};
 use crate::model::resource_id::ResourceId;
 
@@ -32,7 +34,7 @@ pub fn coverage(azure @ Evidence { estate, inventory, .. }: &Evidence<'_>) -> Co
             Some(id) if inventory.cannot_check(id) => skip("ARM offers no way to read it"),
             Some(id) if is_unread(id) => coverage.unread += 1,
             Some(_) if version.is_some() => coverage.compared += 1,
-            Some(_) if instance.known_type().is_some_and(|known| known.tier() == Tier::Compared) => {
+            Some(id) if instance.known_type().is_some_and(|known| is_compared(known, id, &instance.attributes)) => {
                 coverage.compared += 1
             }
             Some(_) => coverage.existence_only += 1,
@@ -46,4 +48,16 @@ pub fn coverage(azure @ Evidence { estate, inventory, .. }: &Evidence<'_>) -> Co
     });
     coverage.unchecked_types = rows.collect();
     coverage
+}
+
+/// A type's mapping may have nothing to say of an instance: an old provider wrote an ID of another ARM type, or the
+/// state excuses every attribute.
+fn is_compared(known: &TerraformType, id: &ResourceId, state: &Projection) -> bool {
+    let attributes = known.attributes();
+    // Few types need the state unpacked.
+    let is_always = attributes.is_empty() || !attributes.values().all(compare::hangs_on_the_state);
+    let holds_any = |state| attributes.iter().any(|(name, it)| compare::is_worth_a_request(name, it, &state));
+    known.tier() == Tier::Compared
+        && known.arm_type == id.arm_type()
+        && (is_always || known.mapping.member.is_some() || known.link().is_some() || holds_any(state.value()))
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{Exit, output};
 use crate::catalog::{Attribute, Class, Reason, Secrecy, TerraformType, Tier, catalog};
+use crate::compare;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,6 +56,9 @@ struct Compared {
     path: String,
     /// Its values may be held only as digests.
     free_text: bool,
+    /// It is compared only where all of these hold.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    only_if: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -68,6 +72,7 @@ impl Detail {
     fn of(known: &'static TerraformType) -> Self {
         let lines = |(name, attribute): (String, &'static Attribute)| {
             attribute.with_members(&name).into_iter().map(|(name, attribute)| Compared {
+                only_if: compare::conditions(&name, attribute),
                 attribute: name,
                 path: attribute.path.text.to_owned(),
                 free_text: attribute.transform.secrecy != Secrecy::Open && attribute.blocks().is_none(),
@@ -77,7 +82,7 @@ impl Detail {
             known.attributes().iter().map(|(name, it)| (name.clone(), it)).flat_map(lines).collect();
         if let Some(inline) = known.mapping.children() {
             let (block, path) = (&inline.block, format!("properties.{}", inline.collection()));
-            compared.push(Compared { attribute: format!("{block}[]"), path, free_text: false });
+            compared.push(Compared { attribute: format!("{block}[]"), path, free_text: false, only_if: Vec::new() });
             compared.extend(
                 known.inline_attributes(block).map(|(name, it)| (format!("{block}[].{name}"), it)).flat_map(lines),
             );
@@ -95,8 +100,10 @@ impl Detail {
         if !self.compared.is_empty() {
             writeln!(out, "\nCompared in {terraform_type}, beside tags and location:")?;
         }
-        for Compared { attribute, path, free_text } in &self.compared {
-            writeln!(out, "  {attribute:<width$}  {path}{}", if *free_text { "  (by digest)" } else { "" })?;
+        for Compared { attribute, path, free_text, only_if } in &self.compared {
+            let digest = if *free_text { "  (by digest)" } else { "" };
+            let limit = if only_if.is_empty() { String::new() } else { format!("  (if {})", only_if.join(" and ")) };
+            writeln!(out, "  {attribute:<width$}  {path}{digest}{limit}")?;
         }
         if !self.not_compared.is_empty() {
             writeln!(out, "\nNot compared in {terraform_type}:")?;
@@ -115,7 +122,12 @@ impl Row {
             tier: known.tier(),
             arm_type: Some(known.arm_type.as_str()).filter(|arm_type| !arm_type.is_empty()),
             facet: known.class == Class::Facet,
-            attributes: known.attributes().keys().map(String::as_str).collect(),
+            attributes: known
+                .attributes()
+                .keys()
+                .filter(|_| known.tier() == Tier::Compared)
+                .map(String::as_str)
+                .collect(),
             reason: (known.tier() == Tier::Unchecked).then(|| known.unchecked_because()),
             detail: (known.name == filter).then(|| Detail::of(known)),
         }
