@@ -7,7 +7,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::catalog::{Sample, catalog, refreshed_samples};
-use crate::model::projection::is_empty;
 use crate::model::report::Change;
 
 const FULL: &str = include_str!("../catalog/tests/bodies.jsonl");
@@ -39,29 +38,35 @@ fn alarms(samples: &[(Sample, [Value; 2])]) -> Vec<String> {
     found
 }
 
-#[test]
-fn a_scan_is_silent_on_what_the_provider_read_and_names_what_a_refresh_would_change() {
-    let (samples, mut missed, mut shown) = (refreshed_samples(FULL), Vec::new(), 0);
-    for (sample, [before, after]) in &samples {
-        let name = &sample.r#type;
-        let seen = named(sample, before, &sample.bodies[1]);
-        for attribute in before.as_object().unwrap().keys() {
-            if before[attribute] != after[attribute] && !is_empty(&before[attribute]) && !is_empty(&after[attribute]) {
-                shown += 1;
-                missed.extend((!seen.contains(attribute)).then(|| format!("{name}.{attribute}")));
-            }
-        }
+/// What a refresh from the first body to the second changes and a scan does not name, and how much it changes in all.
+fn misses(samples: &[(Sample, [Value; 2])]) -> (Vec<String>, usize) {
+    let (mut missed, mut shown) = (Vec::new(), 0);
+    for (sample, states) in samples {
+        let (mut changed, seen) = (sample.changed(states), named(sample, &states[0], &sample.bodies[1]));
+        // These are compared alike for every type, and not by its mappings.
+        changed.retain(|name| name != "tags" && name != "location");
+        shown += changed.len();
+        missed.extend(changed.difference(&seen).map(|attribute| format!("{}.{attribute}", sample.r#type)));
     }
-    assert_eq!(alarms(&samples), [""; 0]);
-    // Most of the missed ones are computed, such as an `fqdn`. The counts are exact, so that no mapping is lost unnoticed.
-    assert_eq!((missed.len(), shown), (27, 247), "{missed:?}");
+    (missed, shown)
 }
 
 #[test]
-fn a_scan_is_silent_on_what_the_provider_read_from_sparse_bodies() {
+fn a_scan_is_silent_on_what_the_provider_read_and_names_what_a_refresh_would_change() {
+    let samples = refreshed_samples(FULL);
+    assert_eq!(alarms(&samples), [""; 0]);
+    // The counts are exact, so that no mapping is lost unnoticed.
+    let (missed, shown) = misses(&samples);
+    assert_eq!((missed.len(), shown), (5, 229), "{missed:?}");
+}
+
+#[test]
+fn a_scan_is_silent_on_sparse_bodies_and_names_what_comes_and_goes_between_them() {
     let samples = refreshed_samples(SPARSE);
     assert!(samples.len() >= 150, "only {} types were read", samples.len());
     assert_eq!(alarms(&samples), [""; 0]);
+    let (missed, shown) = misses(&samples);
+    assert_eq!((missed.len(), shown), (39, 246), "{missed:?}");
 }
 
 #[test]

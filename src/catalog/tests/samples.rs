@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::sync::LazyLock;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::provider::Provider;
+use crate::model::projection::is_empty;
+use crate::testing::Terraform;
 
 /// `tools/catalog/sample.py` writes them.
 #[derive(Deserialize)]
@@ -15,6 +18,36 @@ pub struct Sample {
     version: u64,
     id: String,
     pub bodies: [Value; 2],
+}
+
+/// The provider's own word on what a configuration can set.
+static SCHEMAS: LazyLock<Value> = LazyLock::new(|| {
+    let module = tempfile::tempdir().unwrap();
+    fs::write(module.path().join("main.tf"), "provider \"azurerm\" {\n  features {}\n}\n").unwrap();
+    let text = Terraform::init(module.path()).run(&["providers", "schema", "-json"]);
+    let mut all: Value = serde_json::from_str(&text).unwrap();
+    all["provider_schemas"]["registry.terraform.io/hashicorp/azurerm"]["resource_schemas"].take()
+});
+
+impl Sample {
+    /// The top-level attributes in which the provider shows a settable value changed, come or gone.
+    pub fn changed(&self, states: &[Value; 2]) -> BTreeSet<String> {
+        let [before, after] = states.each_ref().map(|state| settable(&SCHEMAS[&self.r#type]["block"], state));
+        before.keys().chain(after.keys()).filter(|name| before.get(*name) != after.get(*name)).cloned().collect()
+    }
+}
+
+/// Terraform does not keep a zero apart from no value, so neither is kept.
+fn settable(block: &Value, state: &Value) -> Map<String, Value> {
+    let each = state.as_object().into_iter().flatten().filter_map(|(name, value)| {
+        let value = match (block["block_types"].get(name), &block["attributes"][name]) {
+            (Some(nested), _) => value.as_array()?.iter().map(|it| settable(&nested["block"], it)).collect(),
+            (None, attribute) if attribute["optional"] == true || attribute["required"] == true => value.clone(),
+            _ => return None,
+        };
+        (!is_empty(&value) && value != false && value != 0).then(|| (name.clone(), value))
+    });
+    each.collect()
 }
 
 /// By type, the attributes that the provider reads from each sample's body number `which`.
