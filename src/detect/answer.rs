@@ -1,9 +1,10 @@
 //! The three answers that a check can give, and the record of them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Ground, Verdict};
 use crate::catalog::catalog;
+use crate::model::baseline::Revisions;
 use crate::model::record::Record;
 use crate::model::report::{Change, Kind};
 use crate::model::resource_id::ResourceId;
@@ -47,6 +48,9 @@ pub(super) struct Answers<'a> {
     pub verdicts: Vec<Verdict<'a>>,
     pub wanted: Wanted,
     pub suspects: Vec<ResourceId>,
+    pub revisions: Revisions,
+    /// By resource, the paths of an edit that its instance has taken in.
+    pub absorbed_edits: HashMap<ResourceId, BTreeSet<String>>,
     /// The resources with an unknown answer that no read will settle.
     undecided: HashSet<ResourceId>,
     /// Only for the subjects of open findings: the kind of each answer, and what it left unknown.
@@ -61,7 +65,8 @@ impl<'a> Answers<'a> {
             None => Vec::from_iter(finding.state.as_deref().map(About::State)),
         });
         let given = subjects.map(|about| (about, Vec::new())).collect();
-        Self { verdicts: Vec::new(), wanted, suspects: Vec::new(), undecided: HashSet::new(), given }
+        let (verdicts, suspects, revisions, absorbed_edits, undecided) = Default::default();
+        Self { verdicts, wanted, suspects, revisions, absorbed_edits, undecided, given }
     }
 
     pub fn add(&mut self, about: About<'a>, answers: impl IntoIterator<Item = (Kind, Answer<'a>)>) {

@@ -12,6 +12,7 @@ mod code;
 mod contest;
 mod differences;
 mod doom;
+mod edits;
 mod exposure;
 mod grants;
 mod health;
@@ -47,6 +48,7 @@ pub use whole::{Holdings, managed_shares, narrowed};
 
 use crate::azure::inventory::{Inventory, Need, Read};
 use crate::estate::Estate;
+use crate::model::baseline::{Baselines, Revisions};
 use crate::model::record::{Memory, Record};
 use crate::model::report::{Finding, Kind};
 use crate::model::resource_id::ResourceId;
@@ -62,6 +64,8 @@ pub struct Circumstances<'a> {
     pub open: &'a [Record],
     pub memory: &'a Memory,
     pub rotation: &'a Rotation,
+    /// `None` without a database.
+    pub baselines: Option<&'a Baselines>,
 }
 
 pub struct Detection<'a> {
@@ -78,6 +82,7 @@ pub struct Detection<'a> {
     pub memory: Memory,
     /// The families that the next scan may not skip.
     pub unsettled: HashSet<ResourceId>,
+    pub revisions: Revisions,
 }
 
 /// What every check is given.
@@ -113,7 +118,8 @@ pub fn judge<'a>(estate: &'a Estate<'a>, inventory: &Inventory, circumstances: C
         let (stale_copies, overwritten) = (inline::stale_copies(case), lost_states::overwritten(case));
         let (wanted, memory) =
             (case.azure.in_order(answers.wanted), Memory { stale_copies, overwritten, ..Memory::default() });
-        Detection { verdicts: answers.verdicts, wanted, suspects, rechecks, state_gaps, memory, unsettled }
+        let Answers { verdicts, revisions, .. } = answers;
+        Detection { verdicts, wanted, suspects, rechecks, state_gaps, memory, unsettled, revisions }
     })
 }
 

@@ -81,7 +81,18 @@ fn recheck(
     }
     let is_attachment = finding.kind == Kind::Orphaned && is_facet(case, finding, &id);
     answers.decided(&if is_attachment { About::Attachments } else { About::Resource }(id.clone()), finding.kind)?;
+    if finding.kind == Kind::Edited {
+        let paths = answers.absorbed_edits.get(&id);
+        let is_taken_in = |old: &&Change| !is_owned || paths.is_some_and(|it| it.contains(&old.attribute.to_string()));
+        let absorbed: Vec<Change> = finding.changes.iter().filter(is_taken_in).cloned().collect();
+        let lasts = finding.changes.iter().any(|old| is_held(verdict, old));
+        return Ok(Recheck { is_absorbed: !absorbed.is_empty(), absorbed, lasts });
+    }
     inventory.get(&id).map_or(Ok(Recheck::default()), |resource| of_resource(case, finding, resource, verdict))
+}
+
+fn is_held(verdict: Option<&Verdict<'_>>, old: &Change) -> bool {
+    verdict.is_some_and(|it| it.changes.iter().any(|new| new.attribute == old.attribute))
 }
 
 fn of_resource(
@@ -102,8 +113,7 @@ fn of_resource(
         return Ok(Recheck::default());
     }
     let readings = readings::of(case, finding, resource)?;
-    let is_held = |old: &&Change| verdict.is_some_and(|it| it.changes.iter().any(|new| new.attribute == old.attribute));
-    let (held, ended): (Vec<_>, Vec<_>) = finding.changes.iter().partition(is_held);
+    let (held, ended): (Vec<_>, Vec<_>) = finding.changes.iter().partition(|old| is_held(verdict, old));
     let (absorbed, body) = (absorbed(case, finding, id, &readings, ended)?, resource.body.value());
     let is_absorbed = match finding.kind {
         Kind::Changed | Kind::Phantom | Kind::Contested => !absorbed.is_empty(),

@@ -10,7 +10,7 @@ use crate::estate::{Expected, Owner};
 use crate::model::address::Address;
 use crate::model::attribute::AttributePath;
 use crate::model::lock::Lock;
-use crate::model::report::{Change, Confidence, Facts, Finding, Kind, Source, StateSummary};
+use crate::model::report::{Activity, Change, Confidence, Facts, Finding, Kind, Source, StateSummary};
 use crate::model::resource_id::ResourceId;
 use crate::terraform::configuration::Fate;
 use crate::terraform::state::Status;
@@ -91,6 +91,12 @@ pub enum Ground<'a> {
     /// It was missing, a refresh has dropped it from its state, and the configuration still has it.
     Dropped,
     Changed,
+    /// The verdict's changes have ARM's paths.
+    Edited {
+        /// Those that the provider is known not to read.
+        unread: Vec<AttributePath>,
+        activity: Option<Box<Activity>>,
+    },
     Unapplied,
     /// The state has it and the code does not. The verdict's changes name the instances that go.
     Destroyed,
@@ -159,6 +165,7 @@ impl Ground<'_> {
             Self::Missing { .. } | Self::HolderGone { .. } | Self::Undone { .. } | Self::Dropped => Kind::Missing,
             Self::Unapplied | Self::Destroyed | Self::NeverMade => Kind::Unapplied,
             Self::Changed => Kind::Changed,
+            Self::Edited { .. } => Kind::Edited,
             Self::Phantom(_) => Kind::Phantom,
             Self::Rivals { .. } | Self::Overrides { .. } | Self::Inline { .. } => Kind::Contested,
             Self::Planned(_, kind) => *kind,
@@ -194,6 +201,12 @@ impl<'a> Verdict<'a> {
 
     pub fn kind(&self) -> Kind {
         self.ground.kind()
+    }
+
+    /// Whether it is an edit of nothing that the provider reads.
+    pub fn is_unread(&self) -> bool {
+        let Ground::Edited { unread, .. } = &self.ground else { return false };
+        self.changes.iter().all(|change| unread.contains(&change.attribute))
     }
 
     pub fn is_from_plan(&self) -> bool {

@@ -62,14 +62,14 @@ impl Seal {
     /// This seal's key is one that nobody has.
     pub const LOST: Self = Self(0);
 
-    pub(super) fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         let (key, value) = (sign("\0the key's name"), sign(text));
         let bytes = key.as_ref()[..4].iter().chain(&value.as_ref()[..2]);
         Self(bytes.fold(0, |number, byte| number << 8 | u64::from(*byte)))
     }
 
     /// Seals under different keys cannot be compared, so they show no change.
-    pub(super) fn differs_from(self, other: Self) -> bool {
+    pub fn differs_from(self, other: Self) -> bool {
         self.0 >> 16 == other.0 >> 16 && self != other
     }
 }

@@ -3,6 +3,7 @@
 pub mod address;
 pub mod attribute;
 pub mod author;
+pub mod baseline;
 pub mod body;
 pub mod change;
 pub mod credentials;
@@ -20,6 +21,7 @@ pub mod record;
 pub mod report;
 pub mod resource_id;
 pub mod secrets;
+pub mod settings;
 pub mod shell;
 pub mod text;
 pub mod words;

@@ -3,12 +3,14 @@
 //! A path is dotted, and passes through arrays: `properties.aRecords.ipv4Address`. Keys match without case,
 //! since ARM's services disagree on it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arcstr::ArcStr;
 use lz4_flex::block::{compress_prepend_size_with_dict, decompress_size_prepended_with_dict};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 /// The paths to keep. Secrets stop here: what is not named is dropped.
@@ -101,6 +103,21 @@ impl Projection {
         Self::pack(&document.to_string(), ArcStr::new())
     }
 
+    /// For many documents that hold no secret. Those that begin alike are packed against the first of them.
+    pub fn among_its_like(document: &impl Serialize) -> Self {
+        Self::text_among_its_like(&serde_json::to_string(document).expect("its keys are text"))
+    }
+
+    pub fn text_among_its_like(json: &str) -> Self {
+        static MODELS: Mutex<BTreeMap<String, ArcStr>> = Mutex::new(BTreeMap::new());
+        let Some((start, _)) = json.split_once('[') else { return Self::pack(json, ArcStr::new()) };
+        // A document with no list in its first keys would be a kind of its own.
+        let start = start.split_once('}').map_or(start, |(keys, _)| keys).to_owned();
+        let model =
+            MODELS.lock().unwrap_or_else(PoisonError::into_inner).entry(start).or_insert_with(|| json.into()).clone();
+        Self::pack(json, model)
+    }
+
     fn pack(text: &str, dictionary: ArcStr) -> Self {
         Self {
             packed: compress_prepend_size_with_dict(text.as_bytes(), dictionary.as_bytes()).as_slice().into(),
@@ -108,7 +125,7 @@ impl Projection {
         }
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         let bytes = decompress_size_prepended_with_dict(&self.packed, self.dictionary.as_bytes());
         String::from_utf8(bytes.unwrap_or_default()).expect("it was packed from text")
     }

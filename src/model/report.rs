@@ -170,6 +170,8 @@ pub enum Kind {
     StateEmptied,
     StuckLock,
     RegistrationStuck,
+    // Stored findings are sorted by these numbers, so a new kind comes last.
+    Edited,
 }
 
 #[derive(

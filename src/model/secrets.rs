@@ -58,26 +58,27 @@ fn globs(list: &str) -> GlobSet {
 /// The paths that Terraform marks as sensitive in one resource. A mark in any member of a list, or on either side of
 /// a change, hides that attribute in every member and on both sides.
 #[derive(Debug, Default)]
-pub struct Secrets(Box<[Vec<String>]>);
+#[expect(clippy::box_collection, reason = "most instances have no mark, and a thin pointer keeps them small")]
+pub struct Secrets(Option<Box<Vec<Vec<String>>>>);
 
 impl FromIterator<Vec<String>> for Secrets {
     fn from_iter<I: IntoIterator<Item = Vec<String>>>(paths: I) -> Self {
         let mut paths = Vec::from_iter(paths);
         paths.sort();
         paths.dedup();
-        Self(paths.into())
+        paths.shrink_to_fit();
+        Self((!paths.is_empty()).then(|| paths.into()))
     }
 }
 
 impl Secrets {
     pub fn is_marked(&self, path: &[&str]) -> bool {
-        self.0
-            .iter()
+        self.marks()
             .any(|marked| marked.len() <= path.len() && marked.iter().zip(path).all(|(one, other)| one == other))
     }
 
     pub fn marks(&self) -> impl Iterator<Item = &[String]> {
-        self.0.iter().map(Vec::as_slice)
+        self.0.iter().flat_map(|marks| marks.iter()).map(Vec::as_slice)
     }
 
     /// Terraform does not mark everything, so names and contents that look secret count too.

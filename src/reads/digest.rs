@@ -33,7 +33,7 @@ pub(super) fn of_states(estate: &Estate<'_>) -> HashMap<ResourceId, Managed> {
 fn of_instance(owner: Owner<'_>) -> Managed {
     let (instance, [mut shape, mut values]) = (owner.instance, [DefaultHasher::new(), DefaultHasher::new()]);
     (&instance.id, &instance.address, discriminant(&instance.status), discriminant(&owner.fate())).hash(&mut shape);
-    instance.attributes.hash(&mut values);
+    (&instance.attributes, instance.print.hash).hash(&mut values);
     if let Fate::Kept(declaration, declared) = owner.fate() {
         declaration.ignores.hash(&mut shape);
         declaration.arguments.iter().for_each(|argument| argument.path.hash(&mut shape));

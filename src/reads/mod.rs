@@ -13,9 +13,11 @@ mod rotation;
 mod skipping;
 mod survey;
 mod unknown;
+mod watching;
 
 pub use coverage::coverage;
 pub use evidence::Evidence;
 pub use rotation::{Pace, Rotation};
-pub use skipping::takes_its_own_read;
+pub use skipping::{LAG, takes_its_own_read};
 pub use unknown::{Known, Pending, Unknown, Wanted};
+pub use watching::watched;

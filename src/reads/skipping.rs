@@ -17,7 +17,7 @@ use crate::model::read_cache::CacheEntry;
 use crate::model::resource_id::ResourceId;
 
 /// A read may miss a write that ended this shortly before it: ARM's copies lag, and clocks differ.
-const LAG: TimeDelta = TimeDelta::minutes(5);
+pub const LAG: TimeDelta = TimeDelta::minutes(5);
 
 /// Whether only a read of its family's own shows the resource.
 pub fn takes_its_own_read(id: &ResourceId) -> bool {

@@ -71,6 +71,10 @@ impl Pending {
 pub struct Wanted(pub(super) HashMap<Read, Need>);
 
 impl Wanted {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn note<T>(&mut self, known: Known<T>) -> Option<T> {
         known.map_err(|unknown| self.add(unknown)).ok()
     }

@@ -171,6 +171,7 @@ pub fn absorbed(finding: &mut Finding, state: Option<&StateSummary>) {
                 "Nothing was mended in {name}: the old value is not back in Azure, and the state has moved to match it."
             )
         }
+        Kind::Edited => format!("The edit of {name} was not seen to be undone, and its state has changed since."),
         Kind::Missing => format!("What was missing of {name} is still gone from Azure, and has left the state."),
         _ => {
             format!("Nothing was mended in {name}: Azure is as it was, and the states no longer tie it to the estate.")

@@ -6,6 +6,7 @@ mod code;
 mod command;
 mod doom;
 mod drift;
+mod edit;
 mod exposure;
 mod gaps;
 mod imports;
@@ -71,7 +72,11 @@ fn finding(Ruling { verdict, severity, settling }: &Ruling<'_>, now: DateTime<Ut
         source: verdict.source.clone(),
         from_plan: verdict.is_from_plan(),
         planned_at: None,
-        activity: None,
+        activity: if let Ground::Edited { activity, .. } = &verdict.ground {
+            activity.as_deref().cloned()
+        } else {
+            None
+        },
         acknowledged: None,
         period: None,
     }
@@ -101,6 +106,7 @@ fn words(verdict: &Verdict<'_>, now: DateTime<Utc>) -> Words {
         Ground::HolderGone { lost } => drift::holder_gone(subject, lost),
         Ground::Undone { noun, name } => drift::undone(subject, noun, name),
         Ground::Changed => doom::with_cost(verdict, drift::changed(subject, changes, code)),
+        Ground::Edited { .. } => edit::edited(subject, changes, verdict.is_unread()),
         Ground::Dropped => drift::dropped(subject),
         Ground::Destroyed => doom::destroyed(verdict),
         Ground::Unapplied if verdict.destroys() => doom::replaced(verdict, code),

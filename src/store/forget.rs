@@ -5,10 +5,11 @@ use anyhow::{Context, Result};
 use super::{Store, column};
 
 /// The last is the row that the others refer to.
-const DELETIONS: [&str; 8] = [
+const DELETIONS: [&str; 9] = [
     "DELETE FROM outbox WHERE estate = $1",
     "DELETE FROM set_aside WHERE estate = $1",
     "DELETE FROM announced WHERE estate = $1",
+    "DELETE FROM baselines WHERE estate = $1",
     "DELETE FROM holdings WHERE estate = $1",
     "DELETE FROM latest WHERE estate = $1",
     "DELETE FROM findings WHERE estate = $1",

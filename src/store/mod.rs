@@ -2,6 +2,7 @@
 
 mod acknowledge;
 mod announced;
+mod baselines;
 mod commit;
 mod connect;
 mod filter;

@@ -25,8 +25,8 @@ struct Private {
     gained: Vec<(Change, Option<Seal>)>,
 }
 
-/// Findings in one statement. The driver and the database each copy its text several times.
-const BATCH: usize = 2_000;
+/// Rows in one statement. The driver and the database each copy its text several times.
+pub(super) const BATCH: usize = 2_000;
 
 // SQLite needs `WHERE true` to tell an upsert's ON from a join's.
 const UPSERT_FINDINGS: &str = "

@@ -10,7 +10,7 @@ use crate::compare::plan::Plan;
 use crate::detect::{Recheck, Verdict, WantedBy};
 use crate::estate::Estate;
 use crate::model::record::{Doubt, Ledger, Memory, Record};
-use crate::model::report::{Change, EXPOSED, Finding, Severity, Status};
+use crate::model::report::{Change, EXPOSED, Finding, Kind, Severity, Status};
 
 /// What a scan knows, besides the findings that it reports.
 pub struct Scan<'a> {
@@ -241,11 +241,13 @@ pub fn after_plan(open: &[Record], findings: &mut [Finding], posted: &Posted<'_>
             && plan.agrees_with(old)
             && may_quiet(Quieter::Wanted(WantedBy::Plan), old.into(), None)
     };
+    let is_harmless =
+        |old: &Finding| old.kind == Kind::Edited && old.state.as_deref() == Some(state) && plan.is_silent_on(old);
     for record in open.iter().filter(|record| !reported.contains(&record.finding.id)) {
         let old = &record.finding;
         if is_ours(old) && ignored.contains(&old.id) {
             ledger.closed.push((Status::Ignored, old.clone()));
-        } else if is_over(old) || is_adopted(old) {
+        } else if is_over(old) || is_adopted(old) || is_harmless(old) {
             ledger.closed.push((Status::Resolved, old.clone()));
         } else if record.planned.as_deref().is_some_and(is_over) {
             ledger.open.push(Record { planned: None, ..record.clone() });

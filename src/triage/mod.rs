@@ -93,9 +93,10 @@ impl<'a> Triage<'a> {
                 self.ignored.insert(verdict.id.clone());
                 return false;
             };
-            let before = (verdict.exposes(), verdict.destroys());
+            let weight = |verdict: &Verdict<'_>| (verdict.exposes(), verdict.destroys(), verdict.is_unread());
+            let before = weight(verdict);
             verdict.changes = changes;
-            if before != (verdict.exposes(), verdict.destroys()) {
+            if before != weight(verdict) {
                 *severity = severity::by_default(verdict);
             }
             *severity = policy.severity(Traits::from(&*verdict)).unwrap_or(*severity);

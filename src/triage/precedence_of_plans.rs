@@ -72,7 +72,9 @@ fn add<'a>(ranking: &mut Ranking<'a>, new: Verdict<'a>) {
             other.changes.is_empty() || other.is_from_plan()
         }
         // The plan says the same, and more.
-        (Kind::Changed | Kind::Contested, Kind::Unapplied) => may_quiet(by_plan, (&*other).into(), None),
+        (Kind::Changed | Kind::Contested, Kind::Unapplied) | (Kind::Changed, Kind::Edited) => {
+            may_quiet(by_plan, (&*other).into(), None)
+        }
         (Kind::Phantom, Kind::Phantom) => !other.is_from_plan(),
         (_, other) => other == Kind::Phantom,
     });

@@ -18,6 +18,7 @@ pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
             Info
         }
         Ground::Changed if verdict.changes.iter().all(is_wanted) => Info,
+        Ground::Edited { .. } if verdict.is_unread() => Info,
         Ground::Unapplied if verdict.destroys() => Warning,
         Ground::Unapplied | Ground::NeverMade | Ground::Unassociated { may_be_backups: true, .. } => Info,
         Ground::Inline { contests, .. } if contests.iter().any(|it| it.harm == Harm::Deletes) => Critical,
@@ -37,6 +38,7 @@ pub(super) fn by_default(verdict: &Verdict<'_>) -> Severity {
         | Ground::Destroyed
         | Ground::Dangling
         | Ground::Changed
+        | Ground::Edited { .. }
         | Ground::Phantom(Trip::Replace)
         | Ground::Rivals { .. }
         | Ground::Inline { .. }

@@ -36,6 +36,7 @@ impl Scanner {
             open: &collected.open,
             memory: &collected.memory,
             rotation: &Default::default(),
+            baselines: None,
         };
         let mut chosen = states.iter().filter(|state| settings.only.chooses(&state.summary.name));
         let sole = chosen.next().filter(|_| chosen.next().is_none());

@@ -10,6 +10,7 @@ use super::states::{self, Sources};
 use super::{ScanSettings, Scanner, compute, copies, history, plans, share};
 use crate::azure::Arm;
 use crate::estate::ScannedState;
+use crate::model::baseline::Baselines;
 use crate::model::read_cache::ReadCache;
 use crate::model::record::{Memory, Record};
 use crate::model::report::{Destroy, Gap};
@@ -26,6 +27,7 @@ pub(super) struct Collected {
     pub memory: Memory,
     /// `None` without a database.
     pub read_cache: Option<ReadCache>,
+    pub baselines: Option<Baselines>,
     pub has_history: bool,
     pub destroys: Option<Vec<Destroy>>,
     pub gaps: Vec<Gap>,
@@ -57,15 +59,29 @@ impl Scanner {
             Some(store) => history::recall(store, settings, &mut states, &mut notes).await,
             None => Ok(Default::default()),
         };
-        let ((open, memory, read_cache), store_error) =
+        let ((open, memory, earlier), store_error) =
             recalled.map_or_else(|error| (Default::default(), Some(error)), |it| (it, None));
         settings.only.check(states.iter().map(|state| state.summary.name.as_str()))?;
         // Before any plan is passed over: a gate answers for the plans that it was given.
         let destroys = share::destroys(&settings.only, &states);
         notes.extend(plans::drop_superseded(&mut states, &memory));
+        let (read_cache, baselines) = earlier.unzip();
         let has_history = read_cache.is_some();
         Ok((
-            Collected { states, sources, arm, members, open, memory, read_cache, has_history, destroys, gaps, notes },
+            Collected {
+                states,
+                sources,
+                arm,
+                members,
+                open,
+                memory,
+                read_cache,
+                baselines,
+                has_history,
+                destroys,
+                gaps,
+                notes,
+            },
             store_error,
         ))
     }

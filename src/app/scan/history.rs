@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{ScanSettings, copies};
 use crate::estate::ScannedState;
+use crate::model::baseline::Baselines;
 use crate::model::lock::LockStatus;
 use crate::model::read_cache::ReadCache;
 use crate::model::record::{Memory, Record};
@@ -21,7 +22,7 @@ pub(super) async fn recall(
     settings: &ScanSettings,
     states: &mut Vec<ScannedState>,
     notes: &mut Vec<String>,
-) -> Result<(Vec<Record>, Memory, Option<ReadCache>)> {
+) -> Result<(Vec<Record>, Memory, Option<(ReadCache, Baselines)>)> {
     let estate = &settings.estate;
     let mut earlier = store.latest_scan(estate).await?.map(|report| report.states).unwrap_or_default();
     earlier.retain(|state| !settings.exclude.matches(&state.name));
@@ -39,7 +40,10 @@ pub(super) async fn recall(
     let asked: Vec<String> =
         losing.map(|state| &state.summary).chain(&vanished).map(|state| state.name.clone()).collect();
     let mut remembered = store.remembered(estate, &asked).await?;
-    let recalled = (store.open_records(estate).await?, memory, Some(store.read_cache(estate).await?));
+    let is_rewritten = |now: &&StateSummary| before.get(&now.name).is_some_and(|then| then.serial != now.serial);
+    let rewritten = states.iter().map(|state| &state.summary).filter(is_rewritten).map(|it| it.name.clone()).collect();
+    let baselines = Baselines { rows: store.baselines(estate).await?, rewritten };
+    let recalled = (store.open_records(estate).await?, memory, Some((store.read_cache(estate).await?, baselines)));
     states.extend(vanished.into_iter().filter(|state| remembered.contains_key(&state.name)).map(|summary| {
         let summary = StateSummary { resources: 0, error: None, ..summary };
         ScannedState { has_vanished: true, ..ScannedState::new(summary, Arc::default(), LockStatus::Unknown) }

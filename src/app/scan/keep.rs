@@ -9,6 +9,7 @@ use futures::TryStreamExt;
 
 use super::{ScanSettings, compute};
 use crate::estate::{Estate, ScannedState};
+use crate::model::baseline::Revisions;
 use crate::model::message::Route;
 use crate::model::read_cache::ReadCache;
 use crate::model::record::{Memory, Record};
@@ -20,14 +21,20 @@ use crate::triage::{self, life};
 /// An older write is hardly the cause: all is read within a day, and some writes are never logged.
 const LONGEST_DELAY: TimeDelta = TimeDelta::days(2);
 
+/// What a scan leaves for the next, besides its findings.
+pub(super) struct Learned {
+    pub memory: Memory,
+    pub read_cache: ReadCache,
+    pub revisions: Revisions,
+}
+
 pub(super) async fn keep(
     turn: &mut Turn,
     settings: &ScanSettings,
     report: &mut Report,
     known: &[Record],
     scan: &life::Scan<'_>,
-    learned: Memory,
-    read_cache: &ReadCache,
+    learned: Learned,
 ) -> Result<()> {
     let (estate, started_at) = (&settings.estate, report.scan.started_at);
     if turn.renew().await? {
@@ -50,8 +57,9 @@ pub(super) async fn keep(
         writer.apply(&ledger, report.scan.finished_at).await?;
         let closed = std::mem::take(&mut ledger.closed);
         drop(ledger);
-        writer.add_scan(report, read_cache).await?;
-        remember(&mut writer, scan.applies.estate, learned, delay).await?;
+        writer.add_scan(report, &learned.read_cache).await?;
+        writer.revise(&learned.revisions).await?;
+        remember(&mut writer, scan.applies.estate, learned.memory, delay).await?;
         announce(&mut writer, &settings.routes, report, closed).await?;
         writer.commit().await
     };

@@ -176,8 +176,11 @@ impl Scanner {
         let pace = if settings.fresh { Pace::Fresh } else { occasion.pace };
         let rotation =
             compute(|| read_cache.map(|earlier| Rotation::new(&estate, earlier, open, pace, now)).unwrap_or_default());
-        let circumstances = Circumstances { estate_name: &settings.estate, now, open, memory, rotation: &rotation };
-        let rounds = Rounds::new(arm.clone(), reads::azapi::ids(&estate), progress);
+        let baselines = collected.baselines.as_ref();
+        let circumstances =
+            Circumstances { estate_name: &settings.estate, now, open, memory, rotation: &rotation, baselines };
+        let watched = baselines.map(|_| compute(|| reads::watched(&estate))).unwrap_or_default();
+        let rounds = Rounds::new(arm.clone(), reads::azapi::ids(&estate), progress).watching(watched);
         let mut ahead = Ahead::default();
         let (inventory, mut detection) =
             judge(&estate, circumstances, rounds, |suspects| ahead.start(arm, suspects, now)).await;
@@ -202,8 +205,8 @@ impl Scanner {
         let names = open.iter().filter_map(|record| record.finding.state.as_deref());
         let excluded = names.filter(|name| settings.exclude.matches(name)).collect();
         let scan = life::Scan::new(&triage, &detection.rechecks, &applies, &settings.policy, excluded);
-        let store_error =
-            keep::keep(turn, settings, &mut report, open, &scan, detection.memory, &read_cache).await.err();
+        let learned = keep::Learned { memory: detection.memory, read_cache, revisions: detection.revisions };
+        let store_error = keep::keep(turn, settings, &mut report, open, &scan, learned).await.err();
         Ok(outcome(report, store_error))
     }
 
@@ -263,6 +266,7 @@ async fn judge<'a>(
             inventory.count_as_empty(&Evidence::new(estate, &inventory, circumstances.rotation).optional_lists());
             return (inventory, detection);
         }
+        drop(detection.revisions);
         on_suspects(detection.suspects);
         rounds.start(detection.wanted);
         rounds.wait(&mut inventory, |id| estate.lend_text(id)).await;

@@ -20,7 +20,7 @@ pub use self::query::LOG;
 use self::trail::Trail;
 use crate::azure::Arm;
 use crate::model::record::Record;
-use crate::model::report::Finding;
+use crate::model::report::{Finding, Kind};
 
 /// Fills in `activity`, with all requests sent at once. Returns notes on what could not be looked up.
 pub async fn attribute(
@@ -33,7 +33,8 @@ pub async fn attribute(
     let open: HashMap<&str, &Finding> =
         open.iter().map(|Record { finding, .. }| (finding.id.as_str(), finding)).collect();
     let mut wanted = Vec::new();
-    for finding in findings {
+    // An edit comes with the write that made it one.
+    for finding in findings.iter_mut().filter(|finding| finding.kind != Kind::Edited) {
         // The log lags by minutes, so what was read for a settling finding may be the write before.
         let same = open.get(finding.id.as_str()).filter(|old| !old.settling && old.changes == finding.changes);
         finding.activity = same.and_then(|old| old.activity.clone());

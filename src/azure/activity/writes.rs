@@ -8,13 +8,14 @@ use serde::Deserialize;
 use super::event::Word;
 use super::query::{self, PATIENCE};
 use crate::azure::{Arm, ArmError};
+use crate::model::report::Activity;
 use crate::model::resource_id::ResourceId;
 
 /// Azure says that an entry appears within 20 minutes, so each look goes back this far before the last.
 pub const OVERLAP: TimeDelta = TimeDelta::minutes(30);
 /// Fifty of Azure's pages. Past that, reading the resources is cheaper.
 const MOST_ROWS: usize = 10_000;
-const FIELDS: &str = "claims,eventTimestamp,operationName,resourceId,status";
+const FIELDS: &str = "caller,claims,eventTimestamp,operationName,resourceId,status";
 /// The application that the Azure portal signs its requests as.
 const PORTAL: &str = "c44b4083-3bb0-49c1-b47d-974e53cbdf3c";
 
@@ -25,6 +26,9 @@ pub struct Write {
     pub has_ended: bool,
     /// It succeeded in the portal, and so is no part of an apply.
     pub is_by_hand: bool,
+    pub caller: Option<String>,
+    pub operation: String,
+    pub status: String,
 }
 
 #[derive(Deserialize)]
@@ -34,6 +38,7 @@ pub(super) struct Row {
     pub event_timestamp: DateTime<Utc>,
     pub operation_name: Word,
     pub status: Word,
+    caller: Option<String>,
     claims: Option<Claims>,
 }
 
@@ -56,7 +61,25 @@ impl Write {
             time: row.event_timestamp,
             has_ended: matches!(status.as_str(), "succeeded" | "failed" | "canceled"),
             is_by_hand: status == "succeeded" && application.is_some_and(|id| id.eq_ignore_ascii_case(PORTAL)),
+            caller: row.caller.filter(|caller| !caller.is_empty()),
+            operation: row.operation_name.value,
+            status: row.status.value,
         })
+    }
+
+    /// Azure has carried it out, or has begun to.
+    pub fn is_accepted(&self) -> bool {
+        ["succeeded", "accepted"].iter().any(|status| status.eq_ignore_ascii_case(&self.status))
+    }
+
+    /// The log names a person by a sign-in name, and anything else by a GUID.
+    pub fn is_by_a_person(&self) -> bool {
+        self.is_by_hand || self.caller.as_ref().is_some_and(|caller| caller.contains('@'))
+    }
+
+    pub fn activity(&self) -> Activity {
+        let Self { caller, time, operation, status, .. } = self.clone();
+        Activity { caller, time, operation, status, error: None }
     }
 }
 

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::resource::inlined;
 use super::{Found, Inventory, Read, Resource, View, is_unoffered};
 use crate::azure::{Arm, ArmError};
 use crate::catalog::catalog;
 use crate::model::body::{BODY, digested};
-use crate::model::projection::{Projection, select};
+use crate::model::projection::Projection;
 use crate::model::resource_id::ResourceId;
 use crate::model::secrets::Secrets;
 
@@ -86,11 +87,7 @@ pub(super) async fn read(
 }
 
 fn with_children(id: ResourceId, body: &Value) -> Vec<(ResourceId, &Value)> {
-    let mut all = Vec::new();
-    for collection in catalog().arm_of(&id).iter().flat_map(|arm| &arm.habits.inlines) {
-        let children = select(body, &format!("properties.{collection}")).into_iter().flatten();
-        all.extend(children.filter_map(|child| Some((id.child(collection, child["name"].as_str()?)?, child))));
-    }
+    let mut all: Vec<_> = inlined(&id, &id.arm_type(), body).collect();
     all.push((id, body));
     all
 }

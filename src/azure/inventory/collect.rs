@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::serverless::Sleepers;
-use super::{Found, Read, Resource, View, answers};
+use super::{Found, Read, Resource, View, Watched, answers, sights};
 use crate::azure::activity::writes;
 use crate::azure::registration;
 use crate::azure::{Arm, ArmError};
@@ -28,6 +28,7 @@ pub struct Collector {
     providers: Arc<Mutex<HashMap<String, SharedListing>>>,
     /// The resources whose whole bodies are kept from a versioned list.
     whole: Arc<HashSet<ResourceId>>,
+    pub(super) watched: Arc<Watched>,
     pub(super) sleepers: Sleepers,
 }
 
@@ -46,7 +47,13 @@ struct OfferedType {
 
 impl Collector {
     pub fn new(arm: Arm, whole: HashSet<ResourceId>) -> Self {
-        Self { arm, providers: Arc::default(), whole: whole.into(), sleepers: Sleepers::default() }
+        Self {
+            arm,
+            providers: Arc::default(),
+            whole: whole.into(),
+            watched: Arc::default(),
+            sleepers: Sleepers::default(),
+        }
     }
 
     pub(super) async fn read(&self, read: &Read, found: &mut Found) -> Result<(), ArmError> {
@@ -85,6 +92,7 @@ impl Collector {
             Read::One(id) => {
                 let body = serde_json::from_slice(&self.arm.get(&path, version, &[]).await?).unwrap_or_default();
                 let own_id = id_of(&body).filter(|own_id| own_id == id).unwrap_or_else(|| id.clone());
+                sights::take(&self.watched, &own_id, &body, (View::Fetched, version), &mut found.sights);
                 Resource::reduce(own_id, body, View::Fetched, &mut found.resources);
                 return Ok(());
             }
@@ -111,6 +119,7 @@ impl Collector {
                 if view == View::Listed {
                     self.sleepers.note_row(&id, &body);
                 }
+                sights::take(&self.watched, &id, &body, (view, version), &mut found.sights);
                 Resource::reduce(id, body, view, &mut found.resources);
             }
             ControlFlow::Continue(())

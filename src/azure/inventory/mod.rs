@@ -7,6 +7,7 @@ mod read;
 mod resource;
 mod rounds;
 mod serverless;
+mod sights;
 
 use std::collections::{HashMap, HashSet};
 
@@ -18,10 +19,12 @@ pub use read::{GRANTS, Need, Read};
 use resource::ById;
 pub use resource::{Resource, View, is_hidden_tag};
 pub use rounds::Rounds;
+pub use sights::Watched;
 
 use crate::azure::ArmError;
 use crate::azure::activity::writes::Write;
 use crate::azure::registration::Registration;
+use crate::model::projection::Projection;
 use crate::model::resource_id::ResourceId;
 
 #[derive(Default)]
@@ -31,8 +34,9 @@ pub struct Inventory {
     /// A GET of each gave 404.
     gone: HashSet<ResourceId>,
     registrations: HashMap<ResourceId, Vec<Registration>>,
-    /// The Activity Log's last write to each family, by its head.
-    written: HashMap<ResourceId, DateTime<Utc>>,
+    /// The Activity Log's writes to each family, by its head, and to each resource outside any.
+    written: HashMap<ResourceId, Vec<Write>>,
+    sights: HashMap<(ResourceId, View), Projection>,
     outcomes: HashMap<Read, Result<(), ArmError>>,
 }
 
@@ -43,6 +47,7 @@ pub struct Found {
     pub registrations: Vec<Registration>,
     pub answers: Vec<(ResourceId, WholeBody)>,
     pub writes: Vec<Write>,
+    sights: Vec<sights::Sight>,
 }
 
 impl Inventory {
@@ -75,7 +80,15 @@ impl Inventory {
     }
 
     pub fn written_at(&self, head: &ResourceId) -> Option<DateTime<Utc>> {
-        self.written.get(head).copied()
+        self.writes_to(head).iter().map(|write| write.time).max()
+    }
+
+    pub fn writes_to(&self, head: &ResourceId) -> &[Write] {
+        self.written.get(head).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.written.values().flatten()
     }
 
     pub fn record(&mut self, read: Read, found: Found, outcome: Result<(), ArmError>) {
@@ -83,9 +96,10 @@ impl Inventory {
         if let Read::Versioned { version, .. } = &read {
             self.record_answers(version, found.answers);
         }
-        for (head, time) in found.writes.iter().filter_map(|write| Some((write.resource.family()?, write.time))) {
-            self.written.entry(head).and_modify(|known| *known = time.max(*known)).or_insert(time);
+        for write in found.writes {
+            self.written.entry(write.resource.family_or_self()).or_default().push(write);
         }
+        self.sights.extend(found.sights);
         if !found.registrations.is_empty() {
             self.registrations.insert(read.scope().clone(), found.registrations);
         }

@@ -12,7 +12,7 @@ use crate::model::projection::{Projection, select, text_at};
 use crate::model::resource_id::ResourceId;
 
 /// Where a view of a resource came from, least trusted first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum View {
     /// The generic list, or another that left out what a verdict rests on.
     Generic,
@@ -64,14 +64,10 @@ impl Resource {
         let arm_type = id.arm_type();
         let stamp = || (BuildHasherDefault::<DefaultHasher>::new().hash_one(&body) as u16).max(1);
         let stamps = [View::Generic, View::Listed].map(|list| if view == list { stamp() } else { 0 });
-        let mut inlined = Vec::new();
-        for collection in catalog().arm(&arm_type).iter().flat_map(|arm| &arm.habits.inlines) {
-            for child in select(&body, &format!("properties.{collection}")).into_iter().flatten() {
-                if let Some(child_id) = child["name"].as_str().and_then(|name| id.child(collection, name)) {
-                    inlined.push(child_id.clone());
-                    Self::reduce(child_id, child.clone(), view, found);
-                }
-            }
+        let mut children = Vec::new();
+        for (child_id, child) in inlined(&id, &arm_type, &body) {
+            children.push(child_id.clone());
+            Self::reduce(child_id, child.clone(), view, found);
         }
         let provisioning_state = ["properties.provisioningState", "provisioningState"]
             .iter()
@@ -93,9 +89,21 @@ impl Resource {
             changed_at,
             stamps,
             body,
-            inlined: inlined.into(),
+            inlined: children.into(),
         });
     }
+}
+
+/// The children that come inside a body.
+pub(super) fn inlined<'b>(
+    id: &ResourceId,
+    arm_type: &str,
+    body: &'b Value,
+) -> impl Iterator<Item = (ResourceId, &'b Value)> {
+    catalog().arm(arm_type).into_iter().flat_map(|arm| &arm.habits.inlines).flat_map(move |collection| {
+        let children = select(body, &format!("properties.{collection}")).into_iter().flatten();
+        children.filter_map(move |child| Some((id.child(collection, child["name"].as_str()?)?, child)))
+    })
 }
 
 /// Azure writes these itself, and some hold connection strings.

@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
 
 use super::collect::Collector;
-use super::{Found, Inventory, Need, Read, Resource};
+use super::{Found, Inventory, Need, Read, Resource, Watched};
 use crate::azure::{Arm, ArmError};
 use crate::model::resource_id::ResourceId;
 
@@ -44,6 +44,11 @@ impl<'a> Rounds<'a> {
             rations,
             judging_since: Instant::now(),
         }
+    }
+
+    pub fn watching(mut self, watched: Watched) -> Self {
+        self.collector.watched = watched.into();
+        self
     }
 
     pub fn is_idle(&self) -> bool {
@@ -102,6 +107,7 @@ impl<'a> Rounds<'a> {
             for Resource { id, inlined, .. } in &mut found.resources {
                 inlined.iter_mut().chain([id]).for_each(&lend_text);
             }
+            found.sights.iter_mut().for_each(|((id, _), _)| lend_text(id));
             self.under_way.remove(&read);
             inventory.record(read, found, outcome);
             self.progress.inc(1);

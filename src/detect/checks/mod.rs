@@ -4,6 +4,7 @@ mod associations;
 mod changed;
 mod contested;
 mod dangling;
+mod edited;
 mod failed;
 mod members;
 mod missing;
@@ -63,6 +64,10 @@ pub(super) fn run<'a>(case: &Case<'a, '_>, answers: &mut Answers<'a>) {
     doom::trace(case, &mut answers.verdicts);
     let explained = unapplied::Explained::by(&answers.verdicts);
     case.estate.states.iter().for_each(|state| of_state(case, state, &explained, answers));
+    // It speaks only of what the others leave, and so waits until they have all that they want.
+    if let Some(baselines) = case.circumstances.baselines.filter(|_| answers.wanted.is_empty()) {
+        edited::check(case, baselines, answers);
+    }
 }
 
 fn clear<'a, const N: usize>(kinds: [Kind; N]) -> [(Kind, Answer<'a>); N] {
@@ -114,7 +119,7 @@ fn of_unowned<'a>(case: &Case<'a, '_>, answers: &mut Answers<'a>) {
         if unowned.is_ok() && case.estate.claims(&id).is_empty() {
             answers.add(About::Attachments(id.clone()), clear([Orphaned]));
         }
-        let mut own = Vec::from(clear([Changed, Unapplied, Phantom, Contested, Missing, Tainted]));
+        let mut own = Vec::from(clear([Changed, Edited, Unapplied, Phantom, Contested, Missing, Tainted]));
         match unowned {
             Err(unknown) => own = vec![(Orphaned, Err(unknown))],
             Ok(Unowned::Accounted) => own.extend(clear([Orphaned, Unmanaged, Dangling, Failed])),

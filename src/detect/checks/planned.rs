@@ -46,6 +46,15 @@ pub fn kinds(plan: &Plan) -> impl Iterator<Item = Kind> {
 }
 
 impl Plan {
+    /// Whether a whole plan that is later than the finding has nothing real to do to its resource.
+    pub fn is_silent_on(&self, finding: &Finding) -> bool {
+        let (id, written_at) = (finding.resource(), finding.activity.as_ref().map(|write| write.time.timestamp()));
+        self.is_whole()
+            && self.has_compared(finding)
+            && self.made_at.map(|time| time.timestamp()) >= written_at
+            && incidents(self).all(|it| it.id != id || ground(it).kind() == Kind::Phantom)
+    }
+
     /// Whether the plan has compared the finding's resource, and leaves the finding's attributes as they are.
     pub fn agrees_with(&self, finding: &Finding) -> bool {
         let id = finding.resource();

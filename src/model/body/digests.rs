@@ -28,7 +28,7 @@ pub fn digested(path: &[&str], value: &Value, secrets: &Secrets) -> Value {
     }
 }
 
-fn may_show(path: &[&str], scalar: &Value, secrets: &Secrets) -> bool {
+pub fn may_show(path: &[&str], scalar: &Value, secrets: &Secrets) -> bool {
     if secrets.is_marked(path) {
         return false;
     }

@@ -2,7 +2,7 @@
 
 mod digests;
 
-pub use digests::{are_same, change, digested, has_digest, is_redacted};
+pub use digests::{are_same, change, digested, has_digest, is_redacted, may_show};
 
 /// The attribute that holds it, and so the first step of every path into it.
 pub const BODY: &str = "body";

@@ -58,6 +58,9 @@ fn help(kind: Kind) -> [&'static str; 2] {
         Kind::Contested => {
             ["Two owners fight over one resource.", "Leave it one owner, before an apply undoes the other."]
         }
+        Kind::Edited => {
+            ["A resource was edited in Azure while its state stood still.", "Run a plan to see what it means."]
+        }
         Kind::Unmanaged => ["No state has a resource that lies among managed ones.", "Adopt, delete or ignore it."],
         Kind::Unapplied => ["The code has a value that was never applied.", "Apply it, or take the edit back."],
         Kind::Tainted => ["A resource is tainted or deposed.", "Untaint it, or let an apply replace it."],

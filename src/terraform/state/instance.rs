@@ -1,10 +1,12 @@
 //! One resource instance, reduced to what a scan needs.
 
 mod places;
+mod print;
 
 use serde_json::Value;
 
 use self::places::Places;
+use self::print::Print;
 use super::azapi::{self, RESOURCE as AZAPI, UPDATE as AZAPI_UPDATE};
 use crate::catalog::{Class, TerraformType, catalog};
 use crate::model::address::{Address, Mode};
@@ -31,6 +33,7 @@ pub struct Instance {
     pub secrets: Secrets,
     /// For a container or its kin whose ID is not ARM's.
     pub in_storage: Option<Box<InStorage>>,
+    pub print: Print,
     places: Places,
 }
 
@@ -72,6 +75,7 @@ impl Instance {
         let in_storage = (may_be_a_url && !text.starts_with('/')).then(|| InStorage::of(text, &attributes)).flatten();
         let managed = id.as_ref().filter(|_| address.block.mode == Mode::Managed);
         let places = managed.map(|id| Places::of(terraform_type, id, &attributes)).unwrap_or_default();
+        let print = Print::of(&attributes, &sensitive);
         let attributes = match &id {
             Some(id) if matches!(terraform_type, AZAPI | AZAPI_UPDATE) && address.block.mode == Mode::Managed => {
                 azapi::reduce(id, terraform_type, &attributes, &sensitive.iter().cloned().collect())
@@ -86,7 +90,7 @@ impl Instance {
             let kept = attributes.value();
             sensitive.retain(|path| reaches(&kept, path));
         }
-        Self { address, status, id, attributes, in_storage, places, secrets: sensitive.into_iter().collect() }
+        Self { address, status, id, attributes, in_storage, print, places, secrets: sensitive.into_iter().collect() }
     }
 
     pub fn terraform_type(&self) -> &str {

@@ -1,0 +1,130 @@
+//! Which places in a body feed which attribute, whether or not it is known how.
+
+use super::layers::{GENERATED, NOTHING, from_first, is_within};
+use super::path::Path;
+use super::{Attribute, Catalog, Reason, TerraformType};
+
+const FEEDS: &str = include_str!("data/feeds.tsv");
+
+/// A place with all beneath it. It is dotted, in lower case, and starts with `child:` if it is in a child's body.
+pub struct Place(String);
+
+impl Place {
+    pub fn new(path: &str) -> Self {
+        Self(path.to_lowercase())
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        is_within(&path.to_lowercase(), &self.0)
+    }
+
+    /// Where `path` leads, from each of the `holders` or else from the top.
+    fn all(path: &Path, holders: &[Self]) -> Vec<Self> {
+        let child = path.child.map(|child| format!("{child}:")).unwrap_or_default();
+        let under = |end: String| match holders {
+            [] => vec![Self::new(&format!("{child}{end}"))],
+            _ => holders.iter().map(|it| Self::new(format!("{}.{end}", it.0).trim_end_matches('.'))).collect(),
+        };
+        path.ends().flat_map(under).collect()
+    }
+}
+
+pub struct Feed {
+    /// Dotted, without `[]`. `None` for what the provider is known not to read.
+    pub attribute: Option<String>,
+    pub places: Vec<Place>,
+}
+
+impl Feed {
+    pub fn covers(&self, path: &str) -> bool {
+        self.places.iter().any(|place| place.covers(path))
+    }
+}
+
+fn rows<'t>(table: &'t str, terraform_type: &str) -> impl Iterator<Item = (&'t str, &'t str)> {
+    let prefix = format!("{terraform_type}\t");
+    let own = from_first(table, &prefix).lines().map_while(move |line| line.strip_prefix(&prefix));
+    own.filter_map(|line| line.split('\t').next().zip(line.split('\t').nth(1)))
+}
+
+fn unmapped(table: &str, terraform_type: &str) -> Vec<Feed> {
+    let feed = |(attribute, paths): (&str, &str)| Feed {
+        attribute: (attribute != NOTHING).then(|| attribute.to_owned()),
+        places: paths.split(' ').map(Place::new).collect(),
+    };
+    rows(table, terraform_type).map(feed).collect()
+}
+
+/// By the generated line, which an override may have dropped.
+fn generated(terraform_type: &str, attribute: &str) -> Vec<Place> {
+    let line = rows(GENERATED, terraform_type).find(|(name, _)| name.replace("[]", "") == attribute);
+    let Some((name, text)) = line.filter(|(_, text)| *text != NOTHING) else { return Vec::new() };
+    let holders = name.rsplit_once("[].").map(|(holder, _)| generated(terraform_type, &holder.replace("[]", "")));
+    Path::parse(text).map(|path| Place::all(&path, &holders.unwrap_or_default())).unwrap_or_default()
+}
+
+impl Attribute {
+    /// Its own feed, then those of all its members.
+    pub fn feeds(&self) -> Vec<(&Self, Feed)> {
+        self.feeds_within(&[])
+    }
+
+    fn feeds_within(&self, holders: &[Place]) -> Vec<(&Self, Feed)> {
+        let places = Place::all(&self.path, holders);
+        let inner: Vec<_> = self.members().flat_map(|(_, member)| member.feeds_within(&places)).collect();
+        std::iter::once((self, Feed { attribute: Some(self.full_name.clone()), places })).chain(inner).collect()
+    }
+}
+
+impl TerraformType {
+    /// Those of the attributes that have no mapping.
+    pub fn unmapped_feeds(&self) -> Vec<Feed> {
+        unmapped(FEEDS, self.name)
+    }
+
+    /// What feeds the attributes that move by themselves.
+    pub fn moving_places(&self) -> Vec<Place> {
+        let moving = self.table().left_out.iter().filter(|(_, reason)| **reason == Reason::Moves);
+        let names: Vec<String> = moving.map(|(name, _)| name.replace("[]", "")).collect();
+        let fed =
+            self.unmapped_feeds().into_iter().filter(|it| it.attribute.as_ref().is_some_and(|it| names.contains(it)));
+        fed.flat_map(|feed| feed.places).chain(names.iter().flat_map(|name| generated(self.name, name))).collect()
+    }
+}
+
+impl Catalog {
+    /// Where a body of this type has its links and members.
+    pub fn attachment_places(&self, arm_type: &str) -> Vec<Place> {
+        let members = self.types_on(arm_type).filter_map(|known| known.mapping.member.as_ref());
+        members.flat_map(|member| &member.azure).chain(&self.link_paths(arm_type)).map(|it| Place::new(it)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::catalog;
+
+    #[test]
+    fn a_path_feeds_its_own_types_attribute_and_covers_all_beneath_it() {
+        let table = "# type\tattribute\tpaths\na_app\t-\tproperties.preview\n\
+                     a_app\tingress.port\tproperties.ingress.targetPort properties.ports\na_app_slot\tother\tproperties\n";
+        let fed = |path| {
+            let feeds = unmapped(table, "a_app").into_iter().filter(|feed| feed.covers(path));
+            feeds.map(|feed| feed.attribute).collect::<Vec<_>>()
+        };
+        assert_eq!(fed("Properties.Ingress.TARGETPORT"), [Some("ingress.port".to_owned())]);
+        assert_eq!(fed("properties.ports.number"), [Some("ingress.port".to_owned())]);
+        assert_eq!(fed("properties.preview.x"), [None]);
+        assert_eq!([fed("properties.portsOpen"), fed("properties.ingress")], [[], []]);
+    }
+
+    #[test]
+    fn what_an_autoscaler_writes_is_known_to_move() {
+        for name in ["azurerm_service_plan", "azurerm_linux_virtual_machine_scale_set"] {
+            let places = catalog().terraform(name).unwrap().moving_places();
+            let moves = |path| places.iter().any(|place| place.covers(path));
+            assert!(moves("sku.capacity") && !moves("sku.name"), "{name}");
+        }
+    }
+}
