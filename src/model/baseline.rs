@@ -20,8 +20,14 @@ pub struct Baseline {
     pub own: Seal,
     /// Of all instances in its family.
     pub kin: Seal,
+    /// Of its facets, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub facets: Option<Seal>,
     /// No write up to then can explain a further difference.
     pub since: DateTime<Utc>,
+    /// Up to then, only a person's write can: an apply was running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub applied_at: Option<DateTime<Utc>>,
     /// A later write, which the next scan's stretch of the log may no longer have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub write: Option<Activity>,
@@ -35,9 +41,20 @@ pub struct Baseline {
     pub absorbed: BTreeSet<String>,
 }
 
+impl Baseline {
+    /// A child was written whose values are not known.
+    pub fn note_unseen(&mut self, (child, write): &(String, Activity), now: DateTime<Utc>) {
+        let edit = self.edit.get_or_insert_default();
+        let is_new = edit.before.insert(child.clone(), None).is_none();
+        if is_new || edit.activity.as_ref().is_none_or(|known| known.time < write.time) {
+            (edit.seen_at, edit.activity) = (now, Some(write.clone()));
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Edit {
-    /// By path, the values before. `None` for what a Reader cannot get.
+    /// By path, the values before. `None` for a child of which only the write is known.
     pub before: BTreeMap<String, Option<Values>>,
     /// When a scan last added to it.
     pub seen_at: DateTime<Utc>,

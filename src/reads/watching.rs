@@ -21,15 +21,15 @@ pub fn watched(estate: &Estate<'_>) -> Watched {
 }
 
 impl<'a> Evidence<'a> {
-    /// From when this scan reads the Activity Log.
-    pub fn checked_since(&self) -> DateTime<Utc> {
-        self.rotation.since()
+    /// When it began.
+    pub fn last_scan(&self) -> DateTime<Utc> {
+        self.rotation.earlier.checked_at
     }
 
-    /// What was written to the resource's family since then. `None` if the log cannot be read.
+    /// What was written to the resource's family since shortly before that. `None` if the log cannot be read.
     pub fn writes_near(&self, id: &ResourceId) -> Known<Option<&'a [Write]>> {
         let Some(subscription) = id.subscription() else { return Ok(None) };
-        let outcome = self.read(Read::Writes { subscription, since: self.checked_since() }, Need::Routine)?;
+        let outcome = self.read(Read::Writes { subscription, since: self.rotation.since() }, Need::Routine)?;
         Ok(outcome.is_ok().then(|| self.inventory.writes_to(&id.family_or_self())))
     }
 }

@@ -8,7 +8,7 @@ pub(super) fn edited(subject: &Subject<'_>, changes: &[Change], is_unread: bool)
     let is_a_whole_child =
         |change: &Change| change.attribute.top().contains('/') && !change.attribute.top().contains(':');
     let more = match changes.iter().all(is_a_whole_child) {
-        true => " The Activity Log shows the write, and a Reader cannot get the values.",
+        true => " The Activity Log shows the write, but not its values.",
         false if is_unread => " Terraform does not read what has changed.",
         false => "",
     };

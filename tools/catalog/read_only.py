@@ -83,7 +83,9 @@ def main() -> None:
             # What one variant lets be written is writable.
             paths = sorted(path for path, is_read_only in found if is_read_only and (path, False) not in found)
             if each["writableScopes"]:
-                lines.append(f"{each['name'].lower().partition('@')[0]}\t{folded([it.split('.') for it in paths]) or '-'}")
+                lines.append(
+                    f"{each['name'].lower().partition('@')[0]}\t{folded([it.split('.') for it in paths]) or '-'}"
+                )
     (DATA / "read_only.tsv").write_text("\n".join(["# type\tread-only paths, as a tree", *sorted(set(lines))]) + "\n")
 
 

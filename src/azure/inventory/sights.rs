@@ -17,7 +17,7 @@ pub type Watched = HashMap<ResourceId, bool>;
 pub type Sight = ((ResourceId, View), Projection);
 
 /// These are the resource's identity, or are compared for every type.
-const NO_SETTINGS: [&str; 6] = ["id", "name", "type", "location", "tags", "properties.tags"];
+const NO_SETTINGS: [&str; 5] = ["id", "name", "type", "location", "tags"];
 
 /// Adds the sights in `body`: the resource's own, and those of the children that come inside it.
 pub(super) fn take(

@@ -20,11 +20,15 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, baselines: &'a Baselines, answers: 
     for owner in case.estate.instances() {
         let is_main = |id: &&ResourceId| case.estate.owner(id).is_some_and(|main| main.is(owner));
         let Some(id) = owner.instance.id.as_ref().filter(is_main) else { continue };
-        let whole = case.estate.claims(id).iter().filter(|claim| !claim.instance.is_facet());
-        let sums = [whole.map(|it| hash(*it)).fold(0, u32::wrapping_add), kin[&id.family_or_self()]];
-        let seals = sums.map(|sum| Seal::of(&sum.to_string()));
-        let watch =
-            Watch { case, owner, id, baselines, seals, told: told.get(id).unwrap_or(&nothing), reported: &reported };
+        let sum = |of_facets: bool| {
+            let claims = case.estate.claims(id).iter().filter(|claim| claim.instance.is_facet() == of_facets);
+            claims.map(|claim| hash(*claim)).reduce(u32::wrapping_add)
+        };
+        let seal = |sum: u32| Seal::of(&sum.to_string());
+        let (seals, facets) =
+            ([sum(false).unwrap_or_default(), kin[&id.family_or_self()]].map(seal), sum(true).map(seal));
+        let (told, reported) = (told.get(id).unwrap_or(&nothing), &reported);
+        let watch = Watch { case, owner, id, baselines, seals, facets, told, reported };
         let key = key_of(id);
         let stored = baselines.get(key);
         let mut baseline = stored.clone().unwrap_or_else(|| watch.first_sight());

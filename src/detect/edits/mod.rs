@@ -39,6 +39,7 @@ pub(super) struct Watch<'a, 'c, 'i> {
     pub baselines: &'a Baselines,
     /// Of the instance, and of its family.
     pub seals: [Seal; 2],
+    pub facets: Option<Seal>,
     pub told: &'c Told,
     /// The resources that have, or had, a finding of their own.
     pub reported: &'c HashSet<&'c ResourceId>,
@@ -48,7 +49,18 @@ impl<'a> Watch<'a, '_, '_> {
     pub fn first_sight(&self) -> Baseline {
         let ([own, kin], since) = (self.seals, self.case.circumstances.now);
         let (views, unexplained, absorbed) = Default::default();
-        Baseline { views, own, kin, since, write: None, unexplained, edit: None, absorbed }
+        Baseline {
+            views,
+            own,
+            kin,
+            facets: self.facets,
+            since,
+            applied_at: None,
+            write: None,
+            unexplained,
+            edit: None,
+            absorbed,
+        }
     }
 
     /// Where the answer is unknown, `baseline` has still learnt what a later scan could not.
@@ -70,28 +82,36 @@ impl<'a> Watch<'a, '_, '_> {
             baseline.absorbed.clear();
         }
         let applied = match self.baselines.rewritten.contains(&self.owner.state.summary.name) {
+            _ if self.facets != baseline.facets => Applied::Facet,
             _ if kin != baseline.kin => Applied::Family,
             true => Applied::State,
             false => Applied::Nothing,
         };
+        if let Some(Edit { activity: Some(write), .. }) = baseline.edit.take_if(|it| self.is_over(it, record, applied))
+        {
+            baseline.since = baseline.since.max(write.time);
+        }
         let mut writes = Writes::default();
         if baseline.since < now {
-            writes = Writes::to(case, self.id, baseline.since, applied, self.reported)?;
+            writes = Writes::to(case, self.id, baseline, applied, self.reported)?;
         }
-        writes.all.extend(baseline.write.take());
+        writes.all.extend(baseline.write.take().filter(|write| write.time > baseline.since));
         baseline.write = writes.last().cloned();
-        baseline.edit.take_if(|edit| self.is_over(edit, record, applied));
-        for (path, activity) in &writes.unreadable {
-            let edit = baseline.edit.get_or_insert_default();
-            if edit.activity.as_ref().is_none_or(|known| known.time < activity.time) || !edit.before.contains_key(path)
-            {
-                (edit.seen_at, edit.activity) = (now, Some(activity.clone()));
-                edit.before.insert(path.clone(), None);
-            }
-        }
+        writes.unreadable.iter().for_each(|write| baseline.note_unseen(write, now));
 
         let views = self.look(baseline, &writes, record.is_some())?;
         let moved = moved(&baseline.views, &views);
+        // Where nothing that was read shows what a person saved, the log is all that there is to go by.
+        let is_unread = |(child, _): &&(String, _)| !baseline.views.keys().any(|it| it.eq_ignore_ascii_case(child));
+        let is_unaccounted_for = moved.is_empty() && record.is_none() && self.told.attributes.is_empty();
+        let unseen: Vec<_> = writes.to_settings.iter().filter(is_unread).filter(|_| is_unaccounted_for).collect();
+        if !unseen.is_empty() && !case.azure.inventory.cannot_check(self.id) {
+            case.azure.fetch(self.id)?;
+        }
+        unseen.into_iter().for_each(|write| baseline.note_unseen(write, now));
+        if applied == Applied::State && (writes.has_an_applys || !moved.is_empty()) {
+            baseline.applied_at = Some(now);
+        }
         let is_quiet = moved.is_empty() && baseline.unexplained.is_empty() && baseline.edit.is_none();
         let paths = (!is_quiet).then(|| Paths::of(case, self.owner, self.id, self.told));
         let mut next = baseline.clone();
@@ -105,8 +125,8 @@ impl<'a> Watch<'a, '_, '_> {
         }
         // A write is spent once every read has had the time to show it. An apply's may reach the log only later.
         let spent = next.write.take_if(|write| now - write.time >= LAG).map(|write| write.time);
-        next.since = if applied == Applied::Family { now } else { spent.unwrap_or(next.since).max(next.since) };
-        *baseline = Baseline { kin, ..next };
+        next.since = if applied >= Applied::Family { now } else { spent.unwrap_or(next.since).max(next.since) };
+        *baseline = Baseline { kin, facets: self.facets, ..next };
         Ok(baseline.edit.as_ref().zip(paths).map(|(edit, paths)| self.verdict(edit, &baseline.views, &paths)))
     }
 
@@ -117,7 +137,7 @@ impl<'a> Watch<'a, '_, '_> {
             // A posted plan closes the finding itself.
             return self.case.circumstances.memory.plans.get(&self.owner.state.summary.name).is_some_and(is_later);
         };
-        let was_an_applys = applied == Applied::Family || applied == Applied::State && doubt.is_under_apply;
+        let was_an_applys = applied >= Applied::Family || applied == Applied::State && doubt.is_under_apply;
         let mut plans = self.owner.state.plans.iter();
         finding.settling && was_an_applys
             || plans.any(|plan| plan.made_at.as_ref().is_some_and(is_later) && plan.is_silent_on(finding))
@@ -135,7 +155,8 @@ impl<'a> Watch<'a, '_, '_> {
     fn look(&self, baseline: &Baseline, writes: &Writes, has_finding: bool) -> Known<Views> {
         let (azure, id) = (self.case.azure, self.id);
         let is_written = !writes.all.is_empty();
-        if !has_finding && !is_written && azure.is_cached(id)? {
+        let is_out_of_reach = azure.inventory.cannot_check(id) && azure.inventory.get(id).is_none();
+        if is_out_of_reach || !has_finding && !is_written && azure.is_cached(id)? {
             return Ok(Views::new());
         }
         let resource = azure.locate(id)?.ok_or_else(Unknown::default)?;
@@ -146,7 +167,8 @@ impl<'a> Watch<'a, '_, '_> {
         }
         // No list shows a type that the catalog lacks.
         let is_due = catalog().arm_of(id).is_none()
-            && (baseline.views.is_empty() || !writes.is_log_read && resource.changed_at >= Some(azure.checked_since()));
+            && (baseline.views.is_empty()
+                || !writes.is_log_read && resource.changed_at >= Some(azure.last_scan() - OVERLAP));
         if (has_finding || is_due || is_written && baseline.views.contains_key(FETCHED))
             && !azure.inventory.cannot_check(id)
         {
@@ -172,7 +194,8 @@ impl<'a> Watch<'a, '_, '_> {
         let now = self.case.circumstances.now;
         let mut edit = next.edit.take().unwrap_or_default();
         // A write that another check accounts for says nothing of what had moved before it.
-        let is_accounted_for = !self.told.attributes.is_empty() && moved.keys().any(|path| paths.is_anothers(path));
+        let is_accounted_for = !self.told.attributes.is_empty()
+            && moved.keys().any(|path| paths.is_anothers(path, &value(&next.views, path)));
         let mut waiting = std::mem::take(&mut next.unexplained);
         waiting.retain(|_, _| !is_accounted_for);
         for (path, before) in moved {
@@ -182,9 +205,10 @@ impl<'a> Watch<'a, '_, '_> {
         for (path, (seen_at, before)) in waiting {
             let after = value(&next.views, &path);
             // Azure adds properties with their defaults, and most often when something is written.
-            let is_filled_in =
-                before.is_empty() && (after.is_off() || !writes.is_log_read) && !paths.feeds_an_attribute(&path);
-            if paths.is_anothers(&path) || is_filled_in || !before.differs_from(&after) {
+            let is_filled_in = before.is_empty()
+                && (after.is_off() || !writes.is_log_read)
+                && !paths.feeds_an_uncompared_attribute(&path);
+            if paths.is_anothers(&path, &after) || is_filled_in || !before.differs_from(&after) {
                 continue;
             }
             let is_written = writes.all.iter().any(|write| seen_at == now || write.time <= seen_at + CLOCKS_DIFFER);
@@ -194,12 +218,13 @@ impl<'a> Watch<'a, '_, '_> {
                 }
                 (edit.seen_at, edit.activity) = (now, writes.last().cloned());
                 edit.before.entry(path).or_insert(Some(before));
-            } else if applied != Applied::Family && now - seen_at < OVERLAP {
+            } else if applied < Applied::Family && now - seen_at < OVERLAP {
                 next.unexplained.insert(path, (seen_at, before));
             }
         }
         edit.before.retain(|path, before| {
-            before.as_ref().is_none_or(|it| !paths.is_anothers(path) && it.differs_from(&value(&next.views, path)))
+            let after = value(&next.views, path);
+            before.as_ref().is_none_or(|before| before.differs_from(&after) && !paths.is_anothers(path, &after))
         });
         next.edit = (!edit.before.is_empty()).then_some(edit);
         Ok(())
@@ -226,15 +251,15 @@ impl<'a> Watch<'a, '_, '_> {
     }
 }
 
-/// Each view is compared only with itself. By path, the values before; a GET's count for more than a list's.
+/// Each view is compared only with itself. By path, the values before; a list counts only for want of two GETs.
 fn moved(before: &Views, after: &Views) -> BTreeMap<String, Values> {
     let mut all = BTreeMap::new();
-    for (name, before, after) in after.iter().filter_map(|(name, after)| Some((name, before.get(name)?, after))) {
+    let has_gets = before.contains_key(FETCHED) && after.contains_key(FETCHED);
+    let views = after.iter().filter(|(name, _)| !has_gets || *name != LISTED);
+    for (name, before, after) in views.filter_map(|(name, after)| Some((name, before.get(name)?, after))) {
         for (path, values) in before.moved(after) {
             let path = if [LISTED, FETCHED].contains(&name.as_str()) { path } else { format!("{name}:{path}") };
-            if name == FETCHED || !all.contains_key(&path) {
-                all.insert(path, values);
-            }
+            all.insert(path, values);
         }
     }
     all

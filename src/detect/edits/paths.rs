@@ -2,16 +2,18 @@
 
 use serde_json::Value;
 
+use super::writes::UNREADABLE;
 use crate::catalog::{Attribute, Feed, Place, catalog};
 use crate::compare;
 use crate::detect::Case;
 use crate::detect::code::ignores;
 use crate::estate::Owner;
 use crate::model::body::BODY;
-use crate::model::projection::{select, select_blocks};
+use crate::model::projection::select;
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
 use crate::model::secrets::HIDDEN;
+use crate::model::settings::Values;
 
 /// What other verdicts say of the resource.
 #[derive(Default)]
@@ -26,75 +28,77 @@ pub(super) struct Paths<'a> {
     owner: Owner<'a>,
     /// Those of its azapi instances, which are compared wherever they have a value.
     bodies: Vec<Value>,
-    /// Another check answers for these, or they move by themselves.
+    /// A finding speaks of these, or they move by themselves.
     others: Vec<Place>,
-    feeds: Vec<Feed>,
+    /// A mapping compares these, and has found no difference. True where it would find none if the value went.
+    compared: Vec<(Feed, bool)>,
+    uncompared: Vec<Feed>,
 }
 
 impl<'a> Paths<'a> {
     pub fn of(case: &Case<'a, '_>, owner: Owner<'a>, id: &ResourceId, told: &Told) -> Self {
-        let (mut others, mut feeds, claims) = (Vec::new(), Vec::new(), case.estate.claims(id));
-        let named: Vec<&str> = told.attributes.iter().map(String::as_str).collect();
+        let claims = case.estate.claims(id);
+        let states = claims.iter().filter(|it| it.instance.is_azapi()).map(|it| it.instance.attributes.value());
+        let bodies = states.flat_map(|state| [state[BODY].clone(), state]).collect();
+        let mut paths = Self { owner, bodies, others: Vec::new(), compared: Vec::new(), uncompared: Vec::new() };
         for (claim, known) in claims.iter().filter_map(|claim| Some((claim, claim.instance.known_type()?))) {
             let state = claim.instance.attributes.value();
             for (name, attribute) in known.attributes().iter().filter(|_| known.mapping.member.is_none()) {
-                let is_named = attribute.names(name).any(|it| named.contains(&it.split('.').next().unwrap_or(it)));
-                let is_judged = is_judged(name, attribute, &state) || case.is_taken_over(id, attribute);
-                for (part, feed) in attribute.feeds() {
-                    // A block has more in it than its mapped members, unless it has come or gone as a whole.
-                    match part.blocks() {
-                        Some(_) if is_named || case.is_taken_over(id, attribute) => others.extend(feed.places),
-                        None if is_judged => others.extend(feed.places),
-                        _ => feeds.push(feed),
-                    }
-                }
+                let is_named = |name: &str| told.attributes.iter().any(|it| name.split('.').next() == Some(it));
+                let is_told = attribute.names(name).any(is_named) || case.is_taken_over(id, attribute);
+                paths.add(attribute, is_told, compare::expected(name, attribute, &state).is_some());
             }
-            others.extend(known.moving_places());
-            feeds.extend(known.unmapped_feeds());
+            paths.others.extend(known.moving_places());
+            paths.uncompared.extend(known.unmapped_feeds());
         }
         if told.has_attachments || claims.iter().any(|claim| claim.instance.is_facet()) {
-            others.extend(catalog().attachment_places(&id.arm_type()));
+            paths.others.extend(catalog().attachment_places(&id.arm_type()));
         }
-        others.extend(catalog().arm_of(id).and_then(|arm| arm.habits.tags.as_deref()).map(Place::new));
-        let states = claims.iter().filter(|it| it.instance.is_azapi()).map(|it| it.instance.attributes.value());
-        let bodies = states.flat_map(|state| [state[BODY].clone(), state]).collect();
-        Self { owner, bodies, others, feeds }
+        paths.others.extend(catalog().arm_of(id).and_then(|arm| arm.habits.tags.as_deref()).map(Place::new));
+        paths
     }
 
-    pub fn is_anothers(&self, path: &str) -> bool {
-        self.others.iter().any(|place| place.covers(path)) || self.bodies.iter().any(|it| select(it, path).is_some())
+    fn add(&mut self, attribute: &Attribute, is_told: bool, is_compared: bool) {
+        for (part, feed) in attribute.feeds() {
+            let is_block = part.blocks().is_some();
+            if is_told && (is_compared || is_block) || !is_block && !part.notes.unless.is_empty() {
+                self.others.extend(feed.places);
+            } else if is_compared && !is_block {
+                self.compared.push((feed, attribute.absent.is_unknown || part.absent.is_unknown));
+            } else if !is_compared {
+                self.uncompared.push(feed);
+            }
+        }
+    }
+
+    /// Whether another check answers for the path, which now has `values`.
+    pub fn is_anothers(&self, path: &str, values: &Values) -> bool {
+        let sees_it =
+            |(feed, misses_a_loss): &(Feed, bool)| feed.covers(path) && !(*misses_a_loss && values.is_empty());
+        self.others.iter().any(|place| place.covers(path))
+            || self.bodies.iter().any(|body| select(body, path).is_some())
+            || self.compared.iter().any(sees_it) && !self.feeds_an_uncompared_attribute(path)
+    }
+
+    pub fn feeds_an_uncompared_attribute(&self, path: &str) -> bool {
+        self.uncompared.iter().any(|feed| feed.attribute.is_some() && feed.covers(path))
     }
 
     fn attributes(&self, path: &str) -> impl Iterator<Item = &str> {
-        self.feeds.iter().filter(move |feed| feed.covers(path)).filter_map(|feed| feed.attribute.as_deref())
-    }
-
-    pub fn feeds_an_attribute(&self, path: &str) -> bool {
-        self.attributes(path).next().is_some()
+        let feeds = self.compared.iter().map(|(feed, _)| feed).chain(&self.uncompared);
+        feeds.filter(move |feed| feed.covers(path)).filter_map(|feed| feed.attribute.as_deref())
     }
 
     /// Whether the provider is known not to read it.
     pub fn is_unread(&self, path: &str) -> bool {
-        let is_listed = || self.feeds.iter().any(|feed| feed.attribute.is_none() && feed.covers(path));
-        self.owner.instance.is_azapi() || is_listed() && !self.feeds_an_attribute(path)
+        let is_listed = self.uncompared.iter().any(|feed| feed.covers(path));
+        self.owner.instance.is_azapi() || is_listed && self.attributes(path).next().is_none()
     }
 
     pub fn is_ignored(&self, path: &str) -> bool {
-        let unreadable = match path {
-            "config/appsettings" => "app_settings",
-            "config/connectionstrings" => "connection_string",
-            "config/authsettings" => "auth_settings",
-            "config/azurestorageaccounts" => "storage_account",
-            "config/backup" => "backup",
-            _ => path,
-        };
-        let mut names = self.attributes(path).chain([unreadable]);
+        let unreadable = UNREADABLE.iter().filter(|(child, _)| *child == path).map(|(_, attribute)| *attribute);
+        // The path itself is covered only by `all`.
+        let mut names = self.attributes(path).chain(unreadable).chain([path]);
         names.any(|name| ignores::covers(self.owner.fate(), &Change::new(name, HIDDEN, HIDDEN)))
     }
-}
-
-/// Whether it is compared, or is left alone on purpose.
-fn is_judged(name: &str, attribute: &Attribute, state: &Value) -> bool {
-    let has_no_block = || attribute.blocks().is_some() && select_blocks(state, name).is_none_or(|it| it.is_empty());
-    !attribute.notes.unless.is_empty() || compare::expected(name, attribute, state).is_some() && !has_no_block()
 }
