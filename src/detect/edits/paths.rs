@@ -61,11 +61,13 @@ impl<'a> Paths<'a> {
     fn add(&mut self, attribute: &Attribute, is_told: bool, is_compared: bool) {
         for (part, feed) in attribute.feeds() {
             let is_block = part.blocks().is_some();
+            // A mapping that picks some members of a list says nothing of the others.
+            let sees_all = is_compared && !part.path.text.contains('=');
             if is_told && (is_compared || is_block) || !is_block && !part.notes.unless.is_empty() {
                 self.others.extend(feed.places);
-            } else if is_compared && !is_block {
+            } else if sees_all && !is_block {
                 self.compared.push((feed, attribute.absent.is_unknown || part.absent.is_unknown));
-            } else if !is_compared {
+            } else if !is_compared || !is_block {
                 self.uncompared.push(feed);
             }
         }
