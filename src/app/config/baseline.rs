@@ -20,7 +20,7 @@ fn table(finding: &Finding, reason: &str, expires: Option<NaiveDate>) -> String 
         (None, Some(state)) => keys.push(("state", escape(state).into())),
         _ => {}
     }
-    if finding.kind == Kind::Changed && !finding.changes.is_empty() {
+    if matches!(finding.kind, Kind::Changed | Kind::Edited) && !finding.changes.is_empty() {
         let attributes: Vec<_> = finding.changes.iter().map(|change| escape(&change.attribute.to_string())).collect();
         keys.push(("attribute", attributes.into()));
     }

@@ -182,8 +182,11 @@ impl Scanner {
         let pace = if settings.fresh { Pace::Fresh } else { occasion.pace };
         let rotation =
             compute(|| read_cache.map(|earlier| Rotation::new(&estate, earlier, open, pace, now)).unwrap_or_default());
-        let circumstances = Circumstances { estate_name: &settings.estate, now, open, memory, rotation: &rotation };
-        let rounds = Rounds::new(arm.clone(), reads::azapi::ids(&estate), progress);
+        let baselines = collected.baselines.as_ref();
+        let circumstances =
+            Circumstances { estate_name: &settings.estate, now, open, memory, rotation: &rotation, baselines };
+        let watched = baselines.map(|_| compute(|| reads::watched(&estate))).unwrap_or_default();
+        let rounds = Rounds::new(arm.clone(), reads::azapi::ids(&estate), progress).watching(watched);
         let mut ahead = Ahead::default();
         let (inventory, mut detection) =
             judge(&estate, circumstances, rounds, |suspects| ahead.start(arm, suspects, now)).await;
@@ -214,8 +217,8 @@ impl Scanner {
         let scan = life::Scan::new(&triage, &detection.rechecks, &applies, &settings.policy, excluded);
         let plan_every = TimeDelta::from_std(settings.plan_every).unwrap_or(TimeDelta::MAX);
         let needs = Needs { collected: &collected, compared: &compared, plan_every };
-        let store_error =
-            keep::keep(turn, settings, &mut report, &needs, &scan, detection.memory, &read_cache).await.err();
+        let learned = keep::Learned { memory: detection.memory, read_cache, revisions: detection.revisions };
+        let store_error = keep::keep(turn, settings, &mut report, &needs, &scan, learned).await.err();
         Ok(outcome(report, compared, store_error))
     }
 
@@ -275,6 +278,7 @@ async fn judge<'a>(
             inventory.count_as_empty(&Evidence::new(estate, &inventory, circumstances.rotation).optional_lists());
             return (inventory, detection);
         }
+        drop(detection.revisions);
         on_suspects(detection.suspects);
         rounds.start(detection.wanted);
         rounds.wait(&mut inventory, |id| estate.lend_text(id)).await;

@@ -62,7 +62,7 @@ impl Needs<'_> {
         for finding in &report.findings {
             let Some(own) = finding.state.as_deref().map(|name| learned.entry(name).or_default()) else { continue };
             own.is_unapplied |= finding.kind == Kind::Unapplied;
-            if finding.kind.to_string() == "edited" && finding.severity > Severity::Info {
+            if finding.kind == Kind::Edited && finding.severity > Severity::Info {
                 own.edited_at = own.edited_at.max(Some(finding.first_seen));
             }
         }
