@@ -208,6 +208,24 @@ fn what_azure_moves_fills_in_or_leaves_out_of_a_list_is_no_edit() {
 }
 
 #[test]
+fn a_capacity_is_edited_by_a_person_and_not_by_autoscale() {
+    let id = in_shop("Microsoft.Compute/virtualMachineScaleSets/workers");
+    let journal = seen_after(|estate| {
+        let mut part = Part::new(&id, json!({"instances": 2}), json!({})).regional();
+        part.body["sku"] = json!({"name": "Standard_B2s", "capacity": 2});
+        estate.apply(SPOKE, "azurerm_linux_virtual_machine_scale_set.workers", part);
+    });
+    let scale = |capacity: u8, caller: &str| {
+        scan(journal.edit(|estate| {
+            estate.cloud.body(&id)["sku"]["capacity"] = json!(capacity);
+            log(estate, &id, caller);
+        }))
+    };
+    scale(3, PIPELINE).is_clean();
+    assert_eq!(changed_attributes(&scale(9, KIM).only("edited", &id)), ["sku.capacity"]);
+}
+
+#[test]
 fn a_list_that_a_get_does_not_bear_out_is_no_edit() {
     let journal = seen();
     journal.edit(edit_account).freeze_lists();

@@ -74,7 +74,7 @@ impl Write {
 
     /// The log names a person by a sign-in name, and anything else by a GUID.
     pub fn is_by_a_person(&self) -> bool {
-        self.is_by_hand || self.caller.as_ref().is_some_and(|caller| caller.contains('@'))
+        self.is_by_hand || self.caller.as_deref().is_some_and(is_a_person)
     }
 
     pub fn activity(&self) -> Activity {
@@ -141,4 +141,9 @@ mod tests {
             assert_eq!(may_change(operation), expected, "{operation}");
         }
     }
+}
+
+/// A service principal and a managed identity are logged by their IDs.
+pub fn is_a_person(caller: &str) -> bool {
+    caller.contains('@')
 }

@@ -196,6 +196,7 @@ impl<'a> Watch<'a, '_, '_> {
         // A write that another check accounts for says nothing of what had moved before it.
         let is_accounted_for = !self.told.attributes.is_empty()
             && moved.keys().any(|path| paths.is_anothers(path, &value(&next.views, path)));
+        let is_by_people = writes.are_all_by_people(self.case.azure.last_scan());
         let mut waiting = std::mem::take(&mut next.unexplained);
         waiting.retain(|_, _| !is_accounted_for);
         for (path, before) in moved {
@@ -208,7 +209,8 @@ impl<'a> Watch<'a, '_, '_> {
             let is_filled_in = before.is_empty()
                 && (after.is_off() || !writes.is_log_read)
                 && !paths.feeds_an_uncompared_attribute(&path);
-            if paths.is_anothers(&path, &after) || is_filled_in || !before.differs_from(&after) {
+            let is_azures = is_filled_in || paths.may_have_moved(&path, seen_at == now && is_by_people);
+            if paths.is_anothers(&path, &after) || is_azures || !before.differs_from(&after) {
                 continue;
             }
             let is_written = writes.all.iter().any(|write| seen_at == now || write.time <= seen_at + CLOCKS_DIFFER);

@@ -15,6 +15,9 @@ use crate::model::resource_id::ResourceId;
 use crate::model::secrets::HIDDEN;
 use crate::model::settings::Values;
 
+/// Autoscale moves this, and logs each move as a write of its own.
+const CAPACITY: &str = "sku.capacity";
+
 /// What other verdicts say of the resource.
 #[derive(Default)]
 pub(in crate::detect) struct Told {
@@ -28,8 +31,9 @@ pub(super) struct Paths<'a> {
     owner: Owner<'a>,
     /// Those of its azapi instances, which are compared wherever they have a value.
     bodies: Vec<Value>,
-    /// A finding speaks of these, or they move by themselves.
+    /// A finding speaks of these.
     others: Vec<Place>,
+    moving: Vec<Place>,
     /// A mapping compares these, and has found no difference. True where it would find none if the value went.
     compared: Vec<(Feed, bool)>,
     uncompared: Vec<Feed>,
@@ -40,7 +44,8 @@ impl<'a> Paths<'a> {
         let claims = case.estate.claims(id);
         let states = claims.iter().filter(|it| it.instance.is_azapi()).map(|it| it.instance.attributes.value());
         let bodies = states.flat_map(|state| [state[BODY].clone(), state]).collect();
-        let mut paths = Self { owner, bodies, others: Vec::new(), compared: Vec::new(), uncompared: Vec::new() };
+        let (others, moving, compared, uncompared) = Default::default();
+        let mut paths = Self { owner, bodies, others, moving, compared, uncompared };
         for (claim, known) in claims.iter().filter_map(|claim| Some((claim, claim.instance.known_type()?))) {
             let state = claim.instance.attributes.value();
             for (name, attribute) in known.attributes().iter().filter(|_| known.mapping.member.is_none()) {
@@ -48,7 +53,7 @@ impl<'a> Paths<'a> {
                 let is_told = attribute.names(name).any(is_named) || case.is_taken_over(id, attribute);
                 paths.add(attribute, is_told, compare::expected(name, attribute, &state).is_some());
             }
-            paths.others.extend(known.moving_places());
+            paths.moving.extend(known.moving_places());
             paths.uncompared.extend(known.unmapped_feeds());
         }
         if told.has_attachments || claims.iter().any(|claim| claim.instance.is_facet()) {
@@ -63,8 +68,10 @@ impl<'a> Paths<'a> {
             let is_block = part.blocks().is_some();
             // A mapping that picks some members of a list says nothing of the others.
             let sees_all = is_compared && !part.path.text.contains('=');
-            if is_told && (is_compared || is_block) || !is_block && !part.notes.unless.is_empty() {
+            if is_told && (is_compared || is_block) {
                 self.others.extend(feed.places);
+            } else if !is_block && !part.notes.unless.is_empty() {
+                self.moving.extend(feed.places);
             } else if sees_all && !is_block {
                 self.compared.push((feed, attribute.absent.is_unknown || part.absent.is_unknown));
             } else if !is_compared || !is_block {
@@ -80,6 +87,11 @@ impl<'a> Paths<'a> {
         self.others.iter().any(|place| place.covers(path))
             || self.bodies.iter().any(|body| select(body, path).is_some())
             || self.compared.iter().any(sees_it) && !self.feeds_an_uncompared_attribute(path)
+    }
+
+    /// Whether Azure may have moved it. `is_by_people` if people made all the writes since it was last seen.
+    pub fn may_have_moved(&self, path: &str, is_by_people: bool) -> bool {
+        self.moving.iter().any(|place| place.covers(path)) && !(is_by_people && path.eq_ignore_ascii_case(CAPACITY))
     }
 
     pub fn feeds_an_uncompared_attribute(&self, path: &str) -> bool {

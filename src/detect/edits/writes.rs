@@ -2,6 +2,9 @@
 
 use std::collections::HashSet;
 
+use chrono::{DateTime, Utc};
+
+use crate::azure::activity::writes::is_a_person;
 use crate::catalog::catalog;
 use crate::detect::Case;
 use crate::model::baseline::Baseline;
@@ -85,6 +88,12 @@ impl Writes {
             }
         }
         Ok(writes)
+    }
+
+    pub fn are_all_by_people(&self, since: DateTime<Utc>) -> bool {
+        let is_by_a_person = |write: &Activity| write.caller.as_deref().is_some_and(is_a_person);
+        let mut recent = self.all.iter().filter(|write| write.time > since).peekable();
+        !self.has_an_applys && recent.peek().is_some() && recent.all(is_by_a_person)
     }
 
     pub fn last(&self) -> Option<&Activity> {
