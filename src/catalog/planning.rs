@@ -30,6 +30,8 @@ pub struct Planning {
     /// The provider may plan nothing though the code and the state differ there.
     pub suppressed: Vec<String>,
     deprecated: Vec<String>,
+    /// The names for which another case is enough to replace the resource.
+    exact: Vec<String>,
 }
 
 impl Planning {
@@ -51,7 +53,7 @@ impl Planning {
         };
         let mut places: Vec<_> = replacing.iter().filter(is_place).cloned().collect();
         places.sort_by_key(|name| !name.ends_with("name"));
-        Self { replacing, places, suppressed, deprecated: column(2).collect() }
+        Self { replacing, places, suppressed, deprecated: column(2).collect(), exact: column(3).collect() }
     }
 }
 
@@ -62,12 +64,25 @@ impl Catalog {
         own.map(String::as_str).chain((terraform_type == AZAPI).then_some(AZAPI_PLACES).into_iter().flatten())
     }
 
+    /// The dotted paths at which any change replaces the resource.
+    pub fn replacing(&self, terraform_type: &str) -> impl Iterator<Item = &str> + use<'_> {
+        self.terraform(terraform_type)
+            .into_iter()
+            .flat_map(|known| &known.table().planning.replacing)
+            .map(String::as_str)
+    }
+
+    /// Whether the provider replaces the resource if only the case of this name changes.
+    pub fn minds_case(&self, terraform_type: &str, name: &str) -> bool {
+        self.terraform(terraform_type).is_some_and(|known| known.table().planning.exact.iter().any(|own| own == name))
+    }
+
     /// Of an apply that takes the attribute at a dotted path from one value to another.
     pub fn cost(&self, terraform_type: &str, path: &str, from: &Value, to: &Value) -> Option<Cost> {
         if terraform_type == AZAPI {
             return (path == "location" || AZAPI_PLACES.contains(&path)).then_some(Cost::Replaces);
         }
-        if self.terraform(terraform_type)?.table().planning.replacing.iter().any(|own| is_within(path, own)) {
+        if self.replacing(terraform_type).any(|own| is_within(path, own)) {
             return Some(Cost::Replaces);
         }
         let number = |value: &Value| text(value).parse::<f64>().ok();

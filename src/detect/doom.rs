@@ -43,7 +43,7 @@ impl<'a> Doom<'a> {
     }
 
     pub fn module(&self) -> &'a [Step] {
-        &self.owner.instance.address.block.module.0
+        &self.owner.moved_address().block.module.0
     }
 
     /// What it lies in, is a part of, points at or attaches.
@@ -65,7 +65,9 @@ impl Verdict<'_> {
         self.changes.iter().filter(move |change| {
             let (path, wanted) = (change.attribute.names().join("."), change.configuration.as_ref());
             let of = |name| catalog().cost(name, &path, &change.azure, wanted.unwrap_or(&change.state));
-            wanted != Some(&change.azure) && terraform_type.and_then(of) == Some(cost)
+            // What was never applied differs from Azure's value, though both may be hidden alike.
+            let differs = matches!(self.ground, Ground::Unapplied) || wanted != Some(&change.azure);
+            differs && terraform_type.and_then(of) == Some(cost)
         })
     }
 
@@ -92,10 +94,10 @@ pub(super) fn trace<'a>(case: &Case<'a, '_>, verdicts: &mut [Verdict<'a>]) {
         dooms.iter_mut().for_each(|doom| doom.heir = heir(case, doom.owner));
         follow_neighbours(state, &mut dooms);
         let creates = state.configuration.iter().flat_map(|code| &code.creates).map(|create| &create.address);
-        let kept = state.owners().filter(|it| !matches!(it.fate(), Fate::Destroyed)).map(|it| &it.instance.address);
-        let (alive, held) = (modules(kept.chain(creates)), modules(state.owners().map(|it| &it.instance.address)));
+        let kept = state.owners().filter(|it| !matches!(it.fate(), Fate::Destroyed)).map(Owner::moved_address);
+        let (alive, held) = (modules(kept.chain(creates)), modules(state.owners().map(Owner::moved_address)));
         for doom in dooms {
-            let (own, address) = (doom.module(), &doom.owner.instance.address);
+            let (own, address) = (doom.module(), doom.owner.moved_address());
             doom.lost_module = (1..=own.len()).find(|end| !alive.contains(&own[..*end]));
             let Some(heir) = &mut doom.heir else { continue };
             let new = &heir.address.block.module.0[..];
@@ -126,12 +128,12 @@ fn follow_neighbours<'a>(state: &'a ScannedState, dooms: &mut [&mut Doom<'a>]) {
     let mut moves: HashMap<&[Step], Vec<_>> = HashMap::new();
     for (doom, heir) in dooms.iter().filter_map(|doom| Some((doom, doom.renamed()?))) {
         free.remove(heir.address);
-        moves.entry(doom.module()).or_default().push((&doom.owner.instance.address, heir.address));
+        moves.entry(doom.module()).or_default().push((doom.owner.moved_address(), heir.address));
     }
     for doom in dooms.iter_mut().filter(|doom| doom.heir.is_none()) {
         let instance = doom.owner.instance;
         let found = moves.get(doom.module()).into_iter().flatten().find_map(|(from, to)| {
-            let mut address = instance.address.clone();
+            let mut address = doom.owner.moved_address().clone();
             Arc::make_mut(&mut address.block).module = to.block.module.clone();
             if address.key == from.key {
                 address.key = to.key.clone();

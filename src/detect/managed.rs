@@ -27,6 +27,8 @@ pub(super) struct Managed<'a, 'i> {
     pub drift: Differences,
     /// What the code wants, and neither the state nor Azure has.
     pub unapplied: Vec<Change>,
+    /// The attributes of the changes that `add_what_replaces` found.
+    beyond_comparison: Vec<AttributePath>,
 }
 
 impl<'a, 'i> Managed<'a, 'i> {
@@ -34,7 +36,8 @@ impl<'a, 'i> Managed<'a, 'i> {
         let (state, body, (drift, unapplied)) =
             (owner.instance.attributes.value(), resource.body.value(), Default::default());
         let (wanted, is_detached) = (code::wanted(owner, &state), Ok(false));
-        let mut it = Self { owner, resource, state, body, wanted, is_detached, drift, unapplied };
+        let mut it =
+            Self { owner, resource, state, body, wanted, is_detached, drift, unapplied, beyond_comparison: Vec::new() };
         it.is_detached = it.find_detached(case);
         if matches!(owner.fate(), Fate::Unreadable) {
             // The file that could not be read may ignore the differences.
@@ -64,11 +67,16 @@ impl<'a, 'i> Managed<'a, 'i> {
     }
 
     fn add_what_replaces(&mut self, case: &Case<'_, '_>) {
+        let is_guessed = self.owner.declared().is_some_and(|it| !it.guessed_sizes.is_empty());
+        let earlier = is_guessed.then(|| case.earlier(Kind::Changed, &azapi::subject(case, self.owner))).flatten();
         let (grown, moved) =
-            (replacing::outgrown(self.owner, &self.state, &self.body), replacing::relocations(self.owner));
+            (replacing::outgrown(self.owner, &self.state, &self.body, earlier), replacing::relocations(self.owner));
         let is_found = !grown.is_empty() || moved.iter().any(|change| !ignores::covers(self.owner.fate(), change));
         if is_found && self.drift.pending.note(case.azure.confirm(self.resource)).is_some() {
-            self.unapplied.retain(|change| grown.iter().all(|other| other.attribute != change.attribute));
+            self.beyond_comparison = grown.iter().chain(&moved).map(|it| it.attribute.clone()).collect();
+            for changes in [&mut self.unapplied, &mut self.drift.changes] {
+                changes.retain(|change| grown.iter().all(|other| other.attribute != change.attribute));
+            }
             self.unapplied.extend(moved);
             self.drift.changes.extend(grown);
         }
@@ -134,7 +142,7 @@ impl<'a, 'i> Managed<'a, 'i> {
         let is_heeded = |change: &&Change| {
             heeded[0].is_none()
                 || change.refreshed
-                || self.is_beyond_comparison(change)
+                || self.beyond_comparison.contains(&change.attribute)
                 || heeded.iter().flatten().flatten().any(|it| it.attribute == change.attribute)
         };
         let ignored = changes.iter().filter(|it| !is_heeded(it)).map(|it| it.attribute.clone()).collect();
@@ -142,12 +150,6 @@ impl<'a, 'i> Managed<'a, 'i> {
         let changed_at = verdict.changed_at.max(self.drift.changed_at);
         let doomed = vec![Doom::of(owner)];
         Decision::of(Some(Verdict { changes, ignored, changed_at, exposures, doomed, ..verdict }), pending)
-    }
-
-    /// Whether the change is one that `add_what_replaces` found.
-    fn is_beyond_comparison(&self, change: &Change) -> bool {
-        let all = [replacing::outgrown(self.owner, &self.state, &self.body), replacing::relocations(self.owner)];
-        all.iter().flatten().any(|it| it.attribute == change.attribute)
     }
 
     /// `old` is an open finding's change with what Azure has now. It is judged against the value from before any

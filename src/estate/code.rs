@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Owner;
-use crate::model::address::{Key, Step};
+use crate::model::address::{Address, Key, Step};
 use crate::model::attribute::AttributePath;
 use crate::model::projection::{is_empty, select, text};
 use crate::model::report::Change;
@@ -13,6 +13,12 @@ use crate::terraform::configuration::{Declaration, Declared, Fate};
 impl<'a> Owner<'a> {
     pub fn fate(self) -> Fate<'a> {
         self.state.configuration.as_ref().map_or(Fate::Unseen, |code| code.fate(&self.instance.address))
+    }
+
+    /// Its address once the `moved` blocks have been followed.
+    pub fn moved_address(self) -> &'a Address {
+        let address = &self.instance.address;
+        self.state.configuration.as_ref().map_or(address, |code| code.after_written_moves(address))
     }
 
     pub fn declaration(self) -> Option<&'a Declaration> {

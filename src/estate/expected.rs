@@ -30,17 +30,21 @@ impl Expected<'_> {
 
 type Creates<'a> = Vec<(Expected<'a>, &'a Create)>;
 
+/// Whether a state's create has an import's ID, and how long the ID of the nearest holder in that state is.
+type Fit = (bool, usize);
+
 #[derive(Default)]
 pub struct Expectations<'a> {
     /// By their own name, if that tells them apart, and by the name of each place that they have. All in lower case.
     creates: HashMap<(String, String), Creates<'a>>,
     /// The creates whose IDs could be worked out.
     sites: HashMap<ResourceId, Vec<Expected<'a>>>,
-    imports: HashMap<ResourceId, Vec<Expected<'a>>>,
+    /// The best fit comes first, since the environments of a root share its `import` blocks.
+    imports: HashMap<ResourceId, Vec<(Fit, Expected<'a>)>>,
     /// Creates of members of a list, by host, type and identity.
     members: HashMap<(ResourceId, &'static str, String), Vec<Expected<'a>>>,
     /// Their imports, by the whole ID in lower case.
-    imported_members: HashMap<String, Expected<'a>>,
+    imported_members: HashMap<String, (Fit, Expected<'a>)>,
     hosts: HashSet<ResourceId>,
     /// Creates of role assignments, by scope and principal.
     grants: HashMap<(ResourceId, String), Creates<'a>>,
@@ -110,19 +114,34 @@ impl<'a> Expectations<'a> {
     }
 
     fn add_imports(&mut self, state: &'a ScannedState) {
-        for ImportBlock { address, id, source, .. } in state.configuration.iter().flat_map(|code| &code.imports) {
+        let mut held = None;
+        for block @ ImportBlock { address, id, source, .. } in state.configuration.iter().flat_map(|code| &code.imports)
+        {
             let Some(text) = id else { continue };
             let known = catalog().terraform(&address.block.terraform_type);
-            let id = known.map_or_else(|| ResourceId::parse(text.split('?').next()?), |known| known.locate(text));
+            let Some(id) = block.resource() else { continue };
+            let held =
+                held.get_or_insert_with(|| state.ids().flat_map(ResourceId::and_ancestors).collect::<HashSet<_>>());
+            let is_its_create = |it: &Expected<'_>| std::ptr::eq(it.state, state) && it.address == address;
+            let holder = id.and_ancestors().filter(|it| held.contains(it)).map(|it| it.as_str().len()).max();
+            let fit = (self.sites.get(&id).is_some_and(|all| all.iter().any(is_its_create)), holder.unwrap_or(0));
             let expected =
                 Expected { state, address, confidence: Confidence::Configuration, import_block: Some(source) };
             if known.is_some_and(|known| known.membership().is_some()) {
-                self.hosts.extend(id);
-                self.imported_members.insert(text.to_lowercase(), expected);
+                self.hosts.insert(id);
+                let best = self.imported_members.entry(text.to_lowercase()).or_insert((fit, expected));
+                if fit > best.0 {
+                    *best = (fit, expected);
+                }
             } else {
-                id.into_iter().for_each(|id| self.imports.entry(id).or_default().push(expected));
+                let all = self.imports.entry(id).or_default();
+                all.insert(all.partition_point(|(other, _)| *other >= fit), (fit, expected));
             }
         }
+    }
+
+    fn imports_of(&self, id: &ResourceId) -> impl Iterator<Item = &Expected<'a>> {
+        self.imports.get(id).into_iter().flatten().map(|(_, expected)| expected)
     }
 
     /// The IDs that a create or an import has.
@@ -138,7 +157,7 @@ impl<'a> Expectations<'a> {
     /// What waits for exactly this ID, wherever it lies.
     pub fn at(&self, id: &ResourceId) -> Option<Expected<'a>> {
         let is_whole = |it: &&Expected<'_>| it.known_type().is_none_or(|known| known.class != Class::Facet);
-        let imported = self.imports.get(id).into_iter().flatten().find(is_whole).copied();
+        let imported = self.imports_of(id).find(is_whole).copied();
         imported.or_else(|| surest(self.sites.get(id)?.iter().copied()))
     }
 
@@ -147,7 +166,7 @@ impl<'a> Expectations<'a> {
         if known.class == Class::Facet {
             let is_its = |it: &&Expected<'_>| it.address.block.terraform_type == known.name;
             let fitting = self.named("", id).filter(|(_, it)| it.terraform_type == known.name && refers_to(it, id));
-            let imported = self.imports.get(id).into_iter().flatten().find(is_its).copied();
+            let imported = self.imports_of(id).find(is_its).copied();
             return imported.or_else(|| surest(fitting.map(|(expected, _)| *expected)));
         }
         self.at(id).or_else(|| {
@@ -180,7 +199,7 @@ impl<'a> Expectations<'a> {
     pub fn member(&self, host: &ResourceId, known: &'static TerraformType, entry: &Entry) -> Option<Expected<'a>> {
         let id = known.membership()?.import_id(host.as_str(), entry)?.to_lowercase();
         let created = self.members.get(&(host.clone(), known.name, known.member_identity(&entry.attributes)));
-        self.imported_members.get(&id).copied().or_else(|| surest(created?.iter().copied()))
+        self.imported_members.get(&id).map(|(_, expected)| *expected).or_else(|| surest(created?.iter().copied()))
     }
 
     fn named(&self, own: &str, place: &ResourceId) -> std::slice::Iter<'_, (Expected<'a>, &'a Create)> {

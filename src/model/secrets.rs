@@ -148,6 +148,18 @@ pub fn looks_secret(path: &[&str]) -> bool {
     })
 }
 
+/// Whether a variable or a key of this name is for a secret. Code calls its ordinary inputs `env`, `data` or `value`.
+pub fn names_a_secret(name: &str) -> bool {
+    !name.trim_end_matches('s').ends_with("_name") && looks_secret(&["tags", name])
+}
+
+/// Whether `text` is a secret, given a `name` that is for one. A `subnet_key` only picks an entry of a map.
+pub fn is_secret_under(name: &str, text: &str) -> bool {
+    let is_of_a_map = snake_case(name).trim_end_matches('s').ends_with("key") && !has_secret_word(name);
+    let is_a_label = name == "key" || text.ends_with(".tfstate") || !text.contains(char::is_uppercase);
+    !(text.is_empty() || is_harmless(&text.into()) || is_of_a_map && is_a_label && !is_key_like(text))
+}
+
 /// Names are written `storage-key`, `StorageKey` and `Storage Key` alike.
 pub(super) fn snake_case(name: &str) -> String {
     let (mut words, mut is_in_word) = (String::new(), false);
@@ -161,7 +173,7 @@ pub(super) fn snake_case(name: &str) -> String {
     words
 }
 
-pub(super) fn has_secret_word(text: &str) -> bool {
+pub fn has_secret_word(text: &str) -> bool {
     let letters = text.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
     WORDS.iter().any(|word| letters.contains(word))
 }

@@ -105,7 +105,7 @@ fn moved_blocks(verdict: &Verdict<'_>) -> String {
     let mut decided = HashMap::new();
     let moves = heirs().map(|(doom, heir)| match heir.modules {
         Some(ends) if *decided.entry(ends).or_insert_with(|| by_module(doom, ends[0])) => ends.map(module),
-        _ => [&doom.owner.instance.address, heir.address].map(ToString::to_string),
+        _ => [doom.owner.moved_address(), heir.address].map(ToString::to_string),
     });
     let lines = BTreeSet::from_iter(moves).into_iter().flat_map(|[from, to]| {
         ["moved {".to_owned(), format!("  from = {from}"), format!("  to   = {to}"), "}".to_owned()]

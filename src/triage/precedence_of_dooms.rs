@@ -17,6 +17,8 @@ enum Bond<'a> {
     Block(&'a Block),
     /// The same argument of one block, or the same new value for a region or a parent.
     Edit(String),
+    /// Computed names in one module, in which the same text gives way to the same other.
+    Input(&'a [Step], [String; 2]),
 }
 
 pub(super) fn fold<'a>(ranking: &mut Ranking<'a>) {
@@ -101,5 +103,17 @@ fn edits<'a>(verdict: &Verdict<'_>, doom: &Doom<'a>) -> Vec<Bond<'a>> {
         let value = value.map(|new| format!("{attribute} {azure} {new}").to_lowercase());
         value.into_iter().chain(verdict.source.as_ref().map(|block| format!("{attribute} {block}")))
     });
-    each.map(Bond::Edit).collect()
+    let mut arguments = doom.owner.declaration().into_iter().flat_map(|block| &block.arguments);
+    let is_computed = arguments.any(|it| it.path == ["name"] && !it.is_literal);
+    let renames = verdict.costing(Cost::Replaces).filter(|it| is_computed && it.attribute.top() == "name");
+    let inputs = renames.filter_map(|it| Some(differing(it.azure.as_str()?, it.configuration.as_ref()?.as_str()?)));
+    each.map(Bond::Edit).chain(inputs.map(|parts| Bond::Input(doom.module(), parts))).collect()
+}
+
+/// Each text without the start and the end that they share.
+fn differing(old: &str, new: &str) -> [String; 2] {
+    let start = old.chars().zip(new.chars()).take_while(|(one, other)| one == other).count();
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.chars().skip(start)));
+    let end = old.iter().rev().zip(new.iter().rev()).take_while(|(one, other)| one == other).count();
+    [old, new].map(|rest| rest[..rest.len() - end].iter().collect())
 }

@@ -144,15 +144,20 @@ fn a_removal_or_a_new_address_is_one_finding_that_names_all_that_the_plan_destro
     let other_keys = NETWORK.replace("web = 1, jobs = 2", "\"it's `web`\" = 1, jobs = 2");
     let other_keys = other_keys.replace("each.key\n", "[\"\", \"web\", \"jobs\"][each.value]\n");
     let other_keys = other_keys.replace("${each.key}", "${[\"\", \"web\", \"jobs\"][each.value]}");
+    let moved_and_counted = MAIN.replace("\"exit\" {", "\"egress\" {\n  count = 1")
+        + "moved {\n  from = azurerm_route_table.exit\n  to = azurerm_route_table.egress\n}\n";
     for (main, module, blocks) in [
         (&*MAIN.replace("\"exit\"", "\"egress\""), NETWORK, 1),
         (&*MAIN.replace("module \"net\"", "module \"core\""), NETWORK, 1),
         (MAIN, &*other_keys, 3),
+        (&*moved_and_counted, NETWORK, 1),
     ] {
         root.write("moved.tf", "");
         root.code(main, module);
         let finding = root.warning();
-        assert_eq!(sorted(changed_attributes(&finding)), root.doomed());
+        // A plan names what has moved by its new address.
+        let doomed = root.doomed().into_iter().map(|it| it.replace("egress", "exit"));
+        assert_eq!(sorted(changed_attributes(&finding)), sorted(doomed));
         root.paste(&finding, "moved {");
         let moved = fs::read_to_string(root.terraform.folder().join("moved.tf")).unwrap();
         assert_eq!(moved.matches("moved {").count(), blocks, "{moved}");
@@ -167,6 +172,7 @@ fn a_new_name_or_place_is_one_finding_where_the_plan_replaces() {
     let by_variable = MAIN.replace("\"rt-app\"", "var.table") + "variable \"table\" { default = \"rt-app\" }\n";
     for (main, variables, address, attribute) in [
         (MAIN.replace("rt-app", "rt-new"), "", table, "name"),
+        (MAIN.replace("rt-app", "rt-App"), "", table, "name"),
         (MAIN.replace("rg-app", "rg-new"), "", table, "resource_group_name"),
         (MAIN.replace("LOCATION", "japaneast"), "", table, "location"),
         (by_variable.clone(), "table = \"rt-new\"", table, "name"),
@@ -280,10 +286,10 @@ fn a_loss_stays_open_while_the_code_cannot_tell_and_closes_with_each_way_out() {
     let block = |arguments: &str| format!("resource {account:?} \"this\" {{\n{arguments}\n}}\n");
     let removed = format!("removed {{\nfrom = {account}.this\nlifecycle {{\ndestroy = false\n}}\n}}");
     for (edit, unknown, mended) in [
-        (String::new(), block("for_each = data.a.b.c"), Some(block(""))),
+        (String::new(), block("count = data.a.b.c"), Some(block(""))),
         (String::new(), "resource {".to_owned(), Some(removed)),
         (block("count = 0"), block("count = data.a.b.c"), None),
-        (block("name = \"stnew\""), block("name = data.a.b.c"), Some(block("name = \"STOWN\""))),
+        (block("name = \"stnew\""), block("name = data.a.b.c"), Some(block("name = \"stown\""))),
     ] {
         let scene = alone(account, parts::storage_account(&id), "name = \"stown\"");
         scene.edit(|estate| {
@@ -489,4 +495,67 @@ fn drift_in_an_azapi_body_outlives_a_refresh_until_the_code_wants_it() {
     scene.declare("azapi_resource", "body = { properties = { size = 2 } }");
     scene.scan_own(&DATABASE).is_clean();
     scene.stored("resolved").only("changed", &id);
+}
+
+#[test]
+fn a_name_in_another_case_warns_only_where_the_provider_minds() {
+    let group = shop().group().rsplit('/').next().unwrap().to_owned();
+    let (state, code) =
+        (json!({"resource_group_name": group}), format!("resource_group_name = {:?}", group.to_uppercase()));
+    let zone = in_shop("Microsoft.Network/privateDnsZones/own.example");
+    alone("azurerm_private_dns_zone", Part::new(&zone, state.clone(), json!({})), &code).scan_own(&[]).is_clean();
+    let table = in_shop("Microsoft.Network/routeTables/own");
+    let scene = alone("azurerm_route_table", Part::new(&table, state, json!({})), &code);
+    scene.scan_own(&[]).exits(2).only("unapplied", &table);
+}
+
+#[test]
+fn a_new_parent_or_role_or_a_key_of_another_kind_warns() {
+    let server = in_shop("Microsoft.Sql/servers/one");
+    let id = format!("{server}/databases/orders");
+    let database = Part::new(&id, json!({"server_id": server}), json!({}));
+    let scene = alone("azurerm_mssql_database", database, "server_id = azurerm_mssql_server.new.id");
+    let warnings = || {
+        let all = scene.scan_own(&[]).findings().into_iter().filter(|it| it["severity"] == "warning");
+        Vec::from_iter(all.map(|it| changed_attributes(&it).join(" ")))
+    };
+    for (name, expected) in [("two", &["server_id"][..]), ("one", &[])] {
+        scene.write("repo/new.tf", format!("resource \"azurerm_mssql_server\" \"new\" {{ name = {name:?} }}"));
+        assert_eq!(warnings(), expected);
+    }
+    scene.declare("azurerm_mssql_database", "for_each = data.a.b.c");
+    assert_eq!(warnings(), ["azurerm_mssql_database.this"]);
+
+    let id = in_shop("Microsoft.Authorization/roleAssignments/0a0a0a0a-0a0a-4a0a-8a0a-0a0a0a0a0a0a");
+    let grant = Part::new(&id, json!({"role_definition_name": "AcrPull"}), json!({}));
+    let scene = alone("azurerm_role_assignment", grant, "role_definition_name = \"acrpull\"");
+    scene.scan_own(&[]).is_clean();
+    scene.declare("azurerm_role_assignment", "role_definition_name = \"AcrPush\"");
+    scene.scan_own(&[]).exits(2).only("unapplied", &id);
+}
+
+#[test]
+fn a_size_that_outgrew_its_default_outlives_a_refresh() {
+    let (server, id) = ("azurerm_postgresql_flexible_server", in_shop("Microsoft.DBforPostgreSQL/flexibleServers/db"));
+    for grows in [true, false] {
+        let body = json!({"storage": {"autoGrow": if grows { "Enabled" } else { "Disabled" }, "storageSizeGB": 64}});
+        let state = json!({"auto_grow_enabled": grows, "storage_mb": 32768});
+        let scene = alone(server, Part::new(&id, state, body), "storage_mb = var.size");
+        scene.write("repo/size.tf", "variable \"size\" { default = 32768 }");
+        scene.scan_own(&DATABASE).exits(2).only("changed", &id);
+        scene.edit(|estate| estate.attributes(OWN, &format!("{server}.this"))["storage_mb"] = json!(65536));
+        (0..2).for_each(|_| _ = scene.scan_own(&DATABASE).exits(2).only("changed", &id));
+        scene.write("repo/size.tf", "variable \"size\" { default = 65536 }");
+        scene.scan_own(&DATABASE).is_clean();
+    }
+}
+
+#[test]
+fn one_input_or_one_new_key_is_one_finding() {
+    let root = app();
+    let module = NETWORK.replace("nsg-${each.key}", "nsg2-${each.key}").replace("= var.name", "= \"vnet2-${\"app\"}\"");
+    for module in [module, NETWORK.replace("jobs = 2", "work = 2")] {
+        root.code(MAIN, &module);
+        root.warning();
+    }
 }

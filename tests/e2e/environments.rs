@@ -294,3 +294,45 @@ fn a_stack_that_cannot_be_read_is_an_unread_state() {
     let report = scan_with(&scene, &format!("exclude = ['hosted']\n{TABLE}"), &[]).is_clean().report();
     assert_eq!(each(&report, "/command"), ["live/.terragrunt-stack/eu/shop=terragrunt", "other="]);
 }
+
+#[test]
+fn a_shared_import_block_adopts_only_in_the_environment_that_its_id_is_of() {
+    let scene = usual();
+    let id = |env| format!("{}/providers/Microsoft.Network/routeTables/rt-{env}", group(env));
+    let block = "resource \"azurerm_route_table\" \"t\" {\nname = \"rt-${var.env}\"\nresource_group_name = \"rg-${var.env}\"\n}";
+    scene.write(
+        "repo/app/table.tf",
+        format!("{block}\nimport {{\nto = azurerm_route_table.t\nid = {:?}\n}}", id("prod")),
+    );
+    scene.edit(|estate| {
+        ["dev", "prod"].into_iter().for_each(|env| _ = estate.cloud.put(&id(env), json!({"location": "westeurope"})))
+    });
+    let findings = scan_repo(&scene).findings();
+    for env in ["dev", "prod"] {
+        let finding = findings.iter().find(|it| it["resource_id"] == id(env)).unwrap();
+        assert_eq!(finding["state"], format!("app@{env}"));
+        assert_eq!(steps(finding).contains("adopts it"), env == "prod", "{finding}");
+    }
+}
+
+#[test]
+fn a_files_value_is_kept_secret_or_doubted_or_believed() {
+    let scene = usual();
+    scene.write("repo/app/more.tf", "variable \"db_password\" {}\nvariable \"login\" { sensitive = true }");
+    scene.write("repo/app/secrets.yaml", "owner: sunshine");
+    scene.write("repo/app/terraform.tfvars", "db_password = \"sunshine\"");
+    for owner in ["var.db_password", "yamldecode(file(\"secrets.yaml\")).owner"] {
+        scene.write("repo/app/main.tf", backend("local", "") + &CODE.replace("var.owner", owner));
+        assert_eq!(unapplied(&scan_repo(&scene)), [""; 0]);
+    }
+    // `login` is unset, and no `TF_VAR_` overrides a file.
+    scene.write("repo/app/env/prod.tfvars", "env = \"live\"");
+    assert_eq!(unapplied(&scan_repo(&scene)), ["app@prod"]);
+
+    scene.write("lone/app/main.tf", backend("local", "path = \"../../prod.tfstate\"") + CODE);
+    scene.write("lone/app/terraform.tfvars", "env = \"dev\"");
+    let count = || unapplied(&scene.run(&["scan", "--repo", "lone", "--format", "json"])).len();
+    assert_eq!(count(), 1);
+    scene.write("lone/environments/prod.tfvars", "env = \"prod\"");
+    assert_eq!(count(), 0);
+}

@@ -21,11 +21,17 @@ fn wanted(code: &str, resources: Value, tags: &[&str]) -> Vec<Value> {
     let outputs = json!({
         "zone": {"value": "corp.example", "type": "string"},
         "sites": {"value": ["a", "b"], "type": ["set", "string"]},
+        "copy": {"value": "words", "type": "string"},
+        "login": {"value": "kim/sunshine", "type": "string"},
         "marked": {"value": "words", "type": "string", "sensitive": true},
         "database": {"value": {"host": "db", "password": SECRET_MARK}, "type": ["map", "string"]},
     });
     scene.write("repo/hub/main.tf", PROVIDER);
-    scene.write("repo/hub/terraform.tfstate", json!({"version": 4, "lineage": "hub", "outputs": outputs}).to_string());
+    let password = json!({"mode": "managed", "type": "random_password", "name": "it", "instances": [{"attributes": {"result": "sunshine"}}]});
+    scene.write(
+        "repo/hub/terraform.tfstate",
+        json!({"version": 4, "lineage": "hub", "outputs": outputs, "resources": [password]}).to_string(),
+    );
     let instance = json!({"attributes": {"id": id, "name": "rg-app", "location": "westeurope", "tags": {}}});
     let group = json!({"mode": "managed", "type": "azurerm_resource_group", "name": "app", "instances": [instance]});
     let resources = [resources.as_array().unwrap().clone(), vec![group]].concat();
@@ -53,6 +59,8 @@ fn the_outputs_of_a_state_that_was_read_are_known_unless_they_may_be_secret() {
         ("join(\"-\", [for key, _ in local.hub.sites : key])", json!("a-b")),
         ("local.hub.database.host", json!("db")),
         ("local.hub.database.password", Value::Null),
+        ("local.hub.copy", Value::Null),
+        ("local.hub.login", Value::Null),
         ("try(local.hub.marked, \"other\")", Value::Null),
     ];
     let (tags, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
@@ -84,4 +92,19 @@ fn what_names_are_made_of_is_taken_from_the_state_and_a_password_is_not() {
         "azurecaf_name.group.result",
     ];
     assert_eq!(json!(wanted(&code, json!(resources), &tags)), json!(["contoso", null, "stx7k2", null, "rg-app-weu"]));
+}
+
+#[test]
+fn what_has_a_secrets_name_or_too_many_digits_is_unknown() {
+    let code = "locals { token = \"sunshine\" }\n";
+    let cases = [
+        ("upper(local.token)", Value::Null),
+        ("yamldecode(\"password: sunshine\").password", Value::Null),
+        ("yamldecode(\"{host: db, password: sunshine}\").host", json!("db")),
+        ("yamldecode(\"subnet_key: web\").subnet_key", json!("web")),
+        ("jsondecode(\"0.1234567890123456789\")", Value::Null),
+        ("jsondecode(\"1.50\")", json!("1.5")),
+    ];
+    let (tags, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
+    assert_eq!(wanted(code, json!([]), &tags), expected);
 }

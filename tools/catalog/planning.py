@@ -15,7 +15,8 @@ from plugin import Crash, Plugin, Refusal, complete
 
 DATA = Path(__file__).parents[2] / "src/catalog/data"
 HEADING = (
-    "# Written by tools/catalog/planning.py. Type; its attributes that replace it, are respelled, are deprecated.\n"
+    "# Written by tools/catalog/planning.py. Type; its attributes that replace it, are respelled, are deprecated;"
+    " the names that replace it in another case.\n"
 )
 RESPELLINGS = {
     "case": ("abc", "ABC"),
@@ -138,6 +139,19 @@ def learn(plugin: Plugin, name: str, block: Any, said: set[str], mapped: dict[st
     return [replacing, respelled, deprecated & mapped.keys()]
 
 
+def exact(plugin: Plugin, name: str, block: Any, replacing: set[str]) -> set[str]:
+    """The names among `replacing` for which another case is enough to plan a replacement."""
+    found, lower, upper = set(), *RESPELLINGS["case"]
+    try:
+        for path in sorted(it for it in replacing if re.fullmatch(r"(\w+_)?name", it)):
+            probe = Probe(plugin, name, block, (path,), lower)
+            if probe.change(lower, upper)[1] and probe.change(upper, lower)[1]:
+                found.add(path)
+    except (Refusal, IndexError) as error:
+        print(f"{name}: {str(error)[:100]!r}", file=sys.stderr, flush=True)
+    return found
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--provider", type=Path, required=True, help="a clone of terraform-provider-azurerm")
@@ -155,6 +169,7 @@ def main() -> None:
             for name, it in sorted(schema["resource_schemas"].items()):
                 found = learn(plugin, name, it["block"], said.get(name, set()), compared(name, lines))
                 found[0] -= unsure.get(name, set())
+                found.append(exact(plugin, name, it["block"], found[0]))
                 if any(found):
                     rows.append("\t".join([name, *(" ".join(sorted(each)) or "-" for each in found)]) + "\n")
         finally:

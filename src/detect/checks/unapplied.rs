@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::detect::managed::Managed;
 use crate::detect::{Answer, Case, Decision, Doom, Ground, Subject, Verdict};
 use crate::estate::ScannedState;
-use crate::model::address::Address;
+use crate::model::address::{Address, Block};
 use crate::model::attribute::AttributePath;
 use crate::model::report::{Change, Kind};
 use crate::reads::Unknown;
@@ -41,6 +41,8 @@ pub(super) struct Explained<'a> {
     types: HashSet<(&'a str, Option<&'a str>)>,
     /// The new addresses of what is destroyed at its old one.
     heirs: HashSet<(&'a str, &'a Address)>,
+    /// The blocks that lose a key. A new key of one is the other half of that edit.
+    rekeyed: HashSet<(&'a str, &'a Block)>,
 }
 
 impl<'a> Explained<'a> {
@@ -51,7 +53,15 @@ impl<'a> Explained<'a> {
             _ => None,
         });
         let heirs = verdicts.iter().flat_map(|verdict| &verdict.doomed).filter_map(|doom| doom.heir);
-        Self { types: each.collect(), heirs: heirs.map(|it| (it.state.summary.name.as_str(), it.address)).collect() }
+        let lost = verdicts.iter().filter(|it| matches!(it.ground, Ground::Destroyed)).flat_map(|it| &it.doomed);
+        let rekeyed = lost
+            .filter(|it| it.heir.is_none())
+            .map(|it| (it.owner.state.summary.name.as_str(), &*it.owner.moved_address().block));
+        Self {
+            rekeyed: rekeyed.collect(),
+            types: each.collect(),
+            heirs: heirs.map(|it| (it.state.summary.name.as_str(), it.address)).collect(),
+        }
     }
 }
 
@@ -68,6 +78,7 @@ pub(super) fn resources<'a>(case: &Case<'a, '_>, state: &'a ScannedState, explai
             && create.name.is_some()
             && !explained.types.contains(&(name, Some(create.terraform_type.as_str())))
             && !explained.heirs.contains(&(name, &create.address))
+            && !explained.rekeyed.contains(&(name, &*create.address.block))
     });
     let Some(first) = creates.clone().next().filter(|_| !state.state.instances.is_empty()) else {
         let earlier = case.earlier(Kind::Unapplied, &subject).into_iter().flat_map(|finding| &finding.changes);

@@ -72,10 +72,8 @@ pub fn place<'a>(estate: &Estate<'a>, orphans: &[Orphan<'_>]) -> Vec<Placement<'
             book.creates.get(&address).copied(),
             &address,
         );
-        let block = planned
-            .and_then(|planned| planned.import_block)
-            .or_else(|| Some(&book.imports.get(&address)?.source))
-            .cloned();
+        let written = book.imports.get(&address).filter(|it| it.resource().is_none_or(|id| id == *orphan.id));
+        let block = planned.and_then(|planned| planned.import_block).or_else(|| Some(&written?.source)).cloned();
         let possible_block = book.loose_imports.iter().find(|it| it.may_be_for(&address)).map(|it| it.source.clone());
         let adoption =
             id.filter(|_| !is_released).map(|id| Adoption { address, id, confidence, block, possible_block });

@@ -68,6 +68,11 @@ impl Configuration {
         }
     }
 
+    /// Where the `moved` blocks take an address in the state. A further one must start there.
+    pub fn after_written_moves<'a>(&'a self, address: &'a Address) -> &'a Address {
+        self.layout.after_written_moves(address)
+    }
+
     /// The place in the repository that names the address's module, if that was not fetched.
     pub fn unfetched_call(&self, address: &Address) -> Option<&Source> {
         let is_unseen = || matches!(self.fate(address), Fate::Unseen);

@@ -188,13 +188,22 @@ impl<'a> Expander<'a> {
                 }
                 let mut arguments = self.evaluator.arguments(&block.body, &scope);
                 arguments.unknown.values_mut().for_each(|is_secret| *is_secret |= is_each_secret);
-                let mut defaulted = self.unknown_without_defaults(block, twin, address.key.as_ref());
+                let mut defaulted = Vec::new();
+                if let Some(sure) = self.arguments_without_defaults(block, twin, address.key.as_ref()) {
+                    arguments.new_ids.retain(|name, new| sure.new_ids.get(name) == Some(new));
+                    defaulted.extend(sure.unknown.into_keys());
+                }
                 defaulted.retain(|path| !(1..=path.len()).any(|end| arguments.unknown.contains_key(&path[..end])));
                 let (exists_by_default, has_hidden_inputs) = (is_by_default || needs_default, self.has_hidden_inputs);
                 self.add(
                     address,
                     arguments,
-                    Guesses { defaulted, exists_by_default, has_hidden_inputs },
+                    Guesses {
+                        defaulted,
+                        exists_by_default,
+                        has_hidden_inputs,
+                        may_respell: self.evaluator.dialect.may_respell,
+                    },
                     used.as_ref(),
                 );
             }
@@ -211,11 +220,11 @@ impl<'a> Expander<'a> {
             && matches!(self.without_defaults.instances(block, twin), Value::Unknown)
     }
 
-    fn unknown_without_defaults(&mut self, block: &'a Block, twin: usize, key: Option<&Key>) -> Vec<Vec<String>> {
+    fn arguments_without_defaults(&mut self, block: &'a Block, twin: usize, key: Option<&Key>) -> Option<Arguments> {
         let twin = self.evaluator.dialect.has_used_a_default.then(|| self.without_defaults.assume(block, twin, key));
-        let Some(Some(Value::Resource(twin))) = twin else { return Vec::new() };
+        let Some(Some(Value::Resource(twin))) = twin else { return None };
         let scope = self.without_defaults.dialect.resources[twin].scope.clone();
-        self.without_defaults.arguments(&block.body, &scope).unknown.into_keys().collect()
+        Some(self.without_defaults.arguments(&block.body, &scope))
     }
 
     fn add(&mut self, address: Address, arguments: Arguments, guesses: Guesses, used: Option<&Used>) {
@@ -236,6 +245,9 @@ impl<'a> Expander<'a> {
             self.providers.note(used, id);
         }
         let declared = Declared::of(&address.block.terraform_type, declaration, arguments, guesses, instance);
+        if declared.relocated.iter().any(|it| !declared.declaration.ignores.touches(it.attribute)) {
+            contradicted.insert(address.clone());
+        }
         configuration.instances.insert(address, declared);
     }
 }

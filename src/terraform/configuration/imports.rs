@@ -5,8 +5,10 @@ use super::layout::is_azure;
 use super::moves;
 use super::syntax::Block;
 use super::value::Value;
+use crate::catalog::catalog;
 use crate::model::address::Address;
 use crate::model::report::Source;
+use crate::model::resource_id::ResourceId;
 
 pub struct ImportBlock {
     pub address: Address,
@@ -35,6 +37,12 @@ impl ImportBlock {
             Some(Self { address, id, has_unknown_keys, source: block.source.clone() })
         };
         scopes.unwrap_or_else(|| vec![Scope::default()]).into_iter().filter_map(import).collect()
+    }
+
+    /// The resource that its ID names, or that hosts what it names.
+    pub fn resource(&self) -> Option<ResourceId> {
+        let (text, known) = (self.id.as_ref()?, catalog().terraform(&self.address.block.terraform_type));
+        known.map_or_else(|| ResourceId::parse(text.split('?').next()?), |known| known.locate(text))
     }
 
     pub fn may_be_for(&self, address: &Address) -> bool {

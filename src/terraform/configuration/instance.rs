@@ -1,18 +1,20 @@
 //! One instance of a `resource` block, reduced as its state is.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
 use super::defaults::{forget, is_confirmed};
 use super::evaluate::Arguments;
+use super::value::Text;
 use super::{Configuration, Declaration, Fate};
 use crate::catalog::{Class, catalog};
 use crate::model::address::Address;
 use crate::model::body::BODY;
 use crate::model::projection::{Projection, select, text_at};
 use crate::model::resource_id::ResourceId;
-use crate::model::secrets::Secrets;
+use crate::model::secrets::{Secrets, UNKNOWN};
 use crate::terraform::state::{Instance, azapi};
 
 const AZAPI_OWN: [&str; 2] = ["tags", "location"];
@@ -34,6 +36,8 @@ pub struct Declared {
     /// The instance's `count` or `for_each`, or that of a module around it, rests on such a default.
     pub exists_by_default: bool,
     pub relocated: Box<[Relocation]>,
+    /// The sizes that cannot shrink, and whose default the state does not confirm, by their dotted paths.
+    pub guessed_sizes: Box<[(String, Json)]>,
 }
 
 /// A name, a group or a parent that the code has otherwise than the instance in the state.
@@ -49,24 +53,28 @@ pub(super) struct Guesses {
     pub exists_by_default: bool,
     /// The pipeline is known to pass values that azdrift cannot see.
     pub has_hidden_inputs: bool,
+    /// A provider may give a name in another case than azdrift has it.
+    pub may_respell: bool,
 }
 
 impl Declared {
     pub(super) fn of(
         terraform_type: &str,
         declaration: Arc<Declaration>,
-        Arguments { values, mut unknown }: Arguments,
-        Guesses { mut defaulted, exists_by_default, has_hidden_inputs }: Guesses,
+        Arguments { values, mut unknown, new_ids }: Arguments,
+        Guesses { mut defaulted, exists_by_default, has_hidden_inputs, may_respell }: Guesses,
         instance: Option<&Instance>,
     ) -> Self {
         let (mut values, mut relocated) = (Json::from(values), Box::<[Relocation]>::default());
+        let mut guessed_sizes = Box::default();
         if let Some(instance) = instance {
             let places = instance.places();
+            let minds_case = |name: &str| !may_respell && instance.minds_case(name);
             let (mut doubted, suppressed) = (Vec::new(), suppressed(instance, &values));
             if !defaulted.is_empty() || !suppressed.is_empty() {
                 // Both sides are reduced, since the state keeps only digests of free text.
                 let written = reduce(terraform_type, values.clone(), Some(instance)).value();
-                let (state, moved) = (instance.attributes.value(), relocations(&places, &values));
+                let (state, moved) = (instance.attributes.value(), relocations(&places, &values, minds_case));
                 let is_held = |path: &[String]| match path {
                     [name] if places.iter().any(|(own, _)| own == name) => moved.iter().all(|it| it.attribute != name),
                     _ => is_confirmed(&written, &state, path),
@@ -78,11 +86,15 @@ impl Declared {
                 // Another api-version may give the same body another shape.
                 doubted.extend(values["type"].is_string().then(|| vec![BODY.to_owned()]));
             }
+            guessed_sizes = doubted.iter().filter_map(|path| size(terraform_type, &values, path.join("."))).collect();
             for path in doubted {
                 forget(&mut values, &path);
                 unknown.entry(path).or_default();
             }
-            relocated = relocations(&places, &values);
+            relocated = [relocations(&places, &values, minds_case), redirections(instance, &places, &new_ids)]
+                .into_iter()
+                .flatten()
+                .collect();
         }
         // An azapi body may hold the tags and the location.
         let lifted =
@@ -98,7 +110,7 @@ impl Declared {
         }
         let secrets = unknown.iter().filter(|(_, is_secret)| **is_secret).map(|(path, _)| path.clone()).collect();
         let unknown = unknown.into_keys().collect();
-        Self { declaration, values, secrets, unknown, defaulted, exists_by_default, relocated }
+        Self { declaration, values, secrets, unknown, defaulted, exists_by_default, relocated, guessed_sizes }
     }
 }
 
@@ -113,13 +125,35 @@ fn suppressed(instance: &Instance, values: &Json) -> Vec<Vec<String>> {
     written.map(|path| path.split('.').map(str::to_owned).collect()).collect()
 }
 
-/// Another case is no rename, and the provider may take a URL or a name for an ID.
-fn relocations(places: &[(&'static str, String)], values: &Json) -> Box<[Relocation]> {
+fn size(terraform_type: &str, values: &Json, path: String) -> Option<(String, Json)> {
+    let written = select(values, &path)?.pop()?.clone();
+    catalog().attribute(terraform_type, &path).notes.shrinking.map(|_| (path, written))
+}
+
+/// The replacing arguments that now point at a new resource. A namesake may be the old one, which has only left its
+/// address.
+fn redirections(
+    instance: &Instance,
+    places: &[(&'static str, String)],
+    new_ids: &BTreeMap<Text, Text>,
+) -> Vec<Relocation> {
+    let each = new_ids.iter().filter_map(|(argument, name)| {
+        let attribute = catalog().replacing(instance.terraform_type()).find(|own| *own == &**argument)?;
+        let placed = places.iter().find(|(own, _)| *own == attribute).map(|(_, held)| held.clone());
+        let held = placed.or_else(|| text_at(&instance.attributes.value(), attribute))?;
+        let is_another = !ResourceId::parse(&held)?.name().eq_ignore_ascii_case(name);
+        is_another.then(|| Relocation { attribute, held, written: UNKNOWN.to_owned() })
+    });
+    each.collect()
+}
+
+/// The provider may take a URL or a name for an ID.
+fn relocations(places: &[(&'static str, String)], values: &Json, minds_case: impl Fn(&str) -> bool) -> Vec<Relocation> {
     let each = places.iter().filter_map(|(attribute, held)| {
         let written = values[attribute].as_str().filter(|written| !written.is_empty() && written != held)?;
         let differs = match ResourceId::parse(held) {
             Some(held) => ResourceId::parse(&written.replace("//", "/"))? != held,
-            None => written.to_lowercase() != held.to_lowercase(),
+            None => minds_case(attribute) || written.to_lowercase() != held.to_lowercase(),
         };
         differs.then(|| Relocation { attribute, held: held.clone(), written: written.to_owned() })
     });

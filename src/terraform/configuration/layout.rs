@@ -23,6 +23,8 @@ pub struct Layout {
     moves: Moves,
     /// Addresses of the state that cannot move, since it has their destination too.
     blocked: HashSet<Address>,
+    /// Where the `moved` blocks take the addresses of the state that they move.
+    written: HashMap<Address, Address>,
     /// OpenTofu moves a module that gains or loses `count`, as both programs do a resource.
     moves_modules: bool,
 }
@@ -150,14 +152,22 @@ impl Layout {
         // Where the files do not say which program runs the root, its state says which one last did.
         let program = root.program.unwrap_or(if state.is_by_opentofu { Program::OpenTofu } else { Program::Terraform });
         let (moves, moves_modules) = (Moves::of(node, program), program == Program::OpenTofu);
-        let mut layout = Self { root: Call::of(node, true), moves, blocked: HashSet::new(), moves_modules };
+        let mut layout = Self { root: Call::of(node, true), moves, moves_modules, ..Self::default() };
         layout.root.is_open |= root.may_have_more;
         let addresses = state.instances.iter().map(|instance| &instance.address);
         let moved = addresses.filter_map(|address| Some((address, layout.destination(address).ok()?)));
         let (staying, moving): (HashMap<_, _>, HashMap<_, _>) = moved.partition(|(from, to)| *from == to);
         let blocked = moving.into_iter().filter(|(_, to)| staying.contains_key(to));
         layout.blocked = blocked.map(|(from, _)| from.clone()).collect();
+        let free = state.instances.iter().map(|it| &it.address).filter(|it| !layout.blocked.contains(it));
+        let written =
+            free.filter_map(|from| layout.moves.follow(from).ok().filter(|to| to != from).map(|to| (from.clone(), to)));
+        layout.written = written.collect();
         layout
+    }
+
+    pub fn after_written_moves<'a>(&'a self, address: &'a Address) -> &'a Address {
+        self.written.get(address).unwrap_or(address)
     }
 
     /// The calls that lead to a block, as far as they are there and their code was read.
@@ -239,12 +249,15 @@ impl Layout {
         let (mut call, mut is_whole, mut path) = (&self.root, self.root.is_whole, Vec::new());
         for step in &address.block.module.0 {
             path.push(Step { name: step.name.clone(), key: None });
-            if known.calls.get(&path).is_some_and(|keys| !keys.contains(&step.key)) {
+            let called = call.calls.get(step.name.as_str());
+            if known.calls.get(&path).is_some_and(|keys| !keys.contains(&step.key))
+                || called.is_some_and(|it| it.code.is_ok() && !it.repetition.takes(step.key.as_ref()))
+            {
                 return gone(is_whole);
             }
             path.pop();
             path.push(step.clone());
-            call = match call.calls.get(step.name.as_str()).map(|called| &called.code) {
+            call = match called.map(|called| &called.code) {
                 Some(Ok(call)) => call,
                 Some(Err(Absence::Unfetched)) => return Fate::Unseen,
                 Some(Err(Absence::Unreadable)) => return Fate::Unreadable,
@@ -254,6 +267,8 @@ impl Layout {
             is_whole &= call.is_whole;
         }
         match call.placed(&address.block) {
+            // Whatever the block's keys are, none is of another kind.
+            Some(placed) if !placed.repetition.takes(address.key.as_ref()) => gone(is_whole),
             Some(placed) if !known.resources.contains(&address.block) => Fate::Kept(&placed.declaration, None),
             None if call.is_open => Fate::Unseen,
             _ => gone(is_whole),

@@ -16,9 +16,11 @@ pub(super) mod limit;
 mod manifest;
 mod module;
 mod moves;
+mod nearby;
 mod outline;
 mod program;
 mod providers;
+mod screening;
 pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
@@ -44,6 +46,7 @@ use self::data_files::DataFiles;
 use self::expand::{Expanded, MovedState};
 use self::files::Files;
 use self::layout::Layout;
+use self::nearby::NearbyFiles;
 use self::tree::{ModuleCache, ModuleTree};
 use self::variables::RootVariables;
 use crate::model::report::Gap;
@@ -108,6 +111,7 @@ pub struct Outline {
 #[derive(Default)]
 pub struct Reader {
     modules: ModuleCache,
+    nearby: NearbyFiles,
     pub(super) data: DataFiles,
     /// The states that `terraform_remote_state` may name.
     pub remote: RemoteStates,
@@ -133,8 +137,9 @@ impl Reader {
         let layout = Arc::new(Layout::of(root, &node, state));
         let moved = MovedState::of(state, &layout);
         let expand = |variables| Expanded::of(root, &node, layout.clone(), &variables, self, &moved);
-        let variables = RootVariables::read(root, &node.module, &mut gaps);
-        let has_hidden_inputs = variables.are_incomplete(&node.module);
+        let mut variables = RootVariables::read(root, &node.module, &mut gaps);
+        variables.doubted = self.nearby.may_override(root, &variables);
+        let has_hidden_inputs = variables.may_lack_a_file(&node.module);
         let mut expanded = expand(variables);
         // The files that Terraform loads are believed, unless the pipeline is known to pass more than they hold.
         let has_doubts =

@@ -53,6 +53,8 @@ pub enum Vagueness {
     LineEnds,
     /// The text of a file with a byte order mark, as UTF-8 without it and with LF line ends.
     Encoding,
+    /// The ID of a resource that is still to be created. Only its name is held.
+    NewId,
 }
 
 /// What is certain of a collection's own type.
@@ -123,6 +125,12 @@ impl Value {
 
     pub fn number(number: f64) -> Self {
         if number.abs() < EXACT { Self::Number(number + 0.0) } else { Self::Unknown }
+    }
+
+    /// A number that was read from text. Terraform keeps every digit of a fraction, and an `f64` does not.
+    pub fn read_number(number: f64) -> Self {
+        let is_whole_or_short = number.fract() == 0.0 || format!("{number:.14e}").parse() == Ok(number);
+        if is_whole_or_short { Self::number(number) } else { Self::Unknown }
     }
 
     pub fn list(members: impl IntoIterator<Item = Self>) -> Outcome {
@@ -217,7 +225,7 @@ impl Value {
         match json {
             Json::Null => Ok(Self::Null),
             Json::Bool(switch) => Ok(Self::Bool(*switch)),
-            Json::Number(number) => Ok(number.as_f64().map_or(Self::Unknown, Self::number)),
+            Json::Number(number) => Ok(number.as_f64().map_or(Self::Unknown, Self::read_number)),
             Json::String(text) => Ok(Self::text(text)),
             Json::Array(items) => Self::list(items.iter().map(Self::of_json).collect::<Outcome<Vec<_>>>()?),
             Json::Object(fields) => {

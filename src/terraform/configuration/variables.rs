@@ -11,12 +11,14 @@ use serde_json::Value as Json;
 use walkdir::WalkDir;
 use wildmatch::WildMatch;
 
+use super::evaluate::is_hidden;
 use super::files::{Files, name_from, stem};
 use super::module::ModuleCode;
 use super::syntax::{self, Attribute, Block, Expr};
 use super::value::{Fields, Text, Value};
 use super::{FoundFiles, Root};
 use crate::model::report::Gap;
+use crate::model::secrets::names_a_secret;
 
 /// How far below a root its `.tfvars` files are looked for, as in `environments/prod/eu/main.tfvars`.
 const FOLDER_DEPTH: usize = 4;
@@ -25,7 +27,11 @@ const SOPS: &str = "sops";
 
 /// A variable that is not here has its default.
 #[derive(Default)]
-pub struct RootVariables(pub HashMap<Text, Attribute>);
+pub struct RootVariables {
+    pub set: HashMap<Text, Attribute>,
+    /// The settings that a pipeline may well override. They count as defaults do.
+    pub doubted: HashSet<Text>,
+}
 
 impl RootVariables {
     pub fn all_unknown(module: &ModuleCode) -> Self {
@@ -75,11 +81,8 @@ impl RootVariables {
             }
             Err(gap) => {
                 let is_sealed = is_sealed(files, path);
-                let text = files.text(path).ok().filter(|_| !is_sealed && !is_certain);
-                let words =
-                    text.iter().flat_map(|text| text.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)));
-                let words: HashSet<_> = words.collect();
-                self.forget(module, |name| text.is_none() || words.contains(name));
+                let words = words_in(files, path).filter(|_| !is_certain);
+                self.forget(module, |name| words.as_ref().is_none_or(|words| words.contains(name)));
                 return if is_certain && !is_sealed { Err(gap) } else { Ok(()) };
             }
         };
@@ -89,14 +92,26 @@ impl RootVariables {
             } else {
                 attribute.value = Expr::Value(Value::Unknown);
             }
-            self.0.insert(attribute.name.clone(), attribute);
+            self.set.insert(attribute.name.clone(), attribute);
         }
         Ok(())
     }
 
     /// A required variable that nothing here sets proves that the pipeline passes values which azdrift cannot see.
     pub fn are_incomplete(&self, module: &ModuleCode) -> bool {
-        module.variables.iter().any(|(name, it)| it.body.attribute("default").is_none() && !self.0.contains_key(name))
+        self.unset(module).next().is_some()
+    }
+
+    /// A secret is taken to come from a `TF_VAR_`, which overrides no file. Anything else may come from another file.
+    pub fn may_lack_a_file(&self, module: &ModuleCode) -> bool {
+        self.unset(module).any(|(name, variable)| !is_hidden(variable) && !names_a_secret(name))
+    }
+
+    fn unset<'m>(&self, module: &'m ModuleCode) -> impl Iterator<Item = (&'m Text, &'m Block)> {
+        module
+            .variables
+            .iter()
+            .filter(|(name, it)| it.body.attribute("default").is_none() && !self.set.contains_key(*name))
     }
 
     fn forget(&mut self, module: &ModuleCode, is_unknown: impl Fn(&str) -> bool) {
@@ -106,7 +121,7 @@ impl RootVariables {
     }
 
     fn set(&mut self, name: &Text, variable: &Block, value: Expr) {
-        self.0.insert(
+        self.set.insert(
             name.clone(),
             Attribute { name: name.clone(), source: variable.source.clone(), value, pointer: None },
         );
@@ -124,7 +139,13 @@ fn from_environment(variable: &Block, value: &Json) -> Option<Expr> {
     }
 }
 
-fn is_automatic(name: &str) -> bool {
+/// The names that a file which does not parse may set. `None` if its text cannot be had.
+pub fn words_in(files: &Files, path: &Path) -> Option<HashSet<String>> {
+    let text = files.text(path).ok().filter(|_| !is_sealed(files, path))?;
+    Some(text.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)).map(str::to_owned).collect())
+}
+
+pub fn is_automatic(name: &str) -> bool {
     let name = name.strip_suffix(".json").unwrap_or(name);
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
 }

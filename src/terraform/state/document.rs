@@ -1,5 +1,6 @@
 //! Reads a state as a stream, and says what a file is when it is not a state.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::io::{self, BufReader, Read};
 
@@ -69,6 +70,7 @@ struct Document {
     version: Option<u64>,
     envelope: Envelope,
     other_keys: Vec<String>,
+    secrets: HashSet<String>,
 }
 
 impl Document {
@@ -100,6 +102,7 @@ impl Document {
                 "it only says which backend holds the state. Name that backend, or run `terraform state pull | azdrift scan --state -`"
             );
         }
+        self.state.outputs.hide(&self.secrets);
         self.state.compact();
         Ok(State { format, ..self.state })
     }
@@ -125,6 +128,7 @@ impl<'de> Visitor<'de> for &mut Document {
                     let resources: Option<Vec<v4::Reduced>> = map.next_value()?;
                     for resource in resources.into_iter().flatten() {
                         self.state.is_by_opentofu |= resource.is_by_opentofu;
+                        self.secrets.extend(resource.secrets);
                         self.state.computed.extend(resource.computed);
                         resource.instances.into_iter().for_each(|one| self.state.add(one));
                     }

@@ -1,18 +1,20 @@
 //! What other code may refer to: a state's outputs, and the few computed values that names are made of.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::model::projection::Projection;
-use crate::model::secrets::{HIDDEN, Secrets};
+use crate::model::projection::{Projection, select};
+use crate::model::secrets::{HIDDEN, Secrets, has_secret_word, is_secret_under, names_a_secret};
 
 /// A scan holds every state at once, so a larger output is unknown.
 const MOST_BYTES: usize = 64 << 10;
 /// A random text that is longer, or has more than small letters and digits, may be a password.
 const LONGEST_SUFFIX: usize = 12;
+/// A shorter secret may be a part of any text by chance.
+const SHORTEST_PART: usize = 6;
 /// The attributes that are kept of each type. Who runs Terraform is not among them, since that differs between runs.
 const COMPUTED: [(&str, &str); 7] = [
     ("azurerm_client_config", "tenant_id subscription_id"),
@@ -47,17 +49,59 @@ struct Written {
 
 impl From<Box<RawValue>> for Outputs {
     fn from(all: Box<RawValue>) -> Self {
+        let mut secrets = HashSet::new();
         let output = |(name, raw): (String, &RawValue)| {
             let written =
                 Some(raw.get()).filter(|it| it.len() <= MOST_BYTES).and_then(|it| serde_json::from_str(it).ok());
             let output = written.map(|Written { value, r#type, sensitive }| {
+                if sensitive {
+                    secrets.extend(texts(&value));
+                }
                 let value = if sensitive { HIDDEN.into() } else { Secrets::default().show(&[&name], &value) };
                 Output { value: Projection::of(&vec![value].into()), kind: Projection::of(&vec![r#type].into()) }
             });
             (name, output)
         };
         let all: BTreeMap<String, &RawValue> = serde_json::from_str(all.get()).unwrap_or_default();
-        Self(all.into_iter().map(output).collect())
+        let mut outputs = Self(all.into_iter().map(output).collect());
+        outputs.hide(&secrets);
+        outputs
+    }
+}
+
+impl Outputs {
+    /// An output may be unmarked, and repeat what its state holds as a secret elsewhere.
+    pub(super) fn hide(&mut self, secrets: &HashSet<String>) {
+        let is_secret = |text: &String| {
+            secrets.contains(text) || secrets.iter().any(|it| it.len() >= SHORTEST_PART && text.contains(it))
+        };
+        for output in self.0.values_mut().flatten().filter(|it| texts(&it.value.value()).iter().any(is_secret)) {
+            output.value = Projection::of(&vec![HIDDEN].into());
+        }
+    }
+}
+
+/// The texts that a resource marks, or has under a secret's name.
+pub(super) fn secrets_in(terraform_type: &str, attributes: &Value, marked: &[Vec<String>]) -> Vec<String> {
+    let named = attributes.as_object().into_iter().flatten().filter_map(|(name, value)| {
+        let text = value.as_str().filter(|text| text.len() >= SHORTEST_PART)?;
+        let label = if matches!(name.as_str(), "result" | "value") && has_secret_word(terraform_type) {
+            terraform_type
+        } else {
+            name
+        };
+        (names_a_secret(label) && is_secret_under(label, text)).then(|| text.to_owned())
+    });
+    let marked = marked.iter().filter_map(|path| select(attributes, &path.join("."))).flatten();
+    marked.flat_map(texts).chain(named).collect()
+}
+
+fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) if !text.is_empty() => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(fields) => fields.values().flat_map(texts).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -21,6 +21,8 @@ pub(super) struct Reduced {
     pub instances: Vec<Instance>,
     pub computed: Vec<(Address, Projection)>,
     pub is_by_opentofu: bool,
+    /// These are held only until the state has been read, to screen its outputs.
+    pub secrets: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -57,11 +59,14 @@ impl TryFrom<Resource> for Reduced {
         let is_by_opentofu = is_scanned && provider.is_some_and(|it| it.contains("registry.opentofu.org/"));
         let mut reduced = Self { is_by_opentofu, ..Self::default() };
         if !is_scanned && !is_computed || mode == Mode::Ephemeral {
+            let objects = instances.iter().flatten().filter_map(|raw| serde_json::from_str::<Object>(raw.get()).ok());
+            reduced.secrets = objects.flat_map(|object| object.secrets(&terraform_type)).collect();
             return Ok(reduced);
         }
         let block = Block { module, mode, terraform_type, name }.shared();
         for raw in instances.into_iter().flatten() {
             let object: Object = serde_json::from_str(raw.get())?;
+            reduced.secrets.extend(object.secrets(&block.terraform_type));
             reduced.computed.extend(is_computed.then(|| object.computed(&block)).flatten());
             reduced.instances.extend(is_scanned.then(|| object.reduce(&block)));
         }
@@ -73,6 +78,10 @@ impl Object {
     fn sensitive(&self) -> Vec<Vec<String>> {
         let paths = self.sensitive_attributes.as_array().into_iter().flatten();
         paths.filter_map(Value::as_array).map(|steps| names(steps)).collect()
+    }
+
+    fn secrets(&self, terraform_type: &str) -> Vec<String> {
+        self.attributes.iter().flat_map(|all| exports::secrets_in(terraform_type, all, &self.sensitive())).collect()
     }
 
     /// `None` for an object that the next apply replaces.

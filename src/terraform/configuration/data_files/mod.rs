@@ -14,6 +14,7 @@ use self::listing::Listing;
 use super::files::Files;
 use super::functions::Format;
 use super::limit::{FILE_BYTES, Limit, ROOT_BYTES};
+use super::screening::Screened;
 use super::syntax::{self, Expr};
 use super::value::{Outcome, Text, Vagueness, Value};
 use crate::input;
@@ -56,7 +57,7 @@ pub struct DataFile {
     bytes: Vec<u8>,
     /// Unknown if the file is not text.
     pub text: Value,
-    decoded: [OnceLock<Outcome>; 3],
+    decoded: [OnceLock<Outcome<Screened>>; 3],
     template: OnceLock<Outcome<Expr>>,
 }
 
@@ -134,7 +135,7 @@ impl DataFile {
         }
     }
 
-    pub fn decoded(&self, format: Format) -> Outcome {
+    pub fn decoded(&self, format: Format) -> Outcome<Screened> {
         self.decoded[format as usize].get_or_init(|| format.decode(self.contents()?)).clone()
     }
 

@@ -7,10 +7,11 @@ use wildmatch::WildMatch;
 
 use super::super::files::Files;
 use super::Refusal;
+use crate::model::secrets::has_secret_word;
 
 const NAMES: &str = "*.tfstate *.tfstate.* *tfplan* *.plan *.tfvars *.tfvars.json *.tfbackend *.backend *.tfrc *.tfrc.json \
-                     terraform.rc *.env *.key *.pem *.pfx *.p12 id_rsa id_ecdsa id_ed25519 *kubeconfig* credentials \
-                     credentials.* gha-creds-* azdrift*.toml azdrift*.db*";
+                     terraform.rc *.env *.key *.pem *.pfx *.p12 id_rsa id_ecdsa id_ed25519 *kubeconfig* \
+                     gha-creds-* azdrift*.toml azdrift*.db*";
 
 /// `canonical` is within what `files` allows.
 pub fn check_path(canonical: &Path, base: &Path, files: &Files) -> Result<(), Refusal> {
@@ -22,8 +23,10 @@ pub fn check_path(canonical: &Path, base: &Path, files: &Files) -> Result<(), Re
         // The root itself may be in a hidden folder.
         None => names(base.ancestors().find_map(|shared| canonical.strip_prefix(shared).ok()).unwrap_or(canonical)),
     };
-    let is_listed = |name: &String| NAMES.split_whitespace().any(|glob| WildMatch::new(glob).matches(name));
-    let is_private = own.iter().any(|name| name.starts_with('.'))
+    let is_listed = |name: &String| {
+        has_secret_word(name) || NAMES.split_whitespace().any(|glob| WildMatch::new(glob).matches(name))
+    };
+    let is_private = own.iter().any(|name| name.starts_with('.') || name == "secrets")
         || own.last().is_some_and(is_listed)
         || names(canonical).iter().any(|name| name == ".git");
     if is_private { Err(Refusal::Private) } else { Ok(()) }

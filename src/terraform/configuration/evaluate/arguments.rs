@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json};
 
 use super::super::declaration::is_meta;
 use super::super::syntax::{Attribute, Block, Body, Expr};
-use super::super::value::{Outcome, Stop, Value};
+use super::super::value::{Outcome, Stop, Text, Vagueness, Value};
 use super::repetition::check_instances;
 use super::{Evaluator, Scope, Terraform};
 use crate::model::body::BODY;
@@ -15,6 +15,8 @@ use crate::model::body::BODY;
 pub struct Arguments {
     pub values: Map<String, Json>,
     pub unknown: Unknown,
+    /// The arguments that are the ID of a resource which is still to be created, each with that resource's name.
+    pub new_ids: BTreeMap<Text, Text>,
 }
 
 /// Paths, each with whether something sensitive may have gone into it.
@@ -23,7 +25,14 @@ type Unknown = BTreeMap<Vec<String>, bool>;
 impl<'a> Evaluator<'a, Terraform<'a>> {
     pub fn arguments(&mut self, body: &'a Body, scope: &Scope<'a>) -> Arguments {
         let mut unknown = Unknown::new();
-        Arguments { values: self.body(body, scope, &[], &mut unknown), unknown }
+        let values = self.body(body, scope, &[], &mut unknown);
+        let is_an_id = |it: &&Attribute| it.name.ends_with("_id") || &*it.name == "scope";
+        let open = body.attributes.iter().filter(is_an_id).filter(|it| !values.contains_key(&*it.name));
+        let new_ids = open.filter_map(|it| match self.attribute(it, scope) {
+            Value::Vague(Vagueness::NewId, name) => Some((it.name.clone(), name)),
+            _ => None,
+        });
+        Arguments { new_ids: new_ids.collect(), values, unknown }
     }
 
     fn body(&mut self, body: &'a Body, scope: &Scope<'a>, outer: &[&str], unknown: &mut Unknown) -> Map<String, Json> {

@@ -76,6 +76,8 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
         };
         let source = self.dialect.disk(at).and_then(|disk| disk.data.source_of(&text));
         let outcome = source.as_ref().map_or_else(|| format.decode(&text), |file| file.decoded(format));
+        self.secrets += usize::from(outcome.as_ref().is_ok_and(|it| it.had_secrets));
+        let outcome = outcome.map(|it| it.value);
         if source.is_none() || self.decoded.insert(text.as_ptr().addr()) {
             let past_a_limit = if matches!(outcome, Err(Stop::Limit(_))) { VALUE_WEIGHT } else { 0 };
             self.spend(value.weight() + outcome.as_ref().map_or(past_a_limit, Value::weight))?;

@@ -18,7 +18,7 @@ use std::rc::Rc;
 
 pub(super) use arguments::Arguments;
 pub use constants::constants;
-pub(super) use reference::{ResourceInstance, Terraform};
+pub(super) use reference::{ResourceInstance, Terraform, is_hidden};
 pub use remote_state::RemoteStates;
 
 pub use super::data_files::{DataFiles, Disk};

@@ -7,16 +7,20 @@ use super::super::declaration::is_meta;
 use super::super::files::Files;
 use super::super::functions::path;
 use super::super::module::{Named, Resource};
+use super::super::screening::Screened;
 use super::super::syntax::{Access, Block, Expr};
 use super::super::tree::ModuleNode;
-use super::super::value::{Fields, Outcome, Stop, Value};
+use super::super::value::{Fields, Outcome, Stop, Vagueness, Value};
 use super::super::variables::RootVariables;
 use super::super::{Ignores, Root};
 use super::remote_state::{REMOTE_STATE, RemoteStates};
 use super::{DataFiles, Dialect, Disk, Evaluator, Scope};
-use crate::model::address::{Address, Module};
+use crate::catalog::{Class, catalog};
+use crate::model::address::{Address, Mode, Module};
 use crate::model::projection::Projection;
-use crate::model::secrets::Secrets;
+use crate::model::report::Source;
+use crate::model::resource_id::ResourceId;
+use crate::model::secrets::{Secrets, names_a_secret};
 
 pub struct Terraform<'a> {
     pub(super) root: &'a Root,
@@ -38,6 +42,8 @@ pub struct Terraform<'a> {
     pub trusts_defaults: bool,
     /// A default of a root variable has gone into some value.
     pub has_used_a_default: bool,
+    /// Some reference has given a name that Terraform may have in another case.
+    pub may_respell: bool,
 }
 
 pub struct ModuleInstance<'a> {
@@ -79,6 +85,7 @@ impl<'a> Terraform<'a> {
             resources: Vec::new(),
             trusts_defaults: true,
             has_used_a_default: false,
+            may_respell: false,
         }
     }
 
@@ -124,10 +131,12 @@ impl<'a> Dialect<'a> for Terraform<'a> {
             |types: &'a Named<Named<Resource>>, kind: &str, name: &str| Some(&types.get(kind)?.get(name)?.block);
         let value = match (first, rest) {
             ("var", _) => module.variables.get(name).map(|variable| evaluator.variable(variable, at)),
-            ("local", _) => module
-                .locals
-                .get(name)
-                .map(|local| evaluator.once(at, &local.source, |this| this.evaluate(&local.value, &Scope::of(at)))),
+            ("local", _) => module.locals.get(name).map(|local| {
+                evaluator.once(at, &local.source, |this| {
+                    let value = this.evaluate(&local.value, &Scope::of(at))?;
+                    if names_a_secret(name) { this.screened(&local.source, name, value) } else { Ok(value) }
+                })
+            }),
             ("module", _) => module.calls.get(name).map(|call| evaluator.instances(call, at)),
             ("path", _) => evaluator.dialect.path(name, at),
             ("terraform", _) => {
@@ -180,13 +189,27 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
                     this.search(call)?;
                     call.body.attribute(name).map(|input| this.attribute(input, &scope))
                 }
-                None => this.dialect.variables.0.get(name).map(|setting| this.attribute(setting, &Scope::of(at))),
+                None if this.dialect.variables.doubted.contains(name) && !this.dialect.takes_a_guess() => {
+                    Some(Value::Unknown)
+                }
+                None => this.dialect.variables.set.get(name).map(|setting| this.attribute(setting, &Scope::of(at))),
             };
             let value = match given.filter(|value| !value.is_null() || !body.may_differ_from("nullable", true)) {
                 Some(value) => value,
                 None => this.default(body.value("default").ok_or(Stop::Unknown)?, at)?,
             };
-            body.value("type").map_or(Ok(value.clone()), |kind| this.convert(value, kind, at))
+            let value = body.value("type").map_or(Ok(value.clone()), |kind| this.convert(value, kind, at))?;
+            // What a module is given has been screened where it came in, but for its new name.
+            if at == 0 || names_a_secret(name) { this.screened(&variable.source, name, value) } else { Ok(value) }
+        })
+    }
+
+    fn screened(&mut self, definition: &Source, name: &str, value: Value) -> Outcome {
+        self.recalled(definition, std::slice::from_ref(&value), |this| {
+            this.spend(value.breadth())?;
+            let Screened { value, had_secrets } = Screened::of(name, value.clone());
+            this.secrets += usize::from(had_secrets);
+            Ok(value)
         })
     }
 
@@ -209,6 +232,24 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
         Ok(self.once(at, &value.source, |this| this.evaluate(&value.value, &Scope::of(at))))
     }
 
+    /// The ID of a resource that the state lacks, if its name is known.
+    fn id_to_come(&mut self, at: usize) -> Option<Value> {
+        let block = &self.dialect.resources[at].address.block;
+        catalog()
+            .terraform(&block.terraform_type)
+            .filter(|it| it.class == Class::Plain && block.mode == Mode::Managed)?;
+        Some(Value::Vague(Vagueness::NewId, self.exported(at, "name").ok()?.as_text().ok()?))
+    }
+
+    /// A provider may give back a name as Azure spells it, unless another case replaces the resource.
+    fn note_spelling(&mut self, address: &Address, attribute: &str, value: &Value) {
+        let (Value::Text(written), true) = (value, attribute.ends_with("name")) else { return };
+        let Some(id) = self.dialect.ids.get(address).and_then(|id| ResourceId::parse(id)) else { return };
+        let block = &address.block;
+        self.dialect.may_respell |= id.pairs().any(|(_, own)| own != &**written && own.eq_ignore_ascii_case(written))
+            && !(block.mode == Mode::Managed && catalog().minds_case(&block.terraform_type, attribute));
+    }
+
     /// An attribute of another resource, where the provider gives back what was written.
     fn exported(&mut self, at: usize, name: &str) -> Outcome {
         let ResourceInstance { address, block, scope } = self.dialect.resources[at].clone();
@@ -222,7 +263,13 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
             return Ok(self.once(at, &backend.source, |this| this.remote_outputs(block, &scope)));
         }
         if name == "id" {
-            return self.dialect.ids.get(&address).map(Value::text).ok_or(Stop::Unknown);
+            return self
+                .dialect
+                .ids
+                .get(&address)
+                .map(Value::text)
+                .or_else(|| self.id_to_come(at))
+                .ok_or(Stop::Unknown);
         }
         self.search(block)?;
         let written = block.body.attribute(name).filter(|_| !is_meta(name)).ok_or(Stop::Unknown)?;
@@ -232,6 +279,7 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
             }
             let value = this.evaluate(&written.value, &scope)?;
             this.spend(value.weight())?;
+            this.note_spelling(&address, name, &value);
             let is_plain = |value: &Value| {
                 let is_secret = value.to_json().is_ok_and(|json| Secrets::default().hides(&[name], &json));
                 value.as_text().is_ok_and(|text| !text.is_empty()) && !is_secret
@@ -255,6 +303,6 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
     }
 }
 
-fn is_hidden(block: &Block) -> bool {
+pub fn is_hidden(block: &Block) -> bool {
     block.body.may_differ_from("sensitive", false) || block.body.may_differ_from("ephemeral", false)
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use super::super::limit::Limit;
+use super::super::screening::Screened;
 use super::super::value::{Outcome, Stop, Value, check_weight};
 use super::yaml;
 
@@ -30,12 +31,13 @@ impl Format {
         }
     }
 
-    pub fn decode(self, text: &str) -> Outcome {
-        match self {
+    pub fn decode(self, text: &str) -> Outcome<Screened> {
+        let whole = match self {
             Self::Json => json(text),
             Self::Yaml => yaml::decode(text),
             Self::Csv => csv(text),
-        }
+        };
+        Ok(Screened::of("", whole?))
     }
 }
 

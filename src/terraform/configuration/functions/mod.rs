@@ -78,7 +78,8 @@ pub fn cost_of_result(name: &str, result: &Value) -> usize {
 
 /// Whether the function could fail on a part of an argument that is unknown, or on the type of a null.
 pub fn may_hide_an_error(name: &str, arguments: &[Value]) -> bool {
-    let is_sound = |value: &Value| value.is_known() || matches!(value, Value::Vague(..));
+    let is_sound =
+        |value: &Value| value.is_known() || matches!(value, Value::Vague(kind, _) if *kind != Vagueness::NewId);
     !only_picks(name) && !is_shallow(name) && !arguments.iter().all(is_sound)
         || name == "merge" && !arguments.is_empty() && arguments.iter().all(Value::is_null)
 }

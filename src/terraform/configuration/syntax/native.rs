@@ -86,7 +86,9 @@ impl Lowering<'_> {
         match expression {
             Expression::Null(_) => Expr::Value(Value::Null),
             Expression::Bool(switch) => Expr::Value(Value::Bool(*switch.value())),
-            Expression::Number(number) => Expr::Value(number.value().as_f64().map_or(Value::Unknown, Value::number)),
+            Expression::Number(number) => {
+                Expr::Value(number.value().as_f64().map_or(Value::Unknown, Value::read_number))
+            }
             Expression::String(text) => Expr::Value(Value::text(text.value())),
             Expression::Array(items) => Expr::List(items.iter().map(lower).collect()),
             Expression::Object(fields) => {
