@@ -8,6 +8,7 @@ use crate::detect::{Doom, Ground, Verdict};
 use crate::model::address::{Block, Step};
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
+use crate::model::secrets::UNKNOWN;
 
 /// What two doomed resources share if one edit dooms both.
 #[derive(PartialEq, Eq, Hash)]
@@ -23,6 +24,7 @@ enum Bond<'a> {
 
 pub(super) fn fold<'a>(ranking: &mut Ranking<'a>) {
     yield_to_contests(ranking);
+    yield_to_losses(ranking);
     let mut doomed: Vec<_> = ranking.standing.extract_if(.., |it| it.destroys() && !it.exposes()).collect();
     // The outermost speaks for its incident, and of several the one with data to lose.
     doomed.sort_by_cached_key(|Verdict { subject, .. }| {
@@ -60,6 +62,20 @@ fn yield_to_contests(ranking: &mut Ranking<'_>) {
         matches!(ground, Ground::Destroyed)
             && (doomed.iter().any(|it| instances.contains(&std::ptr::from_ref(it.owner.instance)))
                 || subject.id.as_ref().is_some_and(is_inside))
+    });
+}
+
+/// A link that only follows a destroyed resource to its successor is no edit of its own.
+fn yield_to_losses(ranking: &mut Ranking<'_>) {
+    let losses = ranking.standing.iter().filter(|it| matches!(it.ground, Ground::Destroyed));
+    let whole = losses.map(|it| &it.subject).filter(|subject| subject.facet.is_none());
+    let lost: HashSet<_> = whole.filter_map(|subject| Some((subject.state_name()?, subject.id.clone()?))).collect();
+    ranking.demote(|verdict| {
+        let follows = |change: &Change| {
+            let old = verdict.subject.state_name().zip(change.azure.as_str().and_then(ResourceId::parse));
+            change.configuration.as_ref().is_some_and(|new| new == UNKNOWN) && old.is_some_and(|it| lost.contains(&it))
+        };
+        verdict.subject.facet.is_some() && verdict.destroys() && verdict.changes.iter().all(follows)
     });
 }
 
