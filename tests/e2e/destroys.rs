@@ -553,7 +553,8 @@ fn a_size_that_outgrew_its_default_outlives_a_refresh() {
 #[test]
 fn one_input_or_one_new_key_is_one_finding() {
     let root = app();
-    let module = NETWORK.replace("nsg-${each.key}", "nsg2-${each.key}").replace("= var.name", "= \"vnet2-${\"app\"}\"");
+    let module =
+        NETWORK.replace("nsg-${each.key}", "nsg2-${each.key}").replace("= var.name", "= \"vnet2-${lower(\"APP\")}\"");
     for module in [module, NETWORK.replace("jobs = 2", "work = 2")] {
         root.code(MAIN, &module);
         root.warning();
