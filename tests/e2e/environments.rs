@@ -305,7 +305,7 @@ fn a_shared_import_block_adopts_only_in_the_environment_that_its_id_is_of() {
         format!("{block}\nimport {{\nto = azurerm_route_table.t\nid = {:?}\n}}", id("prod")),
     );
     scene.edit(|estate| {
-        ["dev", "prod"].into_iter().for_each(|env| _ = estate.cloud.put(&id(env), json!({"location": "westeurope"})))
+        ["dev", "prod"].into_iter().for_each(|env| estate.cloud.put(&id(env), json!({"location": "westeurope"})))
     });
     let findings = scan_repo(&scene).findings();
     for env in ["dev", "prod"] {
