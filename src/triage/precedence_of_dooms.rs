@@ -8,6 +8,7 @@ use crate::detect::{Doom, Ground, Verdict};
 use crate::model::address::{Block, Step};
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
+use crate::model::secrets::UNKNOWN;
 
 /// What two doomed resources share if one edit dooms both.
 #[derive(PartialEq, Eq, Hash)]
@@ -17,10 +18,13 @@ enum Bond<'a> {
     Block(&'a Block),
     /// The same argument of one block, or the same new value for a region or a parent.
     Edit(String),
+    /// Computed names in one module, in which the same text gives way to the same other.
+    Input(&'a [Step], [String; 2]),
 }
 
 pub(super) fn fold<'a>(ranking: &mut Ranking<'a>) {
     yield_to_contests(ranking);
+    yield_to_losses(ranking);
     let mut doomed: Vec<_> = ranking.standing.extract_if(.., |it| it.destroys() && !it.exposes()).collect();
     // The outermost speaks for its incident, and of several the one with data to lose.
     doomed.sort_by_cached_key(|Verdict { subject, .. }| {
@@ -58,6 +62,20 @@ fn yield_to_contests(ranking: &mut Ranking<'_>) {
         matches!(ground, Ground::Destroyed)
             && (doomed.iter().any(|it| instances.contains(&std::ptr::from_ref(it.owner.instance)))
                 || subject.id.as_ref().is_some_and(is_inside))
+    });
+}
+
+/// A link that only follows a destroyed resource to its successor is no edit of its own.
+fn yield_to_losses(ranking: &mut Ranking<'_>) {
+    let losses = ranking.standing.iter().filter(|it| matches!(it.ground, Ground::Destroyed));
+    let whole = losses.map(|it| &it.subject).filter(|subject| subject.facet.is_none());
+    let lost: HashSet<_> = whole.filter_map(|subject| Some((subject.state_name()?, subject.id.clone()?))).collect();
+    ranking.demote(|verdict| {
+        let follows = |change: &Change| {
+            let old = verdict.subject.state_name().zip(change.azure.as_str().and_then(ResourceId::parse));
+            change.configuration.as_ref().is_some_and(|new| new == UNKNOWN) && old.is_some_and(|it| lost.contains(&it))
+        };
+        verdict.subject.facet.is_some() && verdict.destroys() && verdict.changes.iter().all(follows)
     });
 }
 
@@ -101,5 +119,17 @@ fn edits<'a>(verdict: &Verdict<'_>, doom: &Doom<'a>) -> Vec<Bond<'a>> {
         let value = value.map(|new| format!("{attribute} {azure} {new}").to_lowercase());
         value.into_iter().chain(verdict.source.as_ref().map(|block| format!("{attribute} {block}")))
     });
-    each.map(Bond::Edit).collect()
+    let mut arguments = doom.owner.declaration().into_iter().flat_map(|block| &block.arguments);
+    let is_computed = arguments.any(|it| it.path == ["name"] && !it.is_literal);
+    let renames = verdict.costing(Cost::Replaces).filter(|it| is_computed && it.attribute.top() == "name");
+    let inputs = renames.filter_map(|it| Some(differing(it.azure.as_str()?, it.configuration.as_ref()?.as_str()?)));
+    each.map(Bond::Edit).chain(inputs.map(|parts| Bond::Input(doom.module(), parts))).collect()
+}
+
+/// Each text without the start and the end that they share.
+fn differing(old: &str, new: &str) -> [String; 2] {
+    let start = old.chars().zip(new.chars()).take_while(|(one, other)| one == other).count();
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.chars().skip(start)));
+    let end = old.iter().rev().zip(new.iter().rev()).take_while(|(one, other)| one == other).count();
+    [old, new].map(|rest| rest[..rest.len() - end].iter().collect())
 }

@@ -17,9 +17,11 @@ pub(super) mod limit;
 mod manifest;
 mod module;
 mod moves;
+mod nearby;
 mod outline;
 mod program;
 mod providers;
+mod screening;
 pub(super) mod syntax;
 #[cfg(test)]
 mod tests;
@@ -46,6 +48,7 @@ use self::data_files::DataFiles;
 use self::expand::{Expanded, MovedState};
 use self::files::Files;
 use self::layout::Layout;
+use self::nearby::NearbyFiles;
 use self::tree::{ModuleCache, ModuleTree};
 use self::variables::RootVariables;
 use crate::model::report::Gap;
@@ -112,6 +115,7 @@ pub struct Outline {
 #[derive(Default)]
 pub struct Reader {
     modules: ModuleCache,
+    nearby: NearbyFiles,
     pub(super) data: DataFiles,
     /// The states that `terraform_remote_state` may name.
     pub remote: RemoteStates,
@@ -137,13 +141,14 @@ impl Reader {
         let layout = Arc::new(Layout::of(root, &node, state));
         let moved = MovedState::of(state, &layout);
         let expand = |variables| Expanded::of(root, &node, layout.clone(), &variables, self, &moved);
-        let variables = RootVariables::read(root, &node.module, &mut gaps);
-        let has_hidden_inputs = variables.are_incomplete(&node.module);
-        let (var_files, is_any_unknown) = (variables.files.clone(), variables.is_any_unknown());
+        let mut variables = RootVariables::read(root, &node.module, &mut gaps);
+        variables.doubted = self.nearby.may_override(root, &variables);
+        let may_lack_a_file = variables.may_lack_a_file(&node.module);
+        let (var_files, is_any_unknown) = (variables.files.clone(), variables.is_any_unknown() || variables.are_incomplete(&node.module));
         let mut expanded = expand(variables);
         // The files that Terraform loads are believed, unless the pipeline is known to pass more than they hold.
         let has_doubts =
-            expanded.contradicted.iter().any(|it| has_hidden_inputs || !expanded.configuration.is_sure_to_lose(it));
+            expanded.contradicted.iter().any(|it| may_lack_a_file || !expanded.configuration.is_sure_to_lose(it));
         if root.inputs.files.is_none() && !node.module.variables.is_empty() && has_doubts {
             let blind = expand(RootVariables::all_unknown(&node.module));
             if !expanded.contradicted.is_subset(&blind.contradicted) {
@@ -161,7 +166,7 @@ impl Reader {
         gaps.dedup();
         let read = var_files.iter().chain(&expanded.configuration.files_read);
         let (fingerprint, extras) = fingerprint::of(root, &node, read.collect());
-        let extras = Extras { has_hidden_inputs: has_hidden_inputs || is_any_unknown, ..extras };
+        let extras = Extras { has_hidden_inputs: is_any_unknown, ..extras };
         Configuration { gaps, notes, fingerprint: Some(fingerprint), extras, ..expanded.configuration }
     }
 }
