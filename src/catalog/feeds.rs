@@ -79,7 +79,11 @@ impl Attribute {
 impl TerraformType {
     /// Those of the attributes that have no mapping.
     pub fn unmapped_feeds(&self) -> Vec<Feed> {
-        unmapped(FEEDS, self.name)
+        let mut feeds = unmapped(FEEDS, self.name);
+        // No trial filled such an attribute, so any of the paths that seemed unread may feed it.
+        let has_untried = self.table().left_out.values().any(|reason| *reason == Reason::Unreturned);
+        feeds.retain(|feed| feed.attribute.is_some() || !has_untried);
+        feeds
     }
 
     /// What feeds the attributes that move by themselves.
@@ -117,6 +121,13 @@ mod tests {
         assert_eq!(fed("properties.ports.number"), [Some("ingress.port".to_owned())]);
         assert_eq!(fed("properties.preview.x"), [None]);
         assert_eq!([fed("properties.portsOpen"), fed("properties.ingress")], [[], []]);
+    }
+
+    #[test]
+    fn nothing_is_known_to_be_unread_where_an_attribute_was_never_filled() {
+        // The provider reads an alert's `criteria` from this path, by the values of its fields.
+        let feeds = catalog().terraform("azurerm_monitor_activity_log_alert").unwrap().unmapped_feeds();
+        assert!(!feeds.iter().any(|feed| feed.attribute.is_none() && feed.covers("properties.condition.allOf")));
     }
 
     #[test]

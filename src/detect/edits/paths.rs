@@ -67,7 +67,9 @@ impl<'a> Paths<'a> {
         for (part, feed) in attribute.feeds() {
             let is_block = part.blocks().is_some();
             // A mapping that picks some members of a list says nothing of the others.
-            let sees_all = is_compared && !part.path.text.contains('=');
+            // Nor does a block's member that the state may leave out.
+            let may_be_left_out = part.absent.is_computed && attribute.blocks().is_some();
+            let sees_all = is_compared && !part.path.text.contains('=') && !may_be_left_out;
             if is_told && (is_compared || is_block) {
                 self.others.extend(feed.places);
             } else if !is_block && !part.notes.unless.is_empty() {

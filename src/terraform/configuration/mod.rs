@@ -144,7 +144,8 @@ impl Reader {
         let mut variables = RootVariables::read(root, &node.module, &mut gaps);
         variables.doubted = self.nearby.may_override(root, &variables);
         let may_lack_a_file = variables.may_lack_a_file(&node.module);
-        let (var_files, is_any_unknown) = (variables.files.clone(), variables.is_any_unknown() || variables.are_incomplete(&node.module));
+        let (var_files, is_any_unknown) =
+            (variables.files.clone(), variables.is_any_unknown() || variables.are_incomplete(&node.module));
         let mut expanded = expand(variables);
         // The files that Terraform loads are believed, unless the pipeline is known to pass more than they hold.
         let has_doubts =

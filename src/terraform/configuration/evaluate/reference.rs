@@ -192,7 +192,9 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
                 None if this.dialect.variables.doubted.contains(name) && !this.dialect.takes_a_guess() => {
                     Some(Value::Unknown)
                 }
-                None => this.dialect.variables.settings.get(name).map(|setting| this.attribute(setting, &Scope::of(at))),
+                None => {
+                    this.dialect.variables.settings.get(name).map(|setting| this.attribute(setting, &Scope::of(at)))
+                }
             };
             let value = match given.filter(|value| !value.is_null() || !body.may_differ_from("nullable", true)) {
                 Some(value) => value,
