@@ -123,6 +123,11 @@ pub async fn read(
     Err(ArmError::Failed { reason })
 }
 
+/// A service principal and a managed identity are logged by their IDs.
+pub fn is_a_person(caller: &str) -> bool {
+    caller.contains('@')
+}
+
 #[cfg(test)]
 mod tests {
     use super::may_change;
@@ -141,9 +146,4 @@ mod tests {
             assert_eq!(may_change(operation), expected, "{operation}");
         }
     }
-}
-
-/// A service principal and a managed identity are logged by their IDs.
-pub fn is_a_person(caller: &str) -> bool {
-    caller.contains('@')
 }
