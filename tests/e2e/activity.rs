@@ -8,8 +8,15 @@ use crate::simulator::Estate;
 use crate::simulator::entra::SECRET_MARK;
 use crate::simulator::estate::{hub, parts};
 
+/// Without those for a subscription's recent writes, which tell edits and alone ask for the caller's claims.
 fn queries(scene: &Scene) -> usize {
-    scene.world().requests.iter().filter(|request| request.path.ends_with(LOG)).count()
+    let is_for_edits = |fields: &String| fields.contains("claims");
+    let world = scene.world();
+    world
+        .requests
+        .iter()
+        .filter(|it| it.path.ends_with(LOG) && !it.query.get("$select").is_some_and(is_for_edits))
+        .count()
 }
 
 fn edit_rule(estate: &mut Estate) {

@@ -99,7 +99,7 @@ fn a_link_may_be_a_bare_id_any_value_one_value_or_in_the_parent() {
                 &account,
                 &account,
                 "encryption",
-                json!({"keySource": "Microsoft.Keyvault"}),
+                json!({"keySource": "Microsoft.Keyvault", "keyvaultproperties": {"keyname": "disk"}}),
                 json!({"keySource": "Microsoft.Storage"}),
             ),
         ),
