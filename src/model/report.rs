@@ -404,6 +404,12 @@ pub struct Remedy {
     /// For a resource that was moved: it and what is in it, each to leave the state before its import.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moved: Vec<Import>,
+    /// The edits to the code that keep what Azure has, in words. Findings that one edit settles have the same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<String>,
+    /// Those edits as a unified diff, for `git apply` at the checkout's top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

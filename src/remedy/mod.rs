@@ -67,6 +67,7 @@ fn finding(Ruling { verdict, severity, settling }: &Ruling<'_>, now: DateTime<Ut
             steps: loss::spelled_out(verdict, exposure::undone_first(verdict, steps)),
             import: import(subject),
             moved: drift::moved_along(verdict),
+            ..Remedy::default()
         },
         first_seen: now,
         source: verdict.source.clone(),
