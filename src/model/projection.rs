@@ -93,6 +93,7 @@ impl Keep {
 /// What was kept, as packed text: a tree for each of 100,000 resources would take a gigabyte.
 #[derive(Clone, Default)]
 pub struct Projection {
+    /// Empty if the text is the dictionary itself, which spares an allocation.
     packed: Box<[u8]>,
     dictionary: ArcStr,
 }
@@ -119,13 +120,14 @@ impl Projection {
     }
 
     fn pack(text: &str, dictionary: ArcStr) -> Self {
-        Self {
-            packed: compress_prepend_size_with_dict(text.as_bytes(), dictionary.as_bytes()).as_slice().into(),
-            dictionary,
-        }
+        let pack = || compress_prepend_size_with_dict(text.as_bytes(), dictionary.as_bytes()).as_slice().into();
+        Self { packed: if dictionary == text { Box::default() } else { pack() }, dictionary }
     }
 
     pub fn text(&self) -> String {
+        if self.packed.is_empty() {
+            return self.dictionary.to_string();
+        }
         let bytes = decompress_size_prepended_with_dict(&self.packed, self.dictionary.as_bytes());
         String::from_utf8(bytes.unwrap_or_default()).expect("it was packed from text")
     }

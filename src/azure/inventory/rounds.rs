@@ -16,6 +16,10 @@ use crate::model::resource_id::ResourceId;
 const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 /// And for this many times as long as the last judgement took, since that grows with the estate.
 const PATIENCE_PER_JUDGEMENT: u32 = 10;
+/// Lists of this many rows put the next judgement off until they stop for `LULL`. Those that came during it would pile
+/// up, each row with a copy of its ID.
+const LONG_LIST: usize = 50;
+const LULL: Duration = Duration::from_millis(500);
 
 /// Of a subscription's scarce lists: for the pages of its list of accounts, and for what is written before the next scan.
 const KEPT_FROM_OPTIONAL: usize = 10;
@@ -109,9 +113,12 @@ impl<'a> Rounds<'a> {
             }
             found.sights.iter_mut().for_each(|((id, _), _)| lend_text(id));
             self.under_way.remove(&read);
+            let limit = limit.get_or_insert(Instant::now() + patience);
+            if found.resources.len() >= LONG_LIST {
+                *limit = (Instant::now() + LULL).max(*limit);
+            }
             inventory.record(read, found, outcome);
             self.progress.inc(1);
-            limit.get_or_insert(Instant::now() + patience);
         }
         self.judging_since = Instant::now();
     }
