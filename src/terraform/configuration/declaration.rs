@@ -152,7 +152,7 @@ impl Ignores {
     }
 
     /// An `ignore_changes` that cannot be understood may ignore anything.
-    fn of_type(terraform_type: &str, resource: &Body) -> Self {
+    pub(super) fn of_type(terraform_type: &str, resource: &Body) -> Self {
         match resource.block("lifecycle").and_then(|lifecycle| lifecycle.body.value("ignore_changes")) {
             None => Self::Paths(Vec::new()),
             Some(Expr::List(items)) => {
@@ -160,6 +160,14 @@ impl Ignores {
                 paths.map_or(Self::All, |paths| Self::Paths(paths.into_iter().filter(|it| !it.is_empty()).collect()))
             }
             Some(_) => Self::All,
+        }
+    }
+
+    pub(super) fn has(&self, terraform_type: &str, reference: &str) -> bool {
+        let wanted = syntax::parse_expression(reference).and_then(|item| path(terraform_type, &item));
+        match self {
+            Self::All => true,
+            Self::Paths(paths) => wanted.is_some_and(|wanted| paths.iter().any(|path| wanted.starts_with(path))),
         }
     }
 

@@ -76,6 +76,18 @@ impl<'a> MovedState<'a> {
         moved.ids = all.filter_map(|(address, it)| Some((address.clone(), it.id.as_ref()?.as_str()))).collect();
         moved
     }
+
+    pub fn evaluator<'e>(
+        &'e self,
+        root: &'e Root,
+        node: &'e ModuleNode,
+        variables: &'e RootVariables,
+        reader: &'e Reader,
+    ) -> Evaluator<'e, Terraform<'e>> {
+        let mut dialect = Terraform::new(root, node, variables, &self.ids, &reader.data);
+        (dialect.computed, dialect.remote) = (Some(&self.computed), Some(&reader.remote));
+        Evaluator::new(dialect)
+    }
 }
 
 fn is_hosted(lookup: &Instance) -> bool {
@@ -91,11 +103,7 @@ impl Expanded {
         reader: &Reader,
         moved: &MovedState,
     ) -> Self {
-        let evaluator = || {
-            let mut dialect = Terraform::new(root, node, variables, &moved.ids, &reader.data);
-            (dialect.computed, dialect.remote) = (Some(&moved.computed), Some(&reader.remote));
-            Evaluator::new(dialect)
-        };
+        let evaluator = || moved.evaluator(root, node, variables, reader);
         let configuration = Configuration { layout, ..Default::default() };
         let mut expander = Expander {
             evaluator: evaluator(),

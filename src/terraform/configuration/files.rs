@@ -1,10 +1,12 @@
 //! Which files may be read, what they are called, and their text.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::Root;
 use super::limit::{FILE_BYTES, Limit};
 use super::syntax::{self, Body};
 use crate::input;
@@ -15,11 +17,32 @@ pub struct Files {
     pub boundary: PathBuf,
     /// This canonical directory may be read too.
     pub data_directory: Option<PathBuf>,
+    pub draft: Draft,
+}
+
+/// Texts that stand in for files, by each path that leads to one. Some files may be new.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Draft(pub(super) Option<Arc<BTreeMap<PathBuf, Arc<str>>>>);
+
+impl Draft {
+    pub fn text(&self, path: &Path) -> Option<&Arc<str>> {
+        let texts = self.0.as_ref()?;
+        texts.get(path).or_else(|| texts.get(&path.canonicalize().ok()?))
+    }
+
+    pub fn names_in(&self, directory: &Path) -> impl Iterator<Item = String> {
+        let paths = self.0.iter().flat_map(|texts| texts.keys()).filter(move |path| path.parent() == Some(directory));
+        paths.filter_map(|path| Some(path.file_name()?.to_string_lossy().into_owned()))
+    }
 }
 
 impl Files {
     pub fn within(boundary: &Path) -> Self {
-        Self { boundary: boundary.to_owned(), data_directory: None }
+        Self { boundary: boundary.to_owned(), data_directory: None, draft: Draft::default() }
+    }
+
+    pub fn of(root: &Root) -> Self {
+        Self { draft: root.draft.clone(), ..Self::within(&root.boundary) }
     }
 
     pub fn name(&self, path: &Path) -> Arc<str> {
@@ -47,12 +70,16 @@ impl Files {
         let files = files.filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_dir()));
         let names = files.map(|entry| entry.file_name().to_string_lossy().into_owned());
         // A leftover ends in `~` or `#`, so no extension that is read matches it.
-        let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+        let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).chain(self.draft.names_in(directory)).collect();
         names.sort();
+        names.dedup();
         Ok(names)
     }
 
     pub fn text(&self, path: &Path) -> Result<String, Gap> {
+        if let Some(text) = self.draft.text(path) {
+            return Ok(text.to_string());
+        }
         let unreadable = |error| self.unreadable(path, &error);
         let canonical = path.canonicalize().map_err(unreadable)?;
         if !self.allows(&canonical) {

@@ -19,6 +19,7 @@ mod module;
 mod moves;
 mod nearby;
 mod outline;
+pub mod patch;
 mod program;
 mod providers;
 mod screening;
@@ -46,7 +47,7 @@ pub use program::{LOCK_FILE, Program};
 
 use self::data_files::DataFiles;
 use self::expand::{Expanded, MovedState};
-use self::files::Files;
+use self::files::{Draft, Files};
 use self::layout::Layout;
 use self::nearby::NearbyFiles;
 use self::tree::{ModuleCache, ModuleTree};
@@ -72,6 +73,8 @@ pub struct Root {
     pub program: Option<Program>,
     /// Code that azdrift cannot see is added before it runs, so a block that is not here may still be wanted.
     pub may_have_more: bool,
+    /// Edits that are being tried.
+    pub draft: Draft,
 }
 
 /// What is known of how the root module's variables are set, besides its own `terraform.tfvars` and `*.auto.tfvars`.

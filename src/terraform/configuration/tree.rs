@@ -67,7 +67,7 @@ pub struct ModuleTree {
 
 impl ModuleTree {
     pub fn read(root: &Root, cache: &ModuleCache) -> Self {
-        let files = Files::within(&root.boundary);
+        let files = Files::of(root);
         let module = Arc::new(ModuleCode::read(&files, &root.directory, root.program));
         let mut walk = Walk {
             root,

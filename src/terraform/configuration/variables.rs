@@ -49,7 +49,7 @@ impl RootVariables {
                 variables.set(name, variable, from_environment(variable, value).unwrap_or(Expr::Value(Value::Unknown)));
             }
         }
-        let files = Files::within(&root.boundary);
+        let files = Files::of(root);
         let mut automatic = files.list(&root.directory).unwrap_or_default();
         automatic.retain(|name| is_automatic(name));
         automatic.sort_by_key(|name| name.contains(".auto."));

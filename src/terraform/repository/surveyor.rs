@@ -121,6 +121,7 @@ impl<'a> Surveyor<'a> {
             program: folder.program,
             may_have_more: folder.unit.as_ref().is_some_and(|unit| unit.may_add_blocks),
             inputs,
+            draft: Default::default(),
         });
         RootModule {
             directory: folder.directory.clone(),

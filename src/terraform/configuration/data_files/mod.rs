@@ -93,7 +93,11 @@ impl Disk<'_> {
     }
 
     pub fn file(&mut self, written: &str) -> Result<Arc<DataFile>, Refusal> {
-        self.data.file(&self.place_of_file(written)?)
+        let path = self.place_of_file(written)?;
+        match self.files.draft.text(&path) {
+            Some(text) => DataFile::of(&path, text.as_bytes().to_owned()).map(Arc::new),
+            None => self.data.file(&path),
+        }
     }
 }
 
@@ -103,6 +107,10 @@ impl DataFile {
         File::open(canonical)
             .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
             .map_err(|_| Refusal::Past(Limit::Unreadable))?;
+        Self::of(canonical, bytes)
+    }
+
+    fn of(canonical: &Path, bytes: Vec<u8>) -> Result<Self, Refusal> {
         if bytes.len() > FILE_BYTES {
             return Err(Refusal::Past(Limit::FileSize));
         }

@@ -104,7 +104,7 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
 }
 
 /// azapi 1.x takes its body as JSON text, of which one unknown member would leave nothing known.
-fn without_encoding<'a>(attribute: &'a Attribute, block: &Body) -> &'a Expr {
+pub(super) fn without_encoding<'a>(attribute: &'a Attribute, block: &Body) -> &'a Expr {
     let is_of_azapi = &*attribute.name == BODY && block.attribute("type").is_some();
     match &attribute.value {
         Expr::Call { name, arguments, expands_last: false } if is_of_azapi && &**name == "jsonencode" => {

@@ -4,6 +4,7 @@ mod arguments;
 mod constants;
 mod convert;
 mod disk;
+mod effects;
 mod expression;
 mod operator;
 mod recall;
@@ -12,14 +13,17 @@ mod remote_state;
 mod repetition;
 mod search;
 mod template;
+mod trace;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 pub(super) use arguments::Arguments;
 pub use constants::constants;
+pub(super) use effects::Effects;
 pub(super) use reference::{ResourceInstance, Terraform, is_hidden};
 pub use remote_state::RemoteStates;
+pub(super) use trace::{Tracer, Trail};
 
 pub use super::data_files::{DataFiles, Disk};
 use super::limit::{Limit, REFERENCE_DEPTH, STEPS};

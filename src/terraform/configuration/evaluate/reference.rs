@@ -24,7 +24,7 @@ use crate::model::secrets::{Secrets, names_a_secret};
 
 pub struct Terraform<'a> {
     pub(super) root: &'a Root,
-    variables: &'a RootVariables,
+    pub(super) variables: &'a RootVariables,
     data: &'a DataFiles,
     files: Files,
     /// Each file that a function looked for, there or not, and each folder that `fileset` listed.
@@ -44,6 +44,8 @@ pub struct Terraform<'a> {
     pub has_used_a_default: bool,
     /// Some reference has given a name that Terraform may have in another case.
     pub may_respell: bool,
+    /// The arguments that other blocks read, where the provider may give back another value than is written.
+    pub(super) read_back: Vec<(&'a Source, Value)>,
 }
 
 pub struct ModuleInstance<'a> {
@@ -76,7 +78,7 @@ impl<'a> Terraform<'a> {
             root,
             variables,
             data,
-            files: Files { boundary: root.boundary.clone(), data_directory },
+            files: Files { data_directory, ..Files::of(root) },
             files_read: BTreeSet::new(),
             ids,
             computed: None,
@@ -86,6 +88,7 @@ impl<'a> Terraform<'a> {
             trusts_defaults: true,
             has_used_a_default: false,
             may_respell: false,
+            read_back: Vec::new(),
         }
     }
 
@@ -299,7 +302,10 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
                     Ok(value.shapeless())
                 }
                 _ if is_plain(&value) => Ok(value),
-                _ => Err(Stop::Unknown),
+                _ => {
+                    this.dialect.read_back.push((&written.source, value));
+                    Err(Stop::Unknown)
+                }
             }
         }))
     }

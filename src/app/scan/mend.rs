@@ -1,0 +1,58 @@
+//! Has the code's edits worked out for a scan's findings.
+
+use super::collect::Collected;
+use crate::azure::inventory::Inventory;
+use crate::estate::Estate;
+use crate::model::choice::Choice;
+use crate::remedy::{Aim, Mending, Outcomes};
+use crate::terraform::configuration::Reader;
+use crate::terraform::configuration::patch::{self, Deployment, Patch};
+use crate::triage::Ruling;
+
+/// What `azdrift fix` asks of a scan.
+#[derive(Clone)]
+pub struct Request {
+    pub choice: Choice,
+    pub ignores: bool,
+}
+
+#[derive(Default)]
+pub struct Fix {
+    pub patch: Patch,
+    pub outcomes: Outcomes,
+}
+
+impl Fix {
+    /// With no request, it has an edit for each finding that one can keep.
+    pub(super) fn of<'a>(
+        request: Option<&Request>,
+        rulings: &[Ruling<'a>],
+        collected: &Collected,
+        estate: &Estate<'a>,
+        inventory: &Inventory,
+    ) -> Self {
+        let aim = request.map_or(Aim::Advice, |Request { choice, ignores }| Aim::Fix { choice, ignores: *ignores });
+        let is_chosen = |it: &&Ruling<'_>| request.is_none() || it.verdict.subject.state_name().is_none_or(|name| collected.only.chooses(name));
+        let mending = Mending::of(rulings.iter().filter(is_chosen), aim, estate, inventory);
+        let mut patch = Patch::default();
+        if !mending.wishes.is_empty() {
+            let reader = Reader::with(collected.sources.remote.clone());
+            patch = patch::mend(&reader, &deployments(collected), &mending.wishes);
+        }
+        Self { outcomes: mending.outcomes(&mut patch), patch }
+    }
+}
+
+/// One for each state, in their order, and then one for each that is left out of the scan and may share its code.
+fn deployments(Collected { states, sources, .. }: &Collected) -> Vec<Deployment<'_>> {
+    let scanned = states.iter().map(|it| (&it.summary, sources.modules.get(&it.summary.name), &*it.state));
+    let excluded = sources.excluded.iter().map(|(summary, module, state)| (summary, Some(module), state));
+    let each = scanned.chain(excluded).map(|(summary, module, state)| {
+        let root = module.and_then(|module| module.root(summary.workspace.as_deref()).ok());
+        let watched = module.map(|module| &module.watch).into_iter().chain(sources.data_files.get(&summary.name));
+        let mut paths = Vec::from_iter(watched.flat_map(|files| &files.stamps).map(|(path, _)| path.clone()));
+        paths.extend(root.iter().flat_map(|root| root.var_files()));
+        Deployment { name: &summary.name, environment: summary.environment.as_deref(), root, state, paths }
+    });
+    each.collect()
+}
