@@ -73,6 +73,21 @@ impl Change {
         self.azure.is_null() == earlier.azure.is_null() && !self.seal_of_azure().differs_from(earlier.seal_of_azure())
     }
 
+    /// Equal for changes that leave the same value at the same attribute. `None` where that value is not known.
+    pub fn outcome(&self) -> Option<String> {
+        let value = match self.seal {
+            Some(Seal::LOST) => return None,
+            Some(seal) => format!("{seal:?}"),
+            None if is_hidden(&self.azure)
+                || self.azure.is_null() && self.state.is_null() && self.configuration.is_none() =>
+            {
+                return None;
+            }
+            None => canonical(&self.azure).to_string(),
+        };
+        Some(format!("{}\0{value}", self.attribute))
+    }
+
     fn seal_of_azure(&self) -> Seal {
         self.seal.unwrap_or_else(|| Seal::of(&format!("{}\0{}", self.attribute, canonical(&self.azure))))
     }

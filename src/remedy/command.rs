@@ -3,7 +3,7 @@
 use super::code::prose;
 use crate::model::report::{Confidence, Import, StateSummary};
 use crate::model::resource_id::ResourceId;
-use crate::model::shell::{Shell, quote};
+use crate::model::shell::Shell;
 
 /// The commands that take `-var-file`.
 const WITH_VARIABLES: [&str; 3] = ["plan", "apply", "import"];
@@ -62,11 +62,15 @@ impl<'a> Terraform<'a> {
 }
 
 pub(super) fn azure_delete(id: Option<&ResourceId>) -> String {
-    let noun = match id.map(ResourceId::arm_type).as_deref() {
-        Some("microsoft.authorization/roleassignments") => "role assignment",
-        _ => "resource",
+    format!("`{}`", deletion(Shell::Posix, id))
+}
+
+pub(super) fn deletion(shell: Shell, id: Option<&ResourceId>) -> String {
+    let noun: &[&str] = match id.map(ResourceId::arm_type).as_deref() {
+        Some("microsoft.authorization/roleassignments") => &["role", "assignment"],
+        _ => &["resource"],
     };
-    format!("`az {noun} delete --ids {}`", quote(id.map_or("", ResourceId::as_str)))
+    shell.line(None, &[], &[[&["az"], noun, &["delete", "--ids", id.map_or("", ResourceId::as_str)]].concat()])
 }
 
 pub(super) fn import_step(terraform: Terraform<'_>, import: &Import) -> String {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::Terraform;
+use crate::model::choice::Choice;
 use crate::model::report::{Confidence, Finding, Import, Kind, Report, StateSummary};
 use crate::model::shell::Shell;
 use crate::model::text::{pasteable, plain};
@@ -28,11 +29,14 @@ pub struct Script<W> {
     pub shell: Shell,
 }
 
-pub fn write_imports(script: &mut Script<impl Write>, report: &Report) -> io::Result<()> {
+/// Of the chosen findings, or of all if none is.
+pub fn write_imports(script: &mut Script<impl Write>, report: &Report, choice: &Choice) -> io::Result<()> {
     let mut by_state: BTreeMap<Option<&str>, Vec<(&Finding, &Import)>> = BTreeMap::new();
-    for finding in &report.findings {
+    for finding in report.findings.iter().filter(|finding| choice.is_empty() || choice.is_named(&finding.id)) {
         if let Some(import) = &finding.remedy.import {
             by_state.entry(finding.state.as_deref()).or_default().push((finding, import));
+        } else if !choice.is_empty() {
+            script.comment(&format!("Finding {} has no import: {}", finding.id, finding.summary))?;
         }
     }
     if !report.gaps.is_empty() {

@@ -17,8 +17,10 @@ mod ownership;
 mod plan;
 #[cfg(test)]
 mod plan_tests;
+mod reversal;
 mod strangers;
 mod stuck;
+mod undo;
 
 use chrono::{DateTime, Utc};
 
@@ -29,6 +31,7 @@ pub use gaps::gap;
 pub use imports::{ImportFormat, Script, write_imports};
 pub use plan::notes as plan_notes;
 pub use stuck::{registration_steps, release_step};
+pub use undo::write_undo;
 
 use crate::catalog::catalog;
 use crate::detect::{Adoption, Ground, Subject, Verdict};

@@ -70,6 +70,22 @@ fn the_commands_import_every_orphan_and_then_the_scan_agrees() {
 }
 
 #[test]
+fn named_findings_alone_are_imported_and_an_unknown_id_is_refused() {
+    let scene = Scene::after(|estate| *estate = Estate::with_incidents());
+    let findings = scene.scan(&[]).findings();
+    let of_kind = |kind: &str| findings.iter().find(|finding| finding["kind"] == kind).unwrap();
+    let [orphan, phantom] = ["orphaned", "phantom"].map(|kind| text(&of_kind(kind)["id"]));
+    let run = scene.on_states("imports", &[&orphan.to_uppercase(), phantom]);
+    let calls = imports_run_by(&scene, &run.exits(0).says(&format!("# Finding {phantom} has no import")).stdout);
+    let imported: Vec<_> = calls.iter().map(|call| call.last().unwrap().to_lowercase()).collect();
+    assert_eq!(imported, [text(&of_kind("orphaned")["resource_id"]).to_lowercase()]);
+
+    let refused = scene.on_states("imports", &[orphan, "0123abcd"]);
+    assert_eq!(refused.exits(1).says("no finding has the ID `0123abcd`.").says("azdrift scan").stdout, "");
+    scene.on_states("imports", &[orphan, "--adopt", &shop().group()]).exits(1).says("cannot be used with");
+}
+
+#[test]
 fn a_clean_estate_gives_a_script_that_does_nothing() {
     let scene = Scene::healthy();
     assert!(imports_run_by(&scene, &scene.on_states("imports", &[]).exits(0).stdout).is_empty());

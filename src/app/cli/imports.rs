@@ -9,6 +9,7 @@ use crate::app::config::Config;
 use crate::app::only::Territory;
 use crate::input;
 use crate::input::Env;
+use crate::model::choice::Choice;
 use crate::model::report::Report;
 use crate::model::resource_id::ResourceId;
 use crate::model::shell::Shell;
@@ -17,6 +18,7 @@ use crate::remedy::{ImportFormat, Script, write_adoption, write_imports};
 const EXAMPLES: &str = "\
 Examples:
   azdrift imports --state terraform.tfstate > import.sh
+  azdrift imports --repo . 3f2a9c01d4e5b6a7c8d9
   azdrift imports --report report.json --format blocks > imports.tf
   azdrift imports --state terraform.tfstate --shell powershell > import.ps1
   azdrift imports --repo . --adopt /subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/rg-trial > imports.tf";
@@ -25,13 +27,15 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    #[command(flatten)]
+    choice: Choice,
     /// Read the output of `azdrift scan --format json` instead of scanning; - for stdin.
     #[arg(long, value_name = "FILE", conflicts_with = "states")]
     report: Option<PathBuf>,
     #[command(flatten)]
     options: ScanOptions,
     /// Print instead the imports of this resource or group, and of all under it that no state has. Repeatable.
-    #[arg(long, value_name = "ID", value_parser = adoptable)]
+    #[arg(long, value_name = "ID", value_parser = adoptable, conflicts_with = "ids")]
     adopt: Vec<ResourceId>,
     /// What to print [default: commands, or blocks with --adopt]
     #[arg(long, value_enum)]
@@ -60,8 +64,9 @@ impl Args {
             }
             None => options::scan(&self.options.config()?, env).await?.report_with_warning(),
         };
+        self.choice.check(&report.findings)?;
         let format = self.format.unwrap_or(ImportFormat::Commands);
-        output::print(|out| write_imports(&mut Script { out, format, shell }, &report))?;
+        output::print(|out| write_imports(&mut Script { out, format, shell }, &report, &self.choice))?;
         Ok(Exit::Clean)
     }
 }

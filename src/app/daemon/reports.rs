@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::model::choice::Choice;
 use crate::model::report::{Report, Status};
 use crate::model::shell::Shell;
 use crate::remedy::{ImportFormat, Script, write_imports};
@@ -41,6 +42,7 @@ pub fn check_importable(filter: &FindingFilter) -> Result<(), &'static str> {
 
 pub fn imports(report: &Report, format: ImportFormat, shell: Shell) -> String {
     let mut text = Vec::new();
-    write_imports(&mut Script { out: &mut text, format, shell }, report).expect("a vector takes every write");
+    write_imports(&mut Script { out: &mut text, format, shell }, report, &Choice::default())
+        .expect("a vector takes every write");
     String::from_utf8_lossy(&text).into_owned()
 }

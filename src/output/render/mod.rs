@@ -3,6 +3,9 @@
 mod lists;
 mod markdown;
 mod outline;
+mod pull_request;
+#[cfg(test)]
+mod pull_request_tests;
 mod sarif;
 mod terminal;
 #[cfg(test)]
@@ -13,6 +16,7 @@ use std::io::{self, Write};
 use crate::model::report::Report;
 pub use lists::{List, ListFormat, Row, lists, state_facts};
 pub use outline::{facts, gaps, value, values};
+pub use pull_request::pull_request;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
