@@ -21,6 +21,11 @@ impl<'a> Owner<'a> {
         self.state.configuration.as_ref().map_or(address, |code| code.after_written_moves(address))
     }
 
+    pub fn address_in_code(self) -> Address {
+        let address = &self.instance.address;
+        self.state.configuration.as_ref().and_then(|code| code.destination(address)).unwrap_or_else(|| address.clone())
+    }
+
     pub fn declaration(self) -> Option<&'a Declaration> {
         if let Fate::Kept(declaration, _) = self.fate() { Some(declaration) } else { None }
     }

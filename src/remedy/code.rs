@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::mending::sentences;
 use crate::catalog::{Order, Shape, catalog};
 use crate::detect::Verdict;
 use crate::model::address::Key;
@@ -9,6 +10,7 @@ use crate::model::attribute::AttributePath;
 use crate::model::projection::{select_blocks, text_at};
 use crate::model::report::Change;
 use crate::model::secrets::HIDDEN;
+use crate::terraform::configuration::patch::{self, Mended, respelled};
 use crate::terraform::configuration::{Argument, Declaration, Declared, Fate, Ignores, Origin};
 
 /// How many attributes get a step of their own.
@@ -22,6 +24,8 @@ pub(super) struct Code<'a> {
     declared: Option<&'a Declared>,
     /// Of this instance, where the block has several.
     key: Option<&'a Key>,
+    /// What the patch made of the finding.
+    pub mended: Option<&'a Mended>,
 }
 
 impl<'a> Code<'a> {
@@ -32,6 +36,7 @@ impl<'a> Code<'a> {
             declaration,
             declared,
             key: verdict.subject.address?.key.as_ref(),
+            mended: None,
         })
     }
 
@@ -41,57 +46,33 @@ impl<'a> Code<'a> {
         Some(prose(&format!("the fetched module that {call} calls")))
     }
 
+    pub fn with(self, mended: Option<&'a Mended>) -> Self {
+        Self { mended, ..self }
+    }
+
     /// What makes the configuration want Azure's values, each to follow "To keep it,".
     pub fn edits(self, changes: &[Change]) -> Vec<String> {
-        if let Some(module) = self.fetched() {
-            return vec![format!("pass Azure's value to {module}")];
+        let mut edits = self.mended.map(sentences).unwrap_or_default();
+        let (left, is_all_left) = (self.mended.and_then(|it| it.left.first()), edits.is_empty());
+        if edits.len() > MOST_EDITS {
+            edits.splice(MOST_EDITS.., ["do the same for the others".to_owned()]);
         }
-        let rest = (changes.len() > MOST_EDITS).then(|| "do the same for the others".to_owned());
-        changes.iter().take(MOST_EDITS).map(|change| self.edit(change)).chain(rest).collect()
+        if is_all_left || left.is_some() {
+            let argument = changes.first().and_then(|change| self.argument(&change.attribute)).filter(|_| changes.len() == 1);
+            let place = prose(&argument.map_or(&self.declaration.source, |it| &it.source).to_string());
+            let what = if is_all_left { "Azure's value" } else { "the rest" };
+            let why = left.map(|reason| format!(" ({})", prose(reason))).unwrap_or_default();
+            edits.push(match self.fetched() {
+                Some(module) => format!("pass {what} to {module}"),
+                None => format!("write {what} at {place} or into what feeds that, by hand{why}"),
+            });
+        }
+        edits
     }
 
     /// Whether no argument stands for the attribute, so that a plan may have nothing to put back.
     pub fn leaves_out(self, attribute: &AttributePath) -> bool {
         attribute.tag().is_none() && self.declaration.arguments.iter().all(|it| it.path != attribute.names())
-    }
-
-    fn edit(self, change: &Change) -> String {
-        let (attribute, name) = (&change.attribute, prose(&change.attribute.to_string()));
-        let (argument, entry) = (self.argument(attribute), self.map_key(attribute));
-        let place = prose(&argument.map_or(&self.declaration.source, |it| &it.source).to_string());
-        let value = literal(&change.azure);
-        if argument.is_some_and(|argument| !argument.is_literal) {
-            let otherwise = if change.azure.is_null() { "unset" } else { "what Azure has" };
-            let outcome = value.map_or(otherwise.to_owned(), |value| format!("`{value}`"));
-            return format!("change what feeds {place}, so that {name} is {outcome}");
-        }
-        let own = entry.as_ref().map(|(_, key)| quoted(key));
-        let own = own.or_else(|| attribute.steps().last().filter(|it| it.key.is_none()).map(|it| it.name.clone()));
-        let old = literal(change.configuration.as_ref().unwrap_or(&change.state)).filter(|_| argument.is_some());
-        let (value, reach) =
-            match (value.filter(|_| entry.is_some() || self.keeps_its_type(change)), self.test().zip(old)) {
-                (Some(new), Some((test, old))) => (Some(format!("{test} ? {new} : {old}")), self.reach(false)),
-                (value, _) => (value, self.reach(self.key.is_some())),
-            };
-        let is_nested = attribute.steps().len() > 1 && (argument.is_none() || entry.is_some());
-        let holder = if is_nested { format!(" in {}", prose(&self.holder(attribute))) } else { String::new() };
-        match (own.zip(value), argument) {
-            _ if change.azure.is_null() => format!("take {name} out at {place}{reach}"),
-            (Some((own, value)), Some(_)) => format!("write `{own} = {value}`{holder} at {place}{reach}"),
-            (Some((own, value)), None) => format!("add `{own} = {value}`{holder} to the block at {place}{reach}"),
-            (None, _) => format!("write {name} as Azure has it at {place}{reach}"),
-        }
-    }
-
-    /// A lone value may be a list of one, and several may need the argument's plural.
-    fn keeps_its_type(self, Change { attribute, state, azure, configuration, .. }: &Change) -> bool {
-        let old = configuration.as_ref().unwrap_or(state);
-        if !old.is_null() {
-            return old.is_array() == azure.is_array();
-        }
-        let known = catalog().attribute(self.terraform_type, &attribute.names().join("."));
-        let may_be_a_list = known.transform.order != Order::Unknown || attribute.to_string().ends_with('s');
-        known.notes.also.is_empty() && (azure.is_array() || !may_be_a_list)
     }
 
     /// What holds of this instance of the block alone.
@@ -131,18 +112,17 @@ impl<'a> Code<'a> {
 
     /// Respells this one ID and no other, so that the module's other calls are left as they are.
     pub fn respelling(self, attribute: &AttributePath, written: &Value, in_azure: &Value) -> Option<String> {
-        let (written, in_azure) = (literal(written)?, literal(in_azure)?);
+        let [old, new] = [written, in_azure].map(|id| id.as_str().filter(|id| *id != HIDDEN).map(quoted));
+        let (old, new) = old.zip(new)?;
         if let Some(module) = self.fetched() {
-            return Some(format!("Pass `{in_azure}` for {} to {module}.", prose(&attribute.to_string())));
+            return Some(format!("Pass `{new}` for {} to {module}.", prose(&attribute.to_string())));
         }
-        let argument = self.argument(attribute)?;
         // Another instance may have the same ID, which Azure spells there as it is written.
-        let test = self.test().map(|test| format!("{test} && ")).unwrap_or_default();
+        let (argument, test) = (self.argument(attribute)?, self.test());
         let expression = argument.expression.as_deref().filter(|text| !text.contains('`'));
-        let value = match expression.or(argument.is_literal.then_some(&written))? {
-            _ if argument.is_literal && test.is_empty() => in_azure,
-            text if text.contains(' ') => format!("{test}({text}) == {written} ? {in_azure} : ({text})"),
-            text => format!("{test}{text} == {written} ? {in_azure} : {text}"),
+        let value = match expression.or(argument.is_literal.then_some(&old))? {
+            _ if argument.is_literal && test.is_none() => new,
+            text => prose(&respelled(test.as_deref(), text, written, in_azure)),
         };
         let (name, place) = (argument.path.last()?, prose(&argument.source.to_string()));
         Some(format!(
@@ -174,13 +154,8 @@ impl<'a> Code<'a> {
         (attribute.tag().is_some() || is_map()).then_some((map, &last.name))
     }
 
-    fn holder(self, attribute: &AttributePath) -> String {
-        let steps = attribute.steps().split_last().map_or(&[][..], |(_, above)| above);
-        steps.iter().map(ToString::to_string).collect::<Vec<_>>().join(".")
-    }
-
     /// As `ignore_changes` takes it. It cannot reach into a set, nor into one of several blocks by name.
-    fn reference(self, attribute: &AttributePath) -> String {
+    pub fn reference(self, attribute: &AttributePath) -> String {
         let (steps, names, key) = (attribute.steps(), attribute.names(), self.map_key(attribute));
         let mut reference = String::new();
         for (at, step) in steps.iter().enumerate() {
@@ -201,18 +176,8 @@ impl<'a> Code<'a> {
     }
 }
 
-/// A value as HCL on one line. `None` for one that is not shown, or is a block's outline.
-pub(super) fn literal(value: &Value) -> Option<String> {
-    match value {
-        Value::Array(items) => Some(format!("[{}]", items.iter().map(literal).collect::<Option<Vec<_>>>()?.join(", "))),
-        Value::String(text) => (text != HIDDEN).then(|| quoted(text)),
-        Value::Null | Value::Object(_) => None,
-        scalar => Some(scalar.to_string()),
-    }
-}
-
 fn quoted(text: &str) -> String {
-    prose(&hcl::Expression::from(text).to_string())
+    prose(&patch::quoted(text))
 }
 
 /// Backticks mark a step's commands, so one in a name or a value is written as HCL's escape for it.

@@ -93,8 +93,8 @@ fn others(verdict: &Verdict<'_>) -> String {
     format!(" and {}, such as {}", count(1 + rest.len(), "other resource"), second.owner.instance.address)
 }
 
-/// A block takes several lines and a step has one, so this is a command that writes them.
-fn moved_blocks(verdict: &Verdict<'_>) -> String {
+/// Where each `moved` block leads from, and to.
+pub(super) fn moves(verdict: &Verdict<'_>) -> BTreeSet<[String; 2]> {
     let module = |calls: &[Step]| calls.iter().map(|call| format!("module.{call}")).collect::<Vec<_>>().join(".");
     let heirs = || verdict.doomed.iter().filter_map(|doom| Some((doom, doom.renamed()?)));
     // A module's move takes along what azdrift does not read, such as a generated password.
@@ -107,7 +107,12 @@ fn moved_blocks(verdict: &Verdict<'_>) -> String {
         Some(ends) if *decided.entry(ends).or_insert_with(|| by_module(doom, ends[0])) => ends.map(module),
         _ => [doom.owner.moved_address(), heir.address].map(ToString::to_string),
     });
-    let lines = BTreeSet::from_iter(moves).into_iter().flat_map(|[from, to]| {
+    moves.collect()
+}
+
+/// A block takes several lines and a step has one, so this is a command that writes them.
+fn moved_blocks(verdict: &Verdict<'_>) -> String {
+    let lines = moves(verdict).into_iter().flat_map(|[from, to]| {
         ["moved {".to_owned(), format!("  from = {from}"), format!("  to   = {to}"), "}".to_owned()]
     });
     let words: Vec<_> = lines.map(|line| quote(&prose(&line))).collect();

@@ -155,10 +155,9 @@ pub(super) fn phantom(subject: &Subject<'_>, trip: Trip, changes: &[Change], cod
         name(subject)
     );
     let respell = "Write the ID in the configuration exactly as Azure spells it. That ends the diff.";
-    let exact = changes.iter().map(|change| code?.respelling(&change.attribute, &change.state, &change.azure));
-    let mut steps: Vec<_> =
-        warning.map(str::to_owned).into_iter().chain(exact.map(|it| it.unwrap_or(respell.to_owned()))).collect();
-    steps.dedup();
+    let edits = code.filter(|code| code.mended.is_some_and(|it| !it.edits.is_empty())).map(|code| code.edits(changes));
+    let exact = edits.map(|edits| format!("To end the diff, {}. Check that the next plan is empty.", edits.join("; ")));
+    let steps = warning.map(str::to_owned).into_iter().chain([exact.unwrap_or(respell.to_owned())]).collect();
     (summary, steps)
 }
 

@@ -12,6 +12,7 @@ mod gaps;
 mod imports;
 mod inline;
 mod loss;
+mod mending;
 mod outside;
 mod ownership;
 mod plan;
@@ -29,6 +30,7 @@ pub use command::Terraform;
 pub use drift::absorbed;
 pub use gaps::gap;
 pub use imports::{ImportFormat, Script, write_imports};
+pub use mending::{Aim, Mending, Outcomes, sentences as edits};
 pub use plan::notes as plan_notes;
 pub use stuck::{registration_steps, release_step};
 pub use undo::write_undo;
@@ -36,6 +38,7 @@ pub use undo::write_undo;
 use crate::catalog::catalog;
 use crate::detect::{Adoption, Ground, Subject, Verdict};
 use crate::model::report::{Finding, Import, Kind, Remedy, sort_findings};
+use crate::terraform::configuration::patch::Mended;
 use crate::triage::Ruling;
 use code::Code;
 
@@ -43,14 +46,14 @@ use code::Code;
 type Words = (String, Vec<String>);
 
 /// Worst first.
-pub fn findings(rulings: &[Ruling<'_>], now: DateTime<Utc>) -> Vec<Finding> {
-    let mut findings: Vec<_> = rulings.iter().map(|ruling| finding(ruling, now)).collect();
+pub fn findings(rulings: &[Ruling<'_>], outcomes: &Outcomes, now: DateTime<Utc>) -> Vec<Finding> {
+    let mut findings: Vec<_> = rulings.iter().map(|ruling| finding(ruling, outcomes.of(&ruling.verdict.id), now)).collect();
     sort_findings(&mut findings);
     findings
 }
 
-fn finding(Ruling { verdict, severity, settling }: &Ruling<'_>, now: DateTime<Utc>) -> Finding {
-    let (subject, (summary, steps)) = (&verdict.subject, words(verdict, now));
+fn finding(Ruling { verdict, severity, settling }: &Ruling<'_>, mended: Option<&Mended>, now: DateTime<Utc>) -> Finding {
+    let (subject, (summary, steps)) = (&verdict.subject, words(verdict, mended, now));
     Finding {
         id: verdict.id.clone(),
         kind: verdict.kind(),
@@ -70,7 +73,8 @@ fn finding(Ruling { verdict, severity, settling }: &Ruling<'_>, now: DateTime<Ut
             steps: loss::spelled_out(verdict, exposure::undone_first(verdict, steps)),
             import: import(subject),
             moved: drift::moved_along(verdict),
-            ..Remedy::default()
+            edits: mended.map(edits).unwrap_or_default(),
+            patch: mended.and_then(|it| it.diff.clone()),
         },
         first_seen: now,
         source: verdict.source.clone(),
@@ -90,8 +94,8 @@ fn with_exposure(summary: String, exposed: &[&str]) -> String {
     if exposed.is_empty() { summary } else { format!("{summary} It {}.", exposed.join(", and ")) }
 }
 
-fn words(verdict: &Verdict<'_>, now: DateTime<Utc>) -> Words {
-    let (Verdict { ground, subject, target, changes, .. }, code) = (verdict, Code::of(verdict));
+fn words(verdict: &Verdict<'_>, mended: Option<&Mended>, now: DateTime<Utc>) -> Words {
+    let (Verdict { ground, subject, target, changes, .. }, code) = (verdict, Code::of(verdict).map(|code| code.with(mended)));
     match ground {
         Ground::Stranger { .. }
             if let Some(id) = subject.id.as_ref().filter(|id| subject.is_outside && id.is_group()) =>

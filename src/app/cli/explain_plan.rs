@@ -72,7 +72,7 @@ impl Args {
         }
         let mut triage = Triage::of_one_plan(verdicts);
         triage.apply_rules(&config.policy, &HashSet::new(), started_at);
-        let findings = remedy::findings(&triage.rulings, started_at);
+        let findings = remedy::findings(&triage.rulings, &Default::default(), started_at);
         let mut gaps = Vec::from_iter(plan.is_incomplete.then(|| Gap::new(name, ERRORED)));
         let scan = ScanSummary {
             id: uuid::Uuid::now_v7().to_string(),

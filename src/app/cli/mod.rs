@@ -9,6 +9,7 @@ mod doctor;
 mod exit;
 mod explain_plan;
 mod findings;
+mod fix;
 mod forget;
 mod imports;
 mod logs;
@@ -46,6 +47,7 @@ struct Cli {
 enum Command {
     Scan(scan::Args),
     Imports(imports::Args),
+    Fix(fix::Args),
     ExplainPlan(explain_plan::Args),
     Compare(compare::Args),
     Serve(serve::Args),
@@ -84,6 +86,7 @@ fn execute(Cli { command, log_format }: Cli) -> Result<Exit> {
         match command {
             Command::Scan(args) => args.run(env).await,
             Command::Imports(args) => args.run(env).await,
+            Command::Fix(args) => args.run(env).await,
             Command::ExplainPlan(args) => args.run(&env),
             Command::Compare(args) => args.run(env).await,
             Command::States(args) => args.run().await,

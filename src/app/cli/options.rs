@@ -176,6 +176,7 @@ pub fn settings(config: &Config) -> Result<ScanSettings> {
         notes: config.notes.clone(),
         concurrency: config.concurrency.unwrap_or(DEFAULT_CONCURRENCY),
         policy: config.policy.clone(),
+        fix: config.fix.clone(),
         routes: config.notify.iter().map(ReceiverSpec::route).collect(),
     })
 }

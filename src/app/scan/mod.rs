@@ -8,6 +8,7 @@ mod copies;
 mod deadline;
 mod history;
 mod keep;
+mod mend;
 mod needs;
 pub mod owner;
 mod plans;
@@ -50,6 +51,7 @@ use crate::triage::{Applies, Policy, Triage, life};
 pub use breadth::Breadth;
 use collect::Collected;
 pub use deadline::within;
+pub use mend::{Fix, Request};
 use needs::{Compared, Needs};
 use report::Remarks;
 use share::Share;
@@ -82,6 +84,7 @@ pub struct ScanSettings {
     pub notes: Vec<String>,
     pub policy: Policy,
     pub routes: Vec<Route>,
+    pub fix: Option<Request>,
 }
 
 impl ScanSettings {
@@ -115,6 +118,8 @@ pub struct Outcome {
     pub destroys: Option<Vec<Destroy>>,
     /// One for each plan.
     pub compared: Vec<Compared>,
+    /// Empty unless the settings ask for one.
+    pub fix: Fix,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -195,7 +200,11 @@ impl Scanner {
         let sightings = needs::sightings(&collected.states, &detection.verdicts);
         let (triage, applies, mut remarks) = self.triage(&collected, &estate, &mut detection, occasion, now).await;
 
-        let mut findings = compute(|| remedy::findings(&triage.rulings, now));
+        let mend = |request| compute(|| Fix::of(request, &triage.rulings, &collected, &estate, &inventory));
+        let fix = settings.fix.as_ref().map(|request| mend(Some(request))).unwrap_or_default();
+        // Only a scan that is stored or shown needs each finding's own edits.
+        let advice = if settings.fix.is_none() || turn.is_some() { mend(None).outcomes } else { Default::default() };
+        let mut findings = compute(|| remedy::findings(&triage.rulings, &advice, now));
         remarks.notes.extend(activity::attribute(arm, ahead, &mut findings, open, now).await);
         let evidence = compute(|| Evidence::new(&estate, &inventory, &rotation));
         let mut report =
@@ -204,7 +213,7 @@ impl Scanner {
         let compared = compute(|| needs::compare_all(&collected.states, &sightings, &report.findings));
         let outcome = |mut report: Report, compared, store_error| {
             share.iter().for_each(|share| share.narrow(&mut report, &triage.ignored));
-            Outcome { report, store_error, destroys: collected.destroys.clone(), compared }
+            Outcome { report, store_error, destroys: collected.destroys.clone(), compared, fix }
         };
         let Some(turn) = turn.filter(|_| store_error.is_none()) else {
             return Ok(outcome(report, compared, store_error));

@@ -14,7 +14,7 @@ use super::{ScanSettings, compute, configurations, plans};
 use crate::estate::ScannedState;
 use crate::input::Env;
 use crate::model::lock::LockStatus;
-use crate::model::report::Gap;
+use crate::model::report::{Gap, StateSummary};
 use crate::terraform::backend::{Backends, Located, NoMatch, Observation};
 use crate::terraform::configuration::{Reader, RemoteStates};
 use crate::terraform::repository::{FileStamps, RootModule, WatchedFiles};
@@ -30,7 +30,10 @@ const PAUSE: Duration = Duration::from_millis(250);
 #[derive(Default)]
 pub(super) struct Sources {
     states: HashMap<String, Box<(Located, Observation)>>,
-    modules: HashMap<String, Arc<RootModule>>,
+    pub modules: HashMap<String, Arc<RootModule>>,
+    /// The states that the scan leaves out, each with its code and nothing in it.
+    pub excluded: Vec<(StateSummary, Arc<RootModule>, State)>,
+    pub remote: RemoteStates,
     /// The other files that the code has read.
     pub data_files: HashMap<String, WatchedFiles>,
 }
@@ -93,6 +96,7 @@ pub(super) async fn load(
             loaded.gaps.extend([changed, roster.gaps].concat());
             loaded.notes.extend(roster.notes);
             loaded.excluded = roster.excluded_names;
+            loaded.sources.remote = reader.remote;
             configurations::say_once(&mut loaded);
             let watched = loaded.states.iter().zip(modules);
             loaded.sources.modules =

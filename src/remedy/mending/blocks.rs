@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use super::settings::{Assignment, Written, dotted, is_hidden};
+use super::settings::{Assignment, Written, is_hidden};
 use crate::catalog::{Attribute, Form, Likeness, catalog};
 use crate::compare;
 use crate::model::address::Key;
 use crate::model::projection::is_empty;
-use crate::terraform::configuration::patch::{Turn, get, put};
+use crate::terraform::configuration::patch::{Turn, dotted, get, put};
 
 /// The member that tells the blocks at the path apart.
 pub(super) fn key(written: &Written<'_>, path: &[Turn]) -> String {

@@ -7,7 +7,7 @@ mod words;
 
 use std::collections::HashMap;
 
-pub(super) use words::sentences;
+pub use words::sentences;
 
 use super::code::Code;
 use super::doom;

@@ -12,7 +12,7 @@ use crate::model::projection::{is_empty, text, text_at};
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
 use crate::model::secrets::{HIDDEN, UNKNOWN};
-use crate::terraform::configuration::patch::{Goal, Setting, Turn, get, put};
+use crate::terraform::configuration::patch::{Goal, Setting, Turn, dotted, get, put};
 
 /// A path in the written arguments, and what is to be there.
 pub(super) type Assignment = (Vec<Turn>, Value);
@@ -56,10 +56,6 @@ pub(super) fn is_hidden(value: &Value) -> bool {
         Value::Object(fields) => fields.values().any(is_hidden),
         scalar => scalar == HIDDEN || scalar == UNKNOWN || Digest::of(scalar).is_some(),
     }
-}
-
-pub(super) fn dotted(path: &[Turn]) -> String {
-    Vec::from_iter(path.iter().filter_map(Turn::name)).join(".")
 }
 
 impl Written<'_> {

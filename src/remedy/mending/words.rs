@@ -3,7 +3,7 @@
 use crate::remedy::code::prose;
 use crate::terraform::configuration::patch::{Deed, Edit, Mended};
 
-pub(in crate::remedy) fn sentences(mended: &Mended) -> Vec<String> {
+pub fn sentences(mended: &Mended) -> Vec<String> {
     mended.edits.iter().map(sentence).collect()
 }
 

@@ -77,6 +77,11 @@ impl Configuration {
         self.layout.after_written_moves(address)
     }
 
+    /// The address in the code of one in the state, with the moves that are written and those that are implied.
+    pub fn destination(&self, address: &Address) -> Option<Address> {
+        self.layout.destination(address).ok()
+    }
+
     /// The place in the repository that names the address's module, if that was not fetched.
     pub fn unfetched_call(&self, address: &Address) -> Option<&Source> {
         let is_unseen = || matches!(self.fate(address), Fate::Unseen);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::hash::{Hash, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,8 +22,13 @@ pub struct Files {
 }
 
 /// Texts that stand in for files, by each path that leads to one. Some files may be new.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Draft(pub(super) Option<Arc<BTreeMap<PathBuf, Arc<str>>>>);
+
+/// The texts are long, and one table never has two drafts.
+impl Hash for Draft {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
 
 impl Draft {
     pub fn text(&self, path: &Path) -> Option<&Arc<str>> {

@@ -124,7 +124,19 @@ pub struct Reader {
     pub remote: RemoteStates,
 }
 
+impl Root {
+    /// Those that are known to be passed to it.
+    pub fn var_files(&self) -> Vec<PathBuf> {
+        let Inputs { files, found, .. } = &self.inputs;
+        files.clone().unwrap_or_else(|| found.own.iter().map(|name| self.directory.join(name)).collect())
+    }
+}
+
 impl Reader {
+    pub fn with(remote: RemoteStates) -> Self {
+        Self { remote, ..Self::default() }
+    }
+
     pub fn outline(&self, boundary: &Path, directory: &Path) -> Outline {
         limit::on_a_deep_stack(|| Outline::read(boundary, directory, &self.data)).unwrap_or_else(|error| Outline {
             gaps: vec![no_thread(boundary, directory, &error)],

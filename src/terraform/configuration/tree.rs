@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::files::Files;
+use super::files::{Draft, Files};
 use super::limit::{Limit, MODULE_CALLS, MODULE_DEPTH, ROOT_BYTES, ROOT_INSTANCES};
 use super::manifest::Manifest;
 use super::module::{ModuleCode, Named};
@@ -40,7 +40,11 @@ type Modules = HashMap<Folder, Arc<ModuleCode>>;
 pub struct ModuleCache(Mutex<(Modules, usize)>);
 
 impl ModuleCache {
-    fn get(&self, key: &Folder) -> Arc<ModuleCode> {
+    fn get(&self, (files, directory, program): &Folder) -> Arc<ModuleCode> {
+        if files.draft.names_in(directory).next().is_some() {
+            return Arc::new(ModuleCode::read(files, directory, *program));
+        }
+        let key = &(Files { draft: Draft::default(), ..files.clone() }, directory.clone(), *program);
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(module) = lock().0.get(key) {
             return module.clone();

@@ -82,7 +82,7 @@ pub(super) async fn post_plan(
     verdicts.retain(|verdict| is_kept(verdict.kind()));
     let mut triage = Triage::of_one_plan(verdicts);
     triage.apply_rules(&app.policy, &HashSet::new(), now);
-    let mut findings = remedy::findings(&triage.rulings, now);
+    let mut findings = remedy::findings(&triage.rulings, &Default::default(), now);
     findings.iter_mut().for_each(|finding| finding.planned_at = plan.made_at);
     let write = async {
         let mut writer = app.store.writer(estate).await?;

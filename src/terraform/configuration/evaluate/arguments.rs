@@ -90,14 +90,12 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
         if !block.is_dynamic() {
             return Ok(vec![self.body(&block.body, scope, path, unknown).into()]);
         }
-        let (each, content) = block.body.value("for_each").zip(block.body.block("content")).ok_or(Stop::Unknown)?;
-        let iterator =
-            block.body.value("iterator").map_or(Some(&**block.name()), Expr::as_word).ok_or(Stop::Unknown)?;
-        let entries = self.evaluate(each, scope)?.entries()?;
+        let (each, content) = block.dynamic().ok_or(Stop::Unknown)?;
+        let entries = self.evaluate(&each.value, scope)?.entries()?;
         check_instances(entries.len())?;
         let member = |(key, value)| {
             self.spend(4)?;
-            Ok(self.body(&content.body, &scope.with_entry(iterator, key, value), path, unknown).into())
+            Ok(self.body(&content.body, &scope.with_entry(block.iterator(), key, value), path, unknown).into())
         };
         entries.into_iter().map(member).collect()
     }

@@ -122,7 +122,7 @@ impl<'a> Surveyor<'_, 'a, '_> {
             for (source, scope) in given.into_iter().chain(variable.body.attribute("default").map(|it| (it, Scope::of(at)))) {
                 self.argument(own, source, &scope, true);
                 let value = self.evaluator.attribute(source, &scope).to_json().ok().filter(|_| is_hidden(variable));
-                value.iter().for_each(|value| self.note_texts(value, usize::from(true)));
+                value.iter().for_each(|value| self.note_texts(value, 1));
             }
         }
     }

@@ -31,13 +31,7 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
                 })
             }
             Expr::Name(name) => scope.get(name).cloned().ok_or(Stop::Unknown),
-            Expr::Path(first, accesses) => {
-                let (value, rest) = match &**first {
-                    Expr::Name(name) if scope.get(name).is_none() => D::reference(self, name, accesses, scope.module)?,
-                    other => (self.evaluate(other, scope)?, &**accesses),
-                };
-                self.traverse(value, rest, scope)
-            }
+            Expr::Path(first, accesses) => self.path(first, accesses, scope),
             Expr::Call { name, arguments, expands_last } => {
                 self.call(expression, name, arguments, *expands_last, scope)
             }
@@ -55,6 +49,14 @@ impl<'a, D: Dialect<'a>> Evaluator<'a, D> {
             }
             Expr::For(each) => self.structure(expression, scope, |this| this.comprehension(each, scope)),
         }
+    }
+
+    pub(super) fn path(&mut self, first: &'a Expr, accesses: &'a [Access], scope: &Scope<'a>) -> Outcome {
+        let (value, rest) = match first {
+            Expr::Name(name) if scope.get(name).is_none() => D::reference(self, name, accesses, scope.module)?,
+            other => (self.evaluate(other, scope)?, accesses),
+        };
+        self.traverse(value, rest, scope)
     }
 
     fn structure(&mut self, site: &'a Expr, scope: &Scope<'a>, make: impl FnOnce(&mut Self) -> Outcome) -> Outcome {

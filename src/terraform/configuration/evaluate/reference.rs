@@ -179,7 +179,7 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
         self.spend(1 + (block.body.attributes.len() + block.body.blocks.len()) / 64)
     }
 
-    fn variable(&mut self, variable: &'a Block, at: usize) -> Value {
+    pub(super) fn variable(&mut self, variable: &'a Block, at: usize) -> Value {
         self.once(at, &variable.source, |this| {
             let (name, body) = (&variable.labels[0], &variable.body);
             if is_hidden(variable) {

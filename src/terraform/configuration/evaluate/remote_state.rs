@@ -15,7 +15,7 @@ use crate::terraform::state::State;
 
 pub const REMOTE_STATE: &str = "terraform_remote_state";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RemoteStates {
     pub env: Env,
     /// By what their backends call their identity.

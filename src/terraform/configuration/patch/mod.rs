@@ -29,7 +29,7 @@ pub use exposure::SecretTexts;
 pub(super) use literal::block;
 pub use literal::{literal, quoted, respelled};
 pub use result::{Deed, Edit, Mended, Patch, Preview};
-pub use wish::{Goal, NewResource, Setting, Turn, Wish};
+pub use wish::{Goal, NewResource, Setting, Turn, Wish, dotted, get, put};
 
 use self::search::{Search, Standing};
 use self::workshop::Workshop;

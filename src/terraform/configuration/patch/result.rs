@@ -36,8 +36,8 @@ pub(super) struct EditedFile {
 pub struct Mended {
     /// None, and nothing left, if the code agrees already.
     pub edits: Vec<Edit>,
-    /// Each wish that is left, by its number, with a clause that says why.
-    pub left: Vec<(usize, String)>,
+    /// For each wish that is left, a clause that says why.
+    pub left: Vec<String>,
     /// `None` too if it cannot be shown without a secret.
     pub diff: Option<String>,
 }
@@ -76,11 +76,14 @@ pub struct Preview {
 impl Patch {
     pub(super) fn of(workshop: &Workshop<'_>, search: &Search<'_>) -> Self {
         let (mut patch, mut met) = (Self::default(), BTreeMap::<usize, BTreeSet<usize>>::new());
-        for (at, (wish, standing)) in workshop.wishes.iter().zip(&search.standings).enumerate() {
+        for (wish, standing) in workshop.wishes.iter().zip(&search.standings) {
             let own = patch.findings.entry(wish.finding).or_default();
             match standing {
                 Standing::Met(proposal) => drop(met.entry(wish.finding).or_default().insert(*proposal)),
-                Standing::Left(Some(reason)) => own.left.push((at, reason.clone())),
+                Standing::Left(Some(reason)) => own.left.push(match wish.goal.setting() {
+                    Some(setting) => format!("{}: {reason}", setting.name()),
+                    None => reason.clone(),
+                }),
                 _ => {}
             }
         }

@@ -79,9 +79,18 @@ impl Goal {
 }
 
 impl Setting {
+    pub(super) fn name(&self) -> String {
+        dotted(&self.path)
+    }
+
     pub fn is_a_tag(&self) -> bool {
         matches!(&self.path[..], [Turn::Name(map), Turn::Name(_)] if map == "tags")
     }
+}
+
+/// Without the indexes.
+pub fn dotted(path: &[Turn]) -> String {
+    Vec::from_iter(path.iter().filter_map(Turn::name)).join(".")
 }
 
 pub fn get<'j>(whole: &'j Json, path: &[Turn]) -> &'j Json {

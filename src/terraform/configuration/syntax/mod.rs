@@ -103,6 +103,16 @@ impl Block {
         &*self.kind == "dynamic" && !self.labels.is_empty()
     }
 
+    /// The `for_each` and the `content` of a `dynamic` block.
+    pub fn dynamic(&self) -> Option<(&Attribute, &Self)> {
+        self.body.attribute("for_each").zip(self.body.block("content")).filter(|_| self.is_dynamic())
+    }
+
+    /// What a `dynamic` block calls each of its entries.
+    pub fn iterator(&self) -> &str {
+        self.body.value("iterator").and_then(Expr::as_word).unwrap_or(self.name())
+    }
+
     /// The kind of the blocks that it stands for.
     pub fn name(&self) -> &Text {
         if self.is_dynamic() { &self.labels[0] } else { &self.kind }
