@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use serde_json::Value;
 
 use super::code::ignores;
-use super::{Case, azapi, inline};
+use super::{Case, azapi, inline, leftovers};
 use crate::azure::inventory::{Need, Read, Resource, View};
 use crate::catalog::{Attribute, Class, TerraformType, catalog};
 use crate::compare;
@@ -35,6 +35,7 @@ pub(super) fn confirmed(
 ) -> Differences {
     let (mut pending, mut changed_at) = (Pending::default(), None);
     let mut changes = own_changes(case, owner, resource, state, body, &mut pending);
+    changes.retain(|change| !leftovers::is_loss(case, owner, change));
     // What `ignore_changes` covers is no finding, and so not worth a GET.
     let is_ignored = |change: &Change| owner.declaration().is_some() && ignores::covers(owner.fate(), change);
     if !changes.iter().all(is_ignored) && pending.note(case.azure.confirm(resource)).is_none() {

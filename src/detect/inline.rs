@@ -1,15 +1,15 @@
 //! Children that a parent declares in blocks of its own, such as a network's `subnet` blocks.
 //!
 //! A refresh copies every child into the parent's list, and an apply leaves that list stale. So the list
-//! counts only where no standalone resource has a child of that parent, and not for a known orphan. Where the
-//! configuration says which blocks there are, it decides.
+//! counts only where no standalone resource has a child of that parent, and not for a known orphan or a leftover.
+//! Where the configuration says which blocks there are, it decides.
 
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
 use super::code::inline::Written;
-use super::{Case, Circumstances, Subject, health};
+use super::{Case, Circumstances, Subject, health, leftovers};
 use crate::azure::inventory::Inventory;
 use crate::catalog::{Inline, TerraformType, catalog};
 use crate::estate::{Estate, Owner};
@@ -39,8 +39,9 @@ pub(super) fn members<'a>(
     if let Some(inline @ Inline { block, .. }) = known.mapping.children() {
         let mut ours: Vec<(ResourceId, &Value)> = children(state, parent, block, inline.collection()).collect();
         let written = Written::of(owner, block);
-        let has_all = declares(case, parent, inline.collection(), &written, ours.iter().map(|(id, _)| id));
         let is_named = |id: &ResourceId| written.names(id.name()) == Some(true);
+        ours.retain(|(id, _)| is_named(id) || !leftovers::is_child(case, parent, block, id));
+        let has_all = declares(case, parent, inline.collection(), &written, ours.iter().map(|(id, _)| id));
         if !has_all {
             ours.retain(|(id, _)| is_named(id) && case.estate.claims(id).is_empty());
         }
@@ -83,7 +84,10 @@ pub(super) enum Listed {
 }
 
 pub(super) fn listed(case: &Case<'_, '_>, parent: Owner<'_>, child: &ResourceId) -> Listed {
-    let list = list_for(parent, child);
+    let mut list = list_for(parent, child);
+    if let Some((id, block)) = parent.instance.id.as_ref().zip(inline_block(parent, child)) {
+        list.retain(|listed| !leftovers::is_child(case, id, block, listed));
+    }
     let has_it = list.contains(child);
     let written = inline_block(parent, child).map_or(Written::Unread, |block| Written::of(parent, block));
     match written.names(child.name()) {
@@ -147,7 +151,7 @@ fn inline_block(parent: Owner<'_>, child: &ResourceId) -> Option<&'static str> {
 }
 
 /// The parent's own list of such children as this one.
-fn list_for(parent: Owner<'_>, child: &ResourceId) -> Vec<ResourceId> {
+pub(super) fn list_for(parent: Owner<'_>, child: &ResourceId) -> Vec<ResourceId> {
     let (state, collection) = (parent.instance.attributes.value(), child.collection());
     let block = inline_block(parent, child).unwrap_or(collection);
     parent.instance.id.iter().flat_map(|id| children(&state, id, block, collection)).map(|(id, _)| id).collect()

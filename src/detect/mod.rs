@@ -17,6 +17,7 @@ mod exposure;
 mod grants;
 mod health;
 mod inline;
+mod leftovers;
 mod lost_states;
 mod managed;
 mod moved;

@@ -39,6 +39,9 @@ pub struct Baseline {
     /// The paths of an edit that was not put back when the instance changed, until its finding is closed.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub absorbed: BTreeSet<String>,
+    /// The places in its state that copy what a standalone resource has, or had until an apply destroyed it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub copies: BTreeSet<String>,
 }
 
 impl Baseline {

@@ -7,7 +7,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde_json::{Value, json};
 
 /// Children that ARM returns inside their parent, by the parent's type.
-const INLINE: [(&str, &[&str]); 3] = [
+pub(super) const INLINE: [(&str, &[&str]); 3] = [
     ("Microsoft.Network/virtualNetworks", &["subnets", "virtualNetworkPeerings"]),
     ("Microsoft.Network/networkSecurityGroups", &["securityRules"]),
     ("Microsoft.Network/routeTables", &["routes"]),

@@ -13,6 +13,8 @@ pub mod limits;
 pub mod server;
 pub mod state_file;
 pub mod tls;
+#[cfg(test)]
+mod writes;
 
 use std::fs;
 use std::path::PathBuf;

@@ -24,6 +24,9 @@ pub struct World {
     pub faults: Vec<Fault>,
     /// Every request to ARM, refused ones included.
     pub requests: Vec<Request>,
+    /// While this is set, writes are carried out, and the Activity Log has them under this caller.
+    #[cfg(test)]
+    pub writer: Option<String>,
 }
 
 /// Ways in which Azure's answers fall short of the truth.
@@ -85,7 +88,14 @@ impl World {
             thin: Vec::new(),
             stale: Vec::new(),
         };
-        Self { estate, behaviour, faults: Vec::new(), requests: Vec::new() }
+        Self {
+            estate,
+            behaviour,
+            faults: Vec::new(),
+            requests: Vec::new(),
+            #[cfg(test)]
+            writer: None,
+        }
     }
 
     fn answer(&mut self, host: &str, request: &Request, headers: &HeaderMap) -> Reply {
@@ -127,6 +137,13 @@ pub fn routes(host: &str, world: Shared) -> Router {
             return entra::sign_in(&parameters(&body));
         }
         let mut world = lock(&world);
+        #[cfg(test)]
+        if let Some(caller) = world.writer.clone()
+            && let Some(reply) =
+                super::writes::answer(&mut world.estate.cloud, &caller, &host, &request.method, uri.path(), &body)
+        {
+            return reply;
+        }
         let reply = world.answer(&host, &request, &headers);
         world.requests.push(request);
         reply

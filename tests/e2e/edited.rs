@@ -227,9 +227,12 @@ fn a_capacity_is_edited_by_a_person_and_not_by_autoscale() {
 
 #[test]
 fn a_list_that_a_get_does_not_bear_out_is_no_edit() {
-    let journal = seen();
-    journal.edit(edit_account).freeze_lists();
-    scan(journal.edit(|estate| estate.set(&account(), MODE, "Strict"))).is_clean();
+    // A colon also marks a path in a child, which is only ever read by a GET.
+    for property in [MODE, "future:mode"] {
+        let journal = seen_after(|estate| estate.set(&account(), property, "Strict"));
+        journal.edit(|estate| write(estate, &account(), property, "Loose")).freeze_lists();
+        scan(journal.edit(|estate| estate.set(&account(), property, "Strict"))).is_clean();
+    }
 }
 
 #[test]
@@ -336,6 +339,50 @@ fn a_rule_or_ignore_changes_hides_an_edit_only_while_it_is_there() {
     }
     journal.scene.write("journal.toml", "");
     assert!(kinds(&scan(&journal).report()).contains(&"edited"));
+}
+
+#[test]
+fn an_edit_that_the_provider_does_not_read_is_info_and_asks_for_no_plan() {
+    let journal = seen();
+    let asks = |run: &Run| run.report()["states"][1]["needs_plan"].to_string().contains("`edited`");
+    let network = shop().network();
+    // Azure's API has this switch, and the provider has no argument for it.
+    let run = scan(journal.edit(|estate| write(estate, &network, "enableVmProtection", true)));
+    assert_eq!((text(&run.exits(0).only("edited", &network)["severity"]), asks(&run)), ("info", false));
+    let run = scan(journal.edit(|estate| write(estate, &network, MODE, "Loose")));
+    assert_eq!((text(&run.exits(2).only("edited", &network)["severity"]), asks(&run)), ("warning", true));
+}
+
+#[test]
+fn ignore_changes_covers_the_properties_of_its_attribute_and_no_others() {
+    let journal = seen();
+    journal.scene.write("journal.toml", format!("[[state]]\nuri = '{SPOKE}'\ndirectory = 'shop'"));
+    let edited_with = |ignored: &str| {
+        let lifecycle = format!("lifecycle {{ ignore_changes = [{ignored}] }}");
+        journal
+            .scene
+            .write("shop/main.tf", format!("resource \"azurerm_storage_account\" \"files\" {{\n{lifecycle}\n}}"));
+        let findings = scan(&journal).findings();
+        let edits = findings.iter().filter(|it| it["kind"] == "edited");
+        Vec::from_iter(edits.flat_map(changed_attributes).map(str::to_owned))
+    };
+    journal.edit(|estate| write(estate, &account(), "customDomain", json!({"name": "files.example"})));
+    assert_eq!(edited_with("tags"), ["properties.customDomain.name"]);
+    assert_eq!(edited_with("custom_domain"), NOTHING);
+    journal.edit(edit_account);
+    assert_eq!(edited_with("custom_domain"), ["properties.futureMode"]);
+}
+
+#[test]
+fn a_baseline_hides_the_edit_that_it_saw_and_no_other() {
+    let journal = seen();
+    scan(journal.edit(edit_account)).exits(2);
+    let rules =
+        journal.scene.on_states("baseline", &["--settle=0s", "--database", &journal.database]).exits(0).stdout.clone();
+    journal.scene.write("journal.toml", rules);
+    assert_eq!(scan(&journal).is_clean().report()["ignored"], 1);
+    let run = scan(journal.edit(|estate| write(estate, &account(), "futureLevel", "High")));
+    assert_eq!(changed_attributes(&run.only("edited", &account())), ["properties.futureLevel"]);
 }
 
 fn silent_plan(journal: &Journal, age: TimeDelta) -> String {

@@ -46,6 +46,14 @@ impl Root {
         self.attempt(arguments).exits(0).stdout.clone()
     }
 
+    /// The simulator takes writes only meanwhile.
+    #[track_caller]
+    pub fn apply(&self, caller: &str) {
+        self.scene.world().writer = Some(caller.to_owned());
+        self.run(&["apply", "-auto-approve"]);
+        self.scene.world().writer = None;
+    }
+
     pub fn attempt(&self, arguments: &[&str]) -> Run {
         Run::of(self.simulated(self.terraform.command()).args(arguments))
     }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::detect::answer::About;
 use crate::detect::edits::{Told, Watch};
-use crate::detect::{Answers, Case, Decision};
+use crate::detect::{Answers, Case, Decision, leftovers};
 use crate::estate::Owner;
 use crate::model::baseline::{Baselines, Key, key_of};
 use crate::model::digest::Seal;
@@ -32,7 +32,10 @@ pub(super) fn check<'a>(case: &Case<'a, '_>, baselines: &'a Baselines, answers: 
         let key = key_of(id);
         let stored = baselines.get(key);
         let mut baseline = stored.clone().unwrap_or_else(|| watch.first_sight());
+        let (copies, is_known) = leftovers::remember(case, owner, &baseline.copies);
+        answers.wanted.note(is_known);
         let answer = watch.advance(&mut baseline).and_then(|verdict| Decision::of(verdict, Pending::default()));
+        baseline.copies = copies;
         // What waits for the log, or was not read, is no reason to read its family again.
         if case.known.open_resources.contains(id) || !answer.as_ref().is_err_and(|unknown| unknown.is_final()) {
             answers.add(About::Resource(id.clone()), [(Kind::Edited, answer)]);

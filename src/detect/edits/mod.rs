@@ -48,7 +48,7 @@ pub(super) struct Watch<'a, 'c, 'i> {
 impl<'a> Watch<'a, '_, '_> {
     pub fn first_sight(&self) -> Baseline {
         let ([own, kin], since) = (self.seals, self.case.circumstances.now);
-        let (views, unexplained, absorbed) = Default::default();
+        let (views, unexplained, absorbed, copies) = Default::default();
         Baseline {
             views,
             own,
@@ -60,6 +60,7 @@ impl<'a> Watch<'a, '_, '_> {
             unexplained,
             edit: None,
             absorbed,
+            copies,
         }
     }
 
@@ -116,7 +117,7 @@ impl<'a> Watch<'a, '_, '_> {
         let paths = (!is_quiet).then(|| Paths::of(case, self.owner, self.id, self.told));
         let mut next = baseline.clone();
         // What a GET once showed is out of date as soon as the list moves.
-        if moved.keys().any(|path| !path.contains(':')) {
+        if moved.keys().any(|path| in_child(&views, path).is_none()) {
             next.views.remove(FETCHED);
         }
         next.views.extend(views);
@@ -215,7 +216,7 @@ impl<'a> Watch<'a, '_, '_> {
             }
             let is_written = writes.all.iter().any(|write| seen_at == now || write.time <= seen_at + CLOCKS_DIFFER);
             if is_written || !writes.is_log_read && applied == Applied::Nothing && seen_at == now {
-                if !path.contains(':') {
+                if in_child(&next.views, &path).is_none() {
                     self.case.azure.fetch(self.id)?;
                 }
                 (edit.seen_at, edit.activity) = (now, writes.last().cloned());
@@ -268,6 +269,11 @@ fn moved(before: &Views, after: &Views) -> BTreeMap<String, Values> {
 }
 
 fn value(views: &Views, path: &str) -> Values {
-    let in_child = path.split_once(':').and_then(|(child, path)| Some(views.get(child)?.get(path)));
-    in_child.or_else(|| Some(views.get(FETCHED).or(views.get(LISTED))?.get(path))).unwrap_or_default()
+    let own = || Some((views.get(FETCHED).or(views.get(LISTED))?, path));
+    in_child(views, path).or_else(own).map(|(view, path)| view.get(path)).unwrap_or_default()
+}
+
+/// The child's view, and the path within it. A key of the resource's own may hold a colon too.
+fn in_child<'v, 'p>(views: &'v Views, path: &'p str) -> Option<(&'v Settings, &'p str)> {
+    path.split_once(':').and_then(|(child, path)| Some((views.get(child)?, path)))
 }
