@@ -81,8 +81,8 @@ impl Surveyor<'_> {
         let var_files = Arc::new(VarFiles::of(&layout));
         for environment in &mut all {
             let name = environment.name.clone().or((environment.way == Way::ByFiles).then(String::new));
-            environment.variables =
-                Pairing { all: var_files.clone(), name, backend_files: environment.backend_files.clone() };
+            let backend_files = environment.backend_files.clone();
+            environment.variables = Pairing { all: var_files.clone(), name, backend_files, ..Pairing::default() };
             if let Some(name) = &environment.name {
                 environment.labels.entry(ENV.to_owned()).or_insert(name.clone());
             }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::layout::Layout;
 use super::naming::{self, Words, environment, whole, words};
@@ -43,6 +43,8 @@ pub struct Pairing {
     /// `None` for a root that is run as it is written.
     pub name: Option<String>,
     pub backend_files: Vec<String>,
+    /// Nearly every state is in the default workspace, and is asked for its files more than once.
+    pub by_default: OnceLock<FoundFiles>,
 }
 
 impl VarFiles {
@@ -93,6 +95,13 @@ impl VarFiles {
 impl Pairing {
     /// The files of its state in one workspace.
     pub fn found(&self, workspace: Option<&str>) -> FoundFiles {
+        match workspace.filter(|it| *it != DEFAULT_WORKSPACE) {
+            None => self.by_default.get_or_init(|| self.find(None)).clone(),
+            named => self.find(named),
+        }
+    }
+
+    fn find(&self, workspace: Option<&str>) -> FoundFiles {
         let (all, name) = (&*self.all, words(self.name.as_deref().unwrap_or_default()));
         let mut near: Vec<_> = self.backend_files.iter().map(|file| folder(file)).collect();
         let mut own = all.named(&name, &near);
@@ -100,7 +109,7 @@ impl Pairing {
         own.extend(all.files.iter().filter(|file| own_folders.contains(&folder(&file.path))));
         // A later file overrides an earlier one, and the plainest name is the surest to be passed.
         own.sort_by_key(|file| Reverse(file.path.len()));
-        if let Some(workspace) = workspace.filter(|it| *it != DEFAULT_WORKSPACE).map(words) {
+        if let Some(workspace) = workspace.map(words) {
             let of_both = all.named(&(&name | &workspace), &near);
             let of_workspace = || all.named(&workspace, &near).into_iter().filter(|it| !it.names_an_environment);
             own.extend(if of_both.is_empty() { of_workspace().collect() } else { of_both });
@@ -112,11 +121,9 @@ impl Pairing {
         near.extend(own.iter().map(|file| folder(&file.path)));
         let is_common = |file: &&VarFile| {
             let is_above = near.iter().any(|own| own.starts_with(folder(&file.path)));
-            let is_for_some = file.is_in_the_open || file.names_an_environment;
             match &*file.base {
                 "" => is_above && !file.inner.is_disjoint(&name),
-                base if naming::is_shared(base) && file.is_in_the_open => !file.names_an_environment,
-                base => naming::is_shared(base) && is_above && !is_for_some,
+                base => naming::is_shared(base) && !file.names_an_environment && (is_above || file.is_in_the_open),
             }
         };
         let mut common: Vec<_> = all.files.iter().filter(is_common).collect();
