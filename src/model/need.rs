@@ -4,14 +4,23 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::digest::Seal;
+
 /// Of a root's code with its variables, modules and providers. Comments and layout do not count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Fingerprint {
     pub whole: u64,
-    /// Without the literal values that a scan compares.
+    /// Without the literal values that a scan always compares.
     pub unjudged: u64,
     /// Of the files that may hold secrets. It is too short to confirm a guess.
     pub inputs: u16,
+}
+
+impl Fingerprint {
+    /// Whether the two are alike in all but those literal values.
+    pub fn is_judged_like(self, other: Self) -> bool {
+        (self.unjudged, self.inputs) == (other.unjudged, other.inputs)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,14 +35,20 @@ pub struct PlanRecord {
     pub code: Option<Fingerprint>,
     /// A plan that is older than this is of other code.
     pub code_since: DateTime<Utc>,
-    /// As it was at the last plan or apply.
+    /// As it was at the last plan, or at an apply that a scan could judge.
     pub vouched: Option<Fingerprint>,
     /// The last scan had an `unapplied` finding, which answers for an edit to a compared value.
     pub is_unapplied: bool,
     pub serial: Option<u64>,
+    /// Of all the state's instances.
+    pub instances: Option<Seal>,
+    /// When they last changed, other than by such an apply.
+    pub rewritten_at: Option<DateTime<Utc>>,
+    /// When a scan last left the state out.
+    pub excluded_at: Option<DateTime<Utc>>,
     pub scanned_at: DateTime<Utc>,
     pub absorbed_at: Option<DateTime<Utc>>,
-    /// When the latest open `edited` warning was first seen.
+    /// When the latest open `edited` warning arose or grew.
     pub edited_at: Option<DateTime<Utc>>,
     /// What the state holds and no scan can check.
     pub unchecked: Vec<String>,

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::catalog::catalog;
 use crate::compare::plan::{Plan, ResourceChange, Weight};
 use crate::detect::Verdict;
+use crate::model::attribute::AttributePath;
 use crate::model::need::{Comparison, Seen};
 use crate::model::report::{Change, Finding, Kind};
 use crate::model::resource_id::ResourceId;
@@ -19,7 +20,7 @@ pub struct Sighting {
     address: Option<String>,
     id: Option<ResourceId>,
     /// Attributes, or the addresses that the finding speaks for.
-    names: Vec<String>,
+    names: Vec<AttributePath>,
 }
 
 impl Sighting {
@@ -48,21 +49,17 @@ impl Sighting {
     fn covers(&self, terraform_type: &str, attribute: &str) -> bool {
         let twins = catalog().terraform(terraform_type).map(|known| known.twins(attribute)).unwrap_or_default();
         !matches!(self.kind, Kind::Changed | Kind::Unapplied | Kind::Phantom)
-            || self.names.iter().map(|name| top(name)).any(|own| own == attribute || twins.iter().any(|it| it == own))
+            || self.names.iter().map(AttributePath::top).any(|own| own == attribute || twins.iter().any(|it| it == own))
     }
 }
 
-fn names(changes: &[Change]) -> Vec<String> {
-    changes.iter().map(|change| change.attribute.to_string()).collect()
-}
-
-fn top(name: &str) -> &str {
-    name.split(['.', '[']).next().unwrap_or(name)
+fn names(changes: &[Change]) -> Vec<AttributePath> {
+    changes.iter().map(|change| change.attribute.clone()).collect()
 }
 
 /// The sightings by what a plan may call their resources.
 struct Index<'a> {
-    by_address: HashMap<&'a str, Vec<&'a Sighting>>,
+    by_address: HashMap<String, Vec<&'a Sighting>>,
     by_id: HashMap<&'a ResourceId, Vec<&'a Sighting>>,
     matched: HashSet<&'a str>,
 }
@@ -71,8 +68,8 @@ impl<'a> Index<'a> {
     fn of(sightings: &[&'a Sighting]) -> Self {
         let mut index = Self { by_address: HashMap::new(), by_id: HashMap::new(), matched: HashSet::new() };
         for &one in sightings {
-            let listed = one.names.iter().filter(|_| one.kind == Kind::Unapplied);
-            one.address.iter().chain(listed).for_each(|it| index.by_address.entry(it).or_default().push(one));
+            let listed = one.names.iter().filter(|_| one.kind == Kind::Unapplied).map(ToString::to_string);
+            one.address.iter().cloned().chain(listed).for_each(|it| index.by_address.entry(it).or_default().push(one));
             one.id.iter().for_each(|id| index.by_id.entry(id).or_default().push(one));
         }
         index
@@ -133,7 +130,7 @@ pub fn compare(
         let found = index.find(&address, change.id.as_ref());
         let children = change.children.iter().flat_map(|child| index.find("", Some(&child.id))).count();
         let block = catalog().inline(&change.terraform_type).filter(|_| children > 0).map(|inline| &*inline.block);
-        let is_whole = found.iter().any(|it| it.kind == Kind::Unapplied && it.names.contains(&address));
+        let is_whole = found.iter().any(|it| it.kind == Kind::Unapplied && it.names.contains(&address.as_str().into()));
         let (named, missed): (Vec<_>, Vec<_>) = attributes(change).into_iter().partition(|name| {
             is_whole || block == Some(name) || found.iter().any(|it| it.covers(&change.terraform_type, name))
         });
@@ -168,7 +165,7 @@ pub fn compare(
         state: state.to_owned(),
         address: it.address.clone(),
         resource_id: it.id.as_ref().map(ToString::to_string),
-        attributes: it.names.clone(),
+        attributes: it.names.iter().map(ToString::to_string).collect(),
     }));
     comparison
 }

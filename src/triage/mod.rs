@@ -24,7 +24,7 @@ use std::collections::HashSet;
 use chrono::{DateTime, Utc};
 
 pub use comparison::{Sighting, compare};
-pub use need::{Learned, NO_DATABASE};
+pub use need::{NO_DATABASE, Signs};
 pub use news::{StoredFindings, may_be_news, news};
 pub use policy::Policy;
 use quiet::{Quieter, may_quiet};

@@ -3,17 +3,23 @@
 use chrono::{DateTime, SubsecRound, TimeDelta, Utc};
 
 use crate::estate::ScannedState;
-use crate::model::need::{Comparison, PlanRecord};
+use crate::model::digest::Seal;
+use crate::model::need::{Comparison, Fingerprint, PlanRecord};
 use crate::model::report::StateSummary;
 use crate::model::words::{count, instant};
 
 pub const NO_DATABASE: &str = "Without a database, azdrift remembers no plan and sees no edit that it cannot name.";
 
+/// A plan that comes with a scan, and is no older than this, is taken to be of the state as the scan has it.
+const FRESH: TimeDelta = TimeDelta::hours(1);
+
 /// What one scan has learned of a state, besides what the state says.
 #[derive(Default)]
-pub struct Learned {
+pub struct Signs {
     /// When its code's files were last written. It is asked for only beside a plan.
     pub written_at: Option<DateTime<Utc>>,
+    /// When the latest whole plan that came with the scan was made.
+    pub planned_at: Option<DateTime<Utc>>,
     pub is_unapplied: bool,
     pub has_absorbed: bool,
     pub edited_at: Option<DateTime<Utc>>,
@@ -21,25 +27,41 @@ pub struct Learned {
 }
 
 impl PlanRecord {
-    pub fn after_scan(&mut self, state: &ScannedState, learned: &Learned, now: DateTime<Utc>) {
-        self.has_gap = learned.has_gap || state.summary.error.is_some();
-        self.absorbed_at = learned.has_absorbed.then_some(now).or(self.absorbed_at);
-        (self.is_unapplied, self.edited_at) = (learned.is_unapplied, learned.edited_at);
+    pub fn after_scan(&mut self, state: &ScannedState, signs: &Signs, now: DateTime<Utc>) {
+        self.has_gap = signs.has_gap || state.summary.error.is_some();
+        self.absorbed_at = signs.has_absorbed.then_some(now).or(self.absorbed_at);
+        self.edited_at = signs.edited_at;
         if state.summary.error.is_some() {
             return;
         }
         let code = state.configuration.as_ref().and_then(|code| code.fingerprint);
         if code.is_some() && code != self.code {
             // The last scan saw other code, so the edit came after that.
-            self.code_since = learned.written_at.map_or(now, |time| time.min(now).max(self.scanned_at));
+            self.code_since = signs.written_at.map_or(now, |time| time.min(now).max(self.scanned_at));
         }
-        // A write to the state that leaves something unapplied was no apply of this code.
-        let was_applied = state.summary.serial != self.serial && !learned.is_unapplied;
-        if code.is_some() && (was_applied || self.vouched.is_none()) {
-            self.vouched = code;
+        let sum = state.state.instances.iter().map(|it| it.print.hash).fold(0, u32::wrapping_add);
+        let instances = Some(Seal::of(&sum.to_string()));
+        if self.instances.is_some() && instances != self.instances && state.summary.serial != self.serial {
+            self.after_write(code, signs, now);
         }
-        (self.code, self.serial, self.scanned_at) = (code.or(self.code), state.summary.serial, now);
+        (self.code, self.serial, self.instances) = (code.or(self.code), state.summary.serial, instances);
+        (self.is_unapplied, self.scanned_at) = (signs.is_unapplied, now);
         self.unchecked = state.unchecked();
+    }
+
+    /// A state does not say what wrote it: an apply of this code, one of other code, or a refresh that took in drift.
+    /// Only new literals that the state and Azure now have too show the first.
+    fn after_write(&mut self, code: Option<Fingerprint>, signs: &Signs, now: DateTime<Utc>) {
+        let has_new_literals =
+            code.zip(self.vouched).is_some_and(|(now, then)| now != then && now.is_judged_like(then));
+        // An edit that the last scan saw, and had no finding for, needed no apply.
+        if has_new_literals && !signs.is_unapplied && (code != self.code || self.is_unapplied) {
+            self.vouched = code;
+            return;
+        }
+        let earliest = self.scanned_at.max(now - FRESH).trunc_subsecs(0);
+        let fresh = signs.planned_at.filter(|time| *time >= earliest && Some(*time) > self.planned_at);
+        self.rewritten_at = Some(fresh.map_or(now, |time| time.min(now)));
     }
 
     /// For a whole plan. One that is read again, or is older than the last, changes nothing.
@@ -63,22 +85,29 @@ impl PlanRecord {
     }
 
     pub fn tell(&self, summary: &mut StateSummary, plan_every: TimeDelta, now: DateTime<Utc>) {
-        let is_changed = self.code.zip(self.vouched).is_some_and(|(now, then)| {
-            (now.unjudged, now.inputs) != (then.unjudged, then.inputs) || now != then && !self.is_unapplied
-        });
+        let is_vouched = |code: Fingerprint| {
+            self.vouched.is_some_and(|then| code == then || code.is_judged_like(then) && self.is_unapplied)
+        };
+        // A state that has had no plan needs no further reason.
+        let has_plan = self.planned_at.is_some();
         let is_open = |time: Option<DateTime<Utc>>| time.is_some_and(|time| !self.is_planned_since(time));
         let overdue = self.planned_at.filter(|time| now - *time > plan_every && !self.unchecked.is_empty());
         let when = |holds: bool, words: &str| holds.then(|| words.to_owned());
         let reasons = [
-            when(
-                self.planned_at.is_none(),
-                "No plan has agreed with a scan of it yet, so drift may be older than azdrift's memory.",
-            ),
+            when(!has_plan, "No plan has agreed with a scan of it yet, so drift may be older than azdrift's memory."),
             (self.missed > 0)
                 .then(|| format!("Its last plan had {} that no finding names.", count(self.missed, "change"))),
             when(
-                is_changed,
-                "Since its last plan or apply, its code, variables, modules or providers have changed in a way that azdrift cannot judge.",
+                has_plan && !self.code.is_none_or(is_vouched),
+                "Since its last plan, its code, variables, modules or providers have changed in a way that azdrift cannot judge.",
+            ),
+            when(
+                has_plan && is_open(self.rewritten_at),
+                "Its state has changed since its last plan, and a refresh that hid drift would look the same.",
+            ),
+            when(
+                has_plan && is_open(self.excluded_at),
+                "It was excluded from a scan since its last plan, so edits may have gone unseen.",
             ),
             when(is_open(self.absorbed_at), "A finding on it was absorbed into the state, and not mended."),
             when(

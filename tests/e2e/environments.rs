@@ -201,6 +201,15 @@ fn a_plan_for_a_root_goes_to_the_environment_that_has_its_resources() {
     );
     let run = scan_with(&scene, &format!("{TABLE}[[state]]\nuri = 'repo/app'\nplan = 'p.json'"), &[]);
     assert_eq!(Vec::from_iter(run.findings().iter().map(|it| it["state"].clone())), ["app@prod"], "{run}");
+
+    let config = format!("{TABLE}[[state]]\nuri = 'repo/app'\nplan = 'p.json'");
+    let has_gap_of = |run: Run, states: Value| {
+        let gaps = run.has_only_gaps().report()["gaps"].take();
+        assert_eq!((&gaps[0]["scope"], &gaps[0]["states"], &gaps[1]), (&json!("p.json"), &states, &Value::Null));
+    };
+    has_gap_of(scan_with(&scene, &format!("exclude = ['app@prod']\n{config}"), &[]), json!(["app@dev"]));
+    scene.write("p.json", scene.read("p.json").replace("rg-prod", "rg-other"));
+    has_gap_of(scan_with(&scene, &config, &[]), json!(["app@dev", "app@prod"]));
 }
 
 #[test]
@@ -322,6 +331,8 @@ fn a_root_is_chosen_or_excluded_with_its_environments() {
     let run = stored("exclude = ['*@dev']");
     assert_eq!(environments(&run), ["app@prod=prod", "other="]);
     assert_eq!(run.report()["gaps"], json!([]), "{run}");
+    let run = stored("exclude = ['app']");
+    assert_eq!((environments(&run), &run.report()["gaps"]), (vec!["other=".to_owned()], &json!([])), "{run}");
 }
 
 #[test]

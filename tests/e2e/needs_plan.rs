@@ -3,16 +3,20 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
+use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
 use crate::daemon::{Daemon, RARELY, TOKEN};
 use crate::harness::*;
+use crate::journal::Journal;
 use crate::metrics::value;
 use crate::pipelines::{FILES, script};
 use crate::root::Root;
 use crate::simulator::estate::parts::{self, network_id};
 use crate::testing::tool;
+use crate::with_plans::change;
 
 const CODE: &str = r#"variable "team" {}
 locals {
@@ -105,6 +109,7 @@ fn whatever_a_plan_shows_is_a_finding_or_needs_a_plan() {
     ];
     let (root, network) = (applied(), id("virtualNetworks", "vnet"));
     let healthy = root.scene.edit(|it| it.cloud.get(&network).unwrap().clone());
+    let before_the_plan = SystemTime::now();
     root.save_plan();
     let (mut random, mut not_empty) = (fastrand::Rng::with_seed(24), 0);
     for round in 0..in_code.len() + in_azure.len() + 2 {
@@ -114,7 +119,9 @@ fn whatever_a_plan_shows_is_a_finding_or_needs_a_plan() {
             report["findings"] != json!([]) || report["states"][0]["needs_plan"] != json!([])
         };
         root.write("main.tf", &code());
-        root.write("terraform.tfvars", VARIABLES);
+        // A first scan has only the file's time to tell that the plan is of this code.
+        let file = fs::File::options().write(true).open(root.terraform.folder().join("main.tf"));
+        file.unwrap().set_modified(before_the_plan).unwrap();
         root.scene.edit(|estate| estate.cloud.put(&network, healthy.clone()));
         assert!(!scan(&["--plan", "plan.json"]), "a quiet state needs none");
 
@@ -147,8 +154,7 @@ fn a_reason_lasts_until_a_newer_plan_agrees() {
     root.write("main.tf", &code().replace("More may", "Nothing will"));
     assert_eq!(root.reasons(&[]), "", "a comment is no change");
     root.write("main.tf", &code().replace(MORE, OPAQUE));
-    // Terraform dates a plan in whole seconds.
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    wait_a_second();
     assert!(root.reasons(&[]).contains("cannot judge"));
     assert!(root.reasons(&["--plan", "plan.json"]).contains("cannot judge"), "the old plan is of other code");
 
@@ -161,6 +167,92 @@ fn a_reason_lasts_until_a_newer_plan_agrees() {
     assert_eq!((side("scan_only"), side("both")), (vec![json!("azurerm_virtual_network.app")], vec![]));
     run.exits(2);
     assert!(root.reasons(&["--plan", "plan.json"]).contains("1 change that no finding names"));
+}
+
+/// Terraform dates a plan in whole seconds.
+fn wait_a_second() {
+    std::thread::sleep(Duration::from_secs(1));
+}
+
+#[test]
+fn neither_a_refresh_nor_a_plan_of_older_code_vouches_for_a_state() {
+    let (root, routes) = (applied(), id("routeTables", "routes"));
+    root.save_plan();
+    wait_a_second();
+    let with_plan = |database: &str| root.azdrift(&["scan", "--database", database, "--plan", "plan.json"]).report();
+    let after = |database: &str| {
+        let report = root.azdrift(&["scan", "--database", database]).report();
+        assert_eq!(report["findings"], json!([]));
+        report["states"][0]["needs_plan"].to_string()
+    };
+    let [of_drift, of_code, of_late] = ["sqlite://drift.db", "sqlite://code.db", "sqlite://late.db"];
+    for database in [of_drift, of_code] {
+        assert_eq!(with_plan(database)["states"][0]["needs_plan"], json!([]));
+    }
+    root.write("terraform.tfvars", "team = \"app\"\nmore = 1\n");
+    assert!(after(of_code).contains("cannot judge"), "a variable file counts");
+    root.write("terraform.tfvars", VARIABLES);
+
+    // The code leaves this to its default, so nothing tells the value that a refresh takes in from the one it wants.
+    root.scene.edit(|estate| estate.set(&routes, "disableBgpRoutePropagation", true));
+    root.run(&["apply", "-refresh-only", "-auto-approve"]);
+    assert_eq!(root.planned(), ["azurerm_route_table.app".to_owned()].into());
+    assert!(after(of_drift).contains("a refresh that hid drift"));
+
+    root.write("main.tf", &code().replace(MORE, OPAQUE));
+    assert!(after(of_code).contains("cannot judge"), "the refresh is taken for an apply of this code");
+    assert!(with_plan(of_late)["states"][0]["needs_plan"].to_string().contains("cannot judge"));
+}
+
+#[test]
+fn an_apply_of_literals_that_a_scan_compares_needs_no_plan() {
+    let root = applied();
+    let write = |is_on: bool| {
+        root.write("main.tf", &code().replace(MORE, &format!("bgp_route_propagation_enabled = {is_on}\n}}")));
+    };
+    write(true);
+    root.save_plan();
+    assert_eq!(root.reasons(&["--plan", "plan.json"]), "");
+    write(false);
+    root.apply("kim@shop.example");
+    assert_eq!(root.reasons(&[]), "");
+    assert_eq!(root.planned(), Default::default());
+}
+
+/// Gives a scan a whole plan of the spoke that changes nothing, and returns that state's summary.
+fn after_plan(journal: &Journal, age: TimeDelta) -> Value {
+    let attributes = journal.scene.edit(|estate| estate.attributes(SPOKE, ACCOUNT).clone());
+    let changes = [change(ACCOUNT, &["no-op"], attributes.clone(), attributes)];
+    let time = Utc::now() - age;
+    let plan = json!({"format_version": "1.2", "planned_values": {}, "timestamp": time, "resource_changes": changes});
+    journal.scene.write("plan.json", plan.to_string());
+    journal.scan_with(&["--plan", "plan.json"]).report()["states"][1].take()
+}
+
+#[test]
+fn a_state_that_was_excluded_keeps_its_score_and_needs_one_more_plan() {
+    let journal = Journal::after(|_| {});
+    let before = after_plan(&journal, TimeDelta::minutes(1));
+    assert_eq!((&before["needs_plan"], &before["score"]["plans"]), (&json!([]), &json!(1)));
+    journal.scan_with(&["--exclude", SPOKE]);
+    let back = journal.scan().report()["states"][1].take();
+    assert_eq!((&back["score"], &back["planned_at"]), (&before["score"], &before["planned_at"]));
+    assert!(back["needs_plan"].to_string().contains("excluded"), "{back}");
+    let planned = after_plan(&journal, TimeDelta::zero());
+    assert_eq!((&planned["needs_plan"], &planned["score"]["plans"]), (&json!([]), &json!(2)));
+}
+
+#[test]
+fn a_plan_that_comes_with_the_scan_answers_for_a_write_unless_it_is_dated_ahead() {
+    for (age, reasons) in [(TimeDelta::zero(), 0), (TimeDelta::days(-1), 1)] {
+        let journal = Journal::after(|_| {});
+        after_plan(&journal, TimeDelta::minutes(1));
+        journal.edit(|estate| {
+            estate.attributes(SPOKE, ACCOUNT)["future_mode"] = json!("Loose");
+            estate.states.get_mut(SPOKE).unwrap().serial += 1;
+        });
+        assert_eq!(after_plan(&journal, age)["needs_plan"].as_array().unwrap().len(), reasons);
+    }
 }
 
 #[test]

@@ -25,7 +25,7 @@ use toml::Spanned;
 
 pub use baseline::baseline;
 use error::{Mistake, checked};
-pub use exclusions::Exclusions;
+pub use exclusions::{ANY_WORKSPACE, Exclusions};
 pub use fail_on::FailOn;
 
 use crate::app::only::Only;

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::states::{self, Sources};
 use super::{ScanSettings, Scanner, compute, copies, history, plans, share};
+use crate::app::config::Exclusions;
 use crate::app::only::Only;
 use crate::azure::Arm;
 use crate::estate::ScannedState;
@@ -22,8 +23,7 @@ pub(super) struct Collected {
     pub states: Vec<ScannedState>,
     pub sources: Sources,
     pub only: Only,
-    /// The states that are excluded by their environments, which their names lack.
-    excluded: BTreeSet<String>,
+    pub excluded: Exclusions,
     pub arm: Arm,
     /// The subscriptions under the management groups.
     pub members: BTreeSet<ResourceId>,
@@ -49,9 +49,10 @@ impl Scanner {
         // The last tenth is kept for judging and storing, so that slow reads cost gaps and not the report.
         let last_read = Instant::now().checked_add(settings.deadline / 10 * 9);
         let named_plans = compute(|| plans::read_named(&settings.plans))?;
-        let (loaded, arm) =
-            tokio::join!(states::load(&self.backends, self.session.env(), settings, &self.cache, progress), self.arm());
+        let load = states::load(&self.backends, self.session.env(), settings, &self.cache, store.is_some(), progress);
+        let (loaded, arm) = tokio::join!(load, self.arm());
         let states::Loaded { mut states, sources, excluded, mut gaps, mut notes } = loaded?;
+        let excluded = settings.exclude.and_found(excluded);
         notes.extend(copies::drop_older(&mut states));
         notes.extend(states.iter().filter_map(states::note_if_blank));
         for (path, plan) in named_plans {
@@ -60,7 +61,7 @@ impl Scanner {
         let arm = arm?.until(last_read);
         let members = settings.breadth.members(&arm, &mut gaps, &mut notes).await;
         let recalled = match store {
-            Some(store) => history::recall(store, settings, &mut states, &mut notes).await,
+            Some(store) => history::recall(store, &settings.estate, &excluded, &mut states, &mut notes).await,
             None => Ok(Default::default()),
         };
         let ((open, memory, earlier), store_error) =
@@ -95,14 +96,10 @@ impl Scanner {
 }
 
 impl Collected {
-    pub fn excludes(&self, settings: &ScanSettings, name: &str) -> bool {
-        settings.exclude.matches(name) || self.excluded.contains(name)
-    }
-
     /// Those to scan besides the states' own. An open finding keeps its subscription in, or it could never resolve.
     pub fn subscriptions(&self, settings: &ScanSettings) -> BTreeSet<ResourceId> {
         let open = self.open.iter().map(|record| &record.finding);
-        let ours = open.filter(|finding| finding.state.as_deref().is_none_or(|name| !self.excludes(settings, name)));
+        let ours = open.filter(|finding| finding.state.as_deref().is_none_or(|name| !self.excluded.matches(name)));
         let watched = ours.filter_map(|finding| finding.resource()?.subscription());
         settings.subscriptions.iter().cloned().chain(watched).collect()
     }

@@ -16,6 +16,7 @@ pub(super) fn read(
     reader: &Reader,
     modules: &[Option<Arc<RootModule>>],
     checkouts: &[Checkout],
+    is_stored: bool,
     loaded: &mut Loaded,
 ) -> Vec<Gap> {
     let Loaded { states, sources, gaps, notes, .. } = loaded;
@@ -23,7 +24,8 @@ pub(super) fn read(
     let wanted: Vec<_> = wanted.filter_map(|(index, module)| Some((index, module.as_ref()?))).collect();
     let configurations = in_parallel(&wanted, |(index, module)| {
         let scanned = &states[*index];
-        module.read(reader, scanned.summary.workspace.as_deref(), &scanned.state)
+        let read = module.read(reader, scanned.summary.workspace.as_deref(), &scanned.state);
+        read.map(|code| if is_stored { code.with_whole_fingerprint() } else { code })
     });
 
     let now = FileStamps::default();

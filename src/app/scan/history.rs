@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{ScanSettings, copies};
+use super::copies;
+use crate::app::config::Exclusions;
 use crate::estate::ScannedState;
 use crate::model::baseline::Baselines;
 use crate::model::lock::LockStatus;
@@ -19,13 +20,13 @@ use crate::store::Store;
 /// told what they once held.
 pub(super) async fn recall(
     store: &Store,
-    settings: &ScanSettings,
+    estate: &str,
+    excluded: &Exclusions,
     states: &mut Vec<ScannedState>,
     notes: &mut Vec<String>,
 ) -> Result<(Vec<Record>, Memory, Option<(ReadCache, Baselines)>)> {
-    let estate = &settings.estate;
     let mut earlier = store.latest_scan(estate).await?.map(|report| report.states).unwrap_or_default();
-    earlier.retain(|state| !settings.excludes(state));
+    earlier.retain(|state| !excluded.covers(state));
     let memory = store.memory(estate).await?;
     let before: HashMap<_, _> = earlier.iter().map(|state| (state.name.clone(), state.clone())).collect();
     let vanished = copies::follow(earlier, states, notes);

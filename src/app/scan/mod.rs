@@ -39,7 +39,7 @@ use crate::detect::{self, Circumstances, Detection, Recheck, StateGap};
 use crate::estate::Estate;
 use crate::input::{Env, NamedCredential};
 use crate::model::message::Route;
-use crate::model::report::{Destroy, Finding, Kind, Report, StateSummary};
+use crate::model::report::{Destroy, Finding, Kind, Report};
 use crate::model::resource_id::ResourceId;
 use crate::reads::{self, Evidence, Pace, Rotation};
 use crate::remedy;
@@ -213,7 +213,7 @@ impl Scanner {
         drop(evidence);
         drop(inventory);
         let names = open.iter().filter_map(|record| record.finding.state.as_deref());
-        let excluded = names.filter(|name| collected.excludes(settings, name)).collect();
+        let excluded = names.filter(|name| collected.excluded.matches(name)).collect();
         let scan = life::Scan::new(&triage, &detection.rechecks, &applies, &settings.policy, excluded);
         let plan_every = TimeDelta::from_std(settings.plan_every).unwrap_or(TimeDelta::MAX);
         let needs = Needs { collected: &collected, compared: &compared, plan_every };
@@ -290,11 +290,5 @@ fn compute<T>(work: impl FnOnce() -> T) -> T {
     match Handle::current().runtime_flavor() {
         RuntimeFlavor::CurrentThread => work(),
         _ => tokio::task::block_in_place(work),
-    }
-}
-
-impl ScanSettings {
-    fn excludes(&self, state: &StateSummary) -> bool {
-        self.exclude.matches(&state.name) || state.long_name().is_some_and(|name| self.exclude.matches(&name))
     }
 }

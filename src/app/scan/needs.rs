@@ -7,11 +7,14 @@ use chrono::{DateTime, TimeDelta, Utc};
 use super::collect::Collected;
 use crate::detect::Verdict;
 use crate::estate::ScannedState;
-use crate::model::need::Comparison;
+use crate::model::need::{Comparison, PlanRecord};
 use crate::model::record::{Ledger, Memory};
 use crate::model::report::{Finding, Gap, Kind, Report, Severity, Status};
 use crate::model::resource_id::ResourceId;
-use crate::triage::{Learned, Sighting, compare};
+use crate::triage::{Sighting, Signs, compare};
+
+/// A plan that is dated later than this after its scan would clear reasons that are still to come.
+const CLOCKS_DIFFER: TimeDelta = TimeDelta::minutes(5);
 
 /// One of the scan's plans beside the scan.
 pub struct Compared {
@@ -57,37 +60,42 @@ pub(super) struct Needs<'a> {
 impl Needs<'_> {
     /// The report's findings have their `first_seen` by now.
     pub fn update(&self, memory: &mut Memory, report: &mut Report, ledger: &Ledger) {
-        let (Collected { states, sources, .. }, now) = (self.collected, report.scan.started_at);
-        let mut learned = HashMap::<&str, Learned>::new();
+        let (Collected { states, sources, excluded, .. }, now) = (self.collected, report.scan.started_at);
+        let mut signs = HashMap::<&str, Signs>::new();
         for finding in &report.findings {
-            let Some(own) = finding.state.as_deref().map(|name| learned.entry(name).or_default()) else { continue };
+            let Some(own) = finding.state.as_deref().map(|name| signs.entry(name).or_default()) else { continue };
             own.is_unapplied |= finding.kind == Kind::Unapplied;
             if finding.kind == Kind::Edited && finding.severity > Severity::Info {
-                own.edited_at = own.edited_at.max(Some(finding.first_seen));
+                let written_at = finding.activity.as_ref().map(|write| write.time.min(now));
+                own.edited_at = own.edited_at.max(Some(finding.first_seen)).max(written_at);
             }
         }
         let absorbed = ledger.closed.iter().filter(|(status, it)| *status == Status::Absorbed && !it.settling);
         absorbed
             .filter_map(|(_, it)| it.state.as_deref())
-            .for_each(|name| learned.entry(name).or_default().has_absorbed = true);
+            .for_each(|name| signs.entry(name).or_default().has_absorbed = true);
         let gaps = Gaps::of(&report.gaps);
+
+        let mut plans = HashMap::<&str, Vec<_>>::new();
+        for Compared { state, comparison, whole_at, .. } in self.compared {
+            let made_at = whole_at.filter(|time| *time <= now + CLOCKS_DIFFER);
+            plans.entry(state).or_default().extend(made_at.map(|time| (time, comparison)));
+        }
 
         let mut records = BTreeMap::new();
         for state in states {
             let name = &state.summary.name;
             let (mut record, own) =
-                (memory.needs.remove(name).unwrap_or_default(), learned.remove(name.as_str()).unwrap_or_default());
+                (memory.needs.remove(name).unwrap_or_default(), signs.remove(name.as_str()).unwrap_or_default());
             let written_at = state.plans.first().and_then(|_| sources.written_at(name));
-            record.after_scan(state, &Learned { written_at, has_gap: gaps.touch(state), ..own }, now);
+            let plans = plans.remove(name.as_str()).unwrap_or_default();
+            let planned_at = plans.iter().map(|(time, _)| *time).max();
+            record.after_scan(state, &Signs { written_at, planned_at, has_gap: gaps.touch(state), ..own }, now);
+            plans.into_iter().for_each(|(time, comparison)| record.after_plan(time, comparison));
             records.insert(name.clone(), record);
         }
-        for Compared { state, comparison, whole_at, .. } in self.compared {
-            records
-                .get_mut(state)
-                .zip(*whole_at)
-                .into_iter()
-                .for_each(|(record, time)| record.after_plan(time, comparison));
-        }
+        let left_out = std::mem::take(&mut memory.needs).into_iter().filter(|(name, _)| excluded.matches(name));
+        records.extend(left_out.map(|(name, record)| (name, PlanRecord { excluded_at: Some(now), ..record })));
         for summary in &mut report.states {
             records.get(&summary.name).inspect(|record| record.tell(summary, self.plan_every, now));
         }

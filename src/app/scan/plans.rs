@@ -1,6 +1,6 @@
 //! Reads the plans of a scan, and gives each to its state.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -43,30 +43,39 @@ pub(super) fn read_named(paths: &[PathBuf]) -> Result<Vec<(&Path, Plan)>> {
     plans.collect()
 }
 
-/// A plan in the config is written by a pipeline at its own pace, so one that cannot be read is only a gap.
-/// One that several states were given is for the one that has its resources.
-pub(super) fn attach_configured(path: &Path, is_shared: bool, state: &mut ScannedState) -> Option<Gap> {
-    let scope = path.display().to_string();
-    match read(path) {
-        Ok(plan) if is_shared && shared(&plan, state) == 0 => None,
-        Ok(plan) => attach(&scope, plan, state),
-        Err(error) => {
-            let name = &state.summary.name;
-            Some(Gap::new(scope, format!("The plan of {name} was not read: {error:#}")).of_state(name))
-        }
+/// A plan in the config is written by a pipeline at its own pace, so whatever is wrong with it is only a gap.
+/// `paths` has one entry for each state. The states of one root are all given that root's plan.
+pub(super) fn attach_configured(paths: &[Option<PathBuf>], states: &mut [ScannedState]) -> Vec<Gap> {
+    let mut by_path: BTreeMap<&Path, Vec<&mut ScannedState>> = BTreeMap::new();
+    for (path, state) in paths.iter().zip(states).filter_map(|(path, state)| Some((path.as_ref()?, state))) {
+        by_path.entry(path).or_default().push(state);
     }
+    by_path.into_iter().filter_map(|(path, given)| attach_to_one_of(path, given)).collect()
 }
 
-/// A plan does not name its state. It belongs to the one that has most of its resources.
+fn attach_to_one_of(path: &Path, mut given: Vec<&mut ScannedState>) -> Option<Gap> {
+    let (scope, states) = (path.display().to_string(), Vec::from_iter(given.iter().map(|it| it.summary.name.clone())));
+    let failure = match read(path) {
+        Ok(plan) => {
+            // A state that is unread or empty cannot contradict the config.
+            let is_blank = matches!(&given[..], [only] if only.ids().next().is_none());
+            match owner(&plan, &given).or(is_blank.then_some(0)) {
+                Some(index) => return attach(&scope, plan, given[index]),
+                None => {
+                    "was not used: none of its resources is there. Name it in the `plan` key of its own state".into()
+                }
+            }
+        }
+        Err(error) => format!("was not read: {error:#}"),
+    };
+    let reason = format!("The plan of {} {failure}", states.join(" or "));
+    Some(Gap { states, ..Gap::new(scope, reason) })
+}
+
 pub(super) fn attach_named(path: &Path, plan: Plan, states: &mut [ScannedState]) -> Result<Option<Gap>> {
-    let shared = |state: &ScannedState| shared(&plan, state);
-    let best = (0..states.len())
-        .rev()
-        .max_by_key(|index| shared(&states[*index]))
-        .filter(|index| states.len() == 1 && plan.resources.is_empty() || shared(&states[*index]) > 0);
-    let scope = path.display().to_string();
-    match best {
-        Some(index) => Ok(attach(&scope, plan, &mut states[index])),
+    let (scope, mut states) = (path.display().to_string(), Vec::from_iter(states));
+    match owner(&plan, &states) {
+        Some(index) => Ok(attach(&scope, plan, states[index])),
         None if states.iter().any(|state| state.summary.error.is_some()) => {
             Ok(Some(Gap::new(scope, "The plan was not used: it belongs to no state that could be read.")))
         }
@@ -76,9 +85,12 @@ pub(super) fn attach_named(path: &Path, plan: Plan, states: &mut [ScannedState])
     }
 }
 
-fn shared(plan: &Plan, state: &ScannedState) -> usize {
+/// A plan does not name its state. It belongs to the first of those that have most of its resources.
+fn owner(plan: &Plan, states: &[&mut ScannedState]) -> Option<usize> {
     let planned: HashSet<_> = plan.resources.iter().collect();
-    state.state.instances.iter().filter(|one| one.id.as_ref().is_some_and(|id| planned.contains(id))).count()
+    let shares = states.iter().map(|state| state.ids().filter(|id| planned.contains(id)).count());
+    let (index, shared) = shares.enumerate().rev().max_by_key(|(_, shared)| *shared)?;
+    (shared > 0 || states.len() == 1 && planned.is_empty()).then_some(index)
 }
 
 fn attach(scope: &str, plan: Plan, state: &mut ScannedState) -> Option<Gap> {

@@ -68,12 +68,14 @@ type Fetched = Result<(Arc<State>, Located, Observation), String>;
 /// What an earlier attempt at this scan got, by name and place. A pipe cannot be read again.
 type Kept = HashMap<(String, Option<String>), Box<Fetched>>;
 
-/// In the order given, each with its configuration. Fails only if no state can be read, or none has any content.
+/// In the order given, each with its configuration, which only a stored scan takes a whole fingerprint of.
+/// Fails only if no state can be read, or none has any content.
 pub(super) async fn load(
     backends: &Backends,
     env: &Env,
     settings: &ScanSettings,
     cache: &Cache,
+    is_stored: bool,
     progress: &ProgressBar,
 ) -> Result<Loaded> {
     progress.set_message("Reading states");
@@ -86,18 +88,20 @@ pub(super) async fn load(
             unmatched.located?;
         }
         let modules: Vec<_> = roster.entries.iter().map(|entry| entry.module.clone()).collect();
+        let plans: Vec<_> = roster.entries.iter_mut().map(|entry| entry.plan.take()).collect();
         let mut loaded = fetch_all(std::mem::take(&mut roster.entries), cache, &mut kept, progress).await;
         reader.remote = RemoteStates { env: env.clone(), states: loaded.by_identity() };
-        let changed = compute(|| configurations::read(&reader, &modules, &roster.checkouts, &mut loaded));
+        let changed = compute(|| configurations::read(&reader, &modules, &roster.checkouts, is_stored, &mut loaded));
         if changed.is_empty() || attempt == ATTEMPTS {
-            loaded.gaps.extend([changed, roster.gaps].concat());
+            let of_plans = compute(|| plans::attach_configured(&plans, &mut loaded.states));
+            loaded.gaps.extend([of_plans, changed, roster.gaps].concat());
             loaded.notes.extend(roster.notes);
-            loaded.excluded = roster.excluded_names;
+            loaded.excluded = roster.excluded;
             configurations::say_once(&mut loaded);
             let watched = loaded.states.iter().zip(modules);
             loaded.sources.modules =
                 watched.filter_map(|(state, module)| Some((state.summary.name.clone(), module?))).collect();
-            ensure!(!loaded.states.is_empty(), nothing_to_scan(roster.excluded, &loaded));
+            ensure!(!loaded.states.is_empty(), nothing_to_scan(&loaded));
             return usable(loaded);
         }
         tokio::time::sleep(PAUSE * attempt).await;
@@ -105,8 +109,8 @@ pub(super) async fn load(
     }
 }
 
-fn nothing_to_scan(excluded: usize, loaded: &Loaded) -> String {
-    if excluded > 0 {
+fn nothing_to_scan(loaded: &Loaded) -> String {
+    if !loaded.excluded.is_empty() {
         return "every state is excluded. Narrow --exclude or the config's `exclude`".to_owned();
     }
     let reasons = loaded.gaps.iter().map(|gap| &gap.reason).chain(&loaded.notes).take(10);
@@ -118,7 +122,7 @@ fn nothing_to_scan(excluded: usize, loaded: &Loaded) -> String {
 
 async fn fetch_all(entries: Vec<Entry>, cache: &Cache, kept: &mut Kept, progress: &ProgressBar) -> Loaded {
     let mut cached = std::mem::take(&mut *cache.entries());
-    let reads = entries.into_iter().map(|Entry { summary, located, plan, shares_its_plan, .. }| {
+    let reads = entries.into_iter().map(|Entry { summary, located, .. }| {
         let key = (summary.name.clone(), located.as_ref().ok().and_then(|located| located.place.clone()));
         let earlier = kept.remove(&key).filter(|earlier| located.is_ok() && (earlier.is_ok() || key.1.is_none()));
         let cached = cached.remove(&summary.name);
@@ -128,14 +132,14 @@ async fn fetch_all(entries: Vec<Entry>, cache: &Cache, kept: &mut Kept, progress
                 // Boxed, so that thousands that wait their turn take little room.
                 None => Box::pin(fetch(located, cached)).await.map_err(|error| format!("{error:#}")),
             };
-            (key, summary, (plan, shares_its_plan), outcome)
+            (key, summary, outcome)
         }
     });
     let reads: Vec<_> = reads.collect();
     drop(cached);
     progress.inc_length(reads.len() as u64);
     let (mut fetched, mut loaded) = (stream::iter(reads).buffered(AT_ONCE), Loaded::default());
-    while let Some((key, mut summary, (plan, shares_its_plan), outcome)) = fetched.next().await {
+    while let Some((key, mut summary, outcome)) = fetched.next().await {
         kept.insert(key, Box::new(outcome.clone()));
         let (state, lock) = match outcome {
             Ok((state, located, seen)) => {
@@ -153,9 +157,7 @@ async fn fetch_all(entries: Vec<Entry>, cache: &Cache, kept: &mut Kept, progress
                 (Arc::default(), LockStatus::Unknown)
             }
         };
-        let mut scanned = ScannedState::new(summary, state, lock);
-        loaded.gaps.extend(plan.and_then(|path| plans::attach_configured(&path, shares_its_plan, &mut scanned)));
-        loaded.states.push(scanned);
+        loaded.states.push(ScannedState::new(summary, state, lock));
         progress.inc(1);
     }
     loaded

@@ -5,14 +5,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 
-use super::Root;
 use super::files::Files;
 use super::layout::is_azure;
-use super::limit::FILE_BYTES;
+use super::limit::{FILE_BYTES, on_a_deep_stack};
 use super::module::ModuleCode;
 use super::syntax::{Access, Attribute, Block, Body, Expr};
 use super::tree::ModuleNode;
 use super::value::Value;
+use super::{Configuration, Root};
 use crate::catalog::catalog;
 use crate::model::need::Fingerprint;
 
@@ -23,6 +23,25 @@ pub struct Extras {
     /// A data source may give another value at any time.
     pub has_data_sources: bool,
     pub has_hidden_inputs: bool,
+    /// The checkout, and the files in it that the fingerprint still lacks.
+    pub(super) unhashed: (PathBuf, Vec<PathBuf>),
+}
+
+impl Configuration {
+    /// Adds the variable, lock and data files to the fingerprint. That reads them again, and blocks the thread.
+    pub fn with_whole_fingerprint(mut self) -> Self {
+        let (boundary, paths) = std::mem::take(&mut self.extras.unhashed);
+        self.fingerprint = self.fingerprint.and_then(|own| {
+            let hash = || {
+                let (files, mut sum) = (Files::within(&boundary), DefaultHasher::new());
+                own.inputs.hash(&mut sum);
+                paths.iter().for_each(|path| of_file(&files, path, &mut sum));
+                Fingerprint { inputs: sum.finish() as u16, ..own }
+            };
+            on_a_deep_stack(hash).ok()
+        });
+        self
+    }
 }
 
 /// `paths` are the files that the evaluation read besides the code.
@@ -42,9 +61,9 @@ pub(super) fn of(root: &Root, node: &ModuleNode, paths: BTreeSet<&PathBuf>) -> (
             waiting.extend(calls.values().flatten());
         }
     }
-    let (files, mut inputs) = (Files::within(&root.boundary), DefaultHasher::new());
+    let mut inputs = DefaultHasher::new();
     root.inputs.values.hash(&mut inputs);
-    paths.into_iter().chain(&root.other_files).for_each(|path| of_file(&files, path, &mut inputs));
+    extras.unhashed = (root.boundary.clone(), paths.into_iter().chain(&root.other_files).cloned().collect());
     let [whole, unjudged] = sums.map(|sum| sum.finish());
     (Fingerprint { whole, unjudged, inputs: inputs.finish() as u16 }, extras)
 }
@@ -76,13 +95,24 @@ fn of_body(body: &Body, judged: Option<&str>, outer: &str, sum: &mut DefaultHash
     (attributes.len(), body.blocks.len()).hash(sum);
     for Attribute { name, value, .. } in attributes {
         let is_set = matches!(value, Expr::Value(it) if it.as_text().is_ok_and(|text| !text.is_empty()));
-        let is_judged = is_set && judged.is_some_and(|own| catalog().compares(own, &format!("{outer}{name}")));
+        let is_judged = is_set && judged.is_some_and(|own| is_always_compared(own, &format!("{outer}{name}")));
         (name, (!is_judged).then_some(value)).hash(sum);
     }
     for block in &body.blocks {
         (&block.kind, &block.labels).hash(sum);
         of_body(&block.body, judged, &format!("{outer}{}.", block.kind), sum);
     }
+}
+
+/// Whatever the state and Azure hold, so that an edit which was not applied is sure to be a finding.
+fn is_always_compared(terraform_type: &str, path: &str) -> bool {
+    let Some(known) = catalog().terraform(terraform_type).filter(|_| catalog().compares(terraform_type, path)) else {
+        return false;
+    };
+    let attribute = catalog().attribute(terraform_type, path);
+    let (absent, notes) = (&attribute.absent, &attribute.notes);
+    let is_suppressed = known.table().planning.suppressed.iter().any(|own| own == path);
+    !(absent.is_computed || absent.is_unknown || notes.while_on || is_suppressed) && notes.unless.is_empty()
 }
 
 /// A file outside the checkout counts as absent.

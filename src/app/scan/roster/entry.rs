@@ -13,8 +13,6 @@ pub struct Entry {
     pub summary: StateSummary,
     pub located: Result<Located>,
     pub plan: Option<PathBuf>,
-    /// The plan was given for a root that has several states.
-    pub shares_its_plan: bool,
     pub module: Option<Arc<RootModule>>,
     pub(super) spec: StateSpec,
     /// By a glob or in a repository.
@@ -49,7 +47,6 @@ impl Entry {
             was_found: located.as_ref().is_ok_and(|located| located.was_found),
             located,
             plan: spec.plan.clone(),
-            shares_its_plan: false,
             module: None,
             spec: spec.clone(),
             root: None,
@@ -113,7 +110,6 @@ impl Entry {
         summary.name = name.unwrap_or_else(|| summary.name.clone());
         summary.directory = spec.directory.clone().or(summary.directory.take());
         summary.command = spec.command.clone().or(summary.command.take());
-        self.shares_its_plan &= spec.plan.is_none();
         self.plan = spec.plan.clone().or(self.plan.take());
         self.given_directory = spec.directory.clone().or(self.given_directory.take());
     }

@@ -24,9 +24,8 @@ const AT_ONCE: usize = 16;
 pub struct Roster {
     pub entries: Vec<Entry>,
     pub checkouts: Vec<Checkout>,
-    /// How many states were left out.
-    pub excluded: usize,
-    pub excluded_names: BTreeSet<String>,
+    /// The names of the states that were left out.
+    pub excluded: BTreeSet<String>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
     by_name: HashMap<String, usize>,
@@ -49,9 +48,9 @@ impl Roster {
         }
 
         let is_unmatched = |entry: &Entry| entry.located.as_ref().is_err_and(|error| error.is::<NoMatch>());
-        let excluded = roster.entries.extract_if(.., |entry| !is_unmatched(entry) && settings.excludes(&entry.summary));
-        roster.excluded_names = excluded.map(|entry| entry.summary.name).collect();
-        roster.excluded += roster.excluded_names.len();
+        let excluded =
+            roster.entries.extract_if(.., |entry| !is_unmatched(entry) && settings.exclude.covers(&entry.summary));
+        roster.excluded.extend(excluded.map(|entry| entry.summary.name));
         compute(|| roster.find_modules(env, reader));
         Ok(roster)
     }
@@ -68,7 +67,6 @@ impl Roster {
         let count = meant.len();
         for (index, entry) in meant {
             entry.take_settings(spec, spec.name.clone().filter(|_| count == 1));
-            entry.shares_its_plan = spec.plan.is_some() && count > 1;
             self.by_name.insert(entry.summary.name.clone(), index);
         }
         count > 0

@@ -4,6 +4,7 @@ use anyhow::Result;
 use futures::{StreamExt, stream};
 
 use super::{AT_ONCE, Entry, Roster, canonical};
+use crate::app::config::ANY_WORKSPACE;
 use crate::app::scan::ScanSettings;
 use crate::input::{Env, NamedCredential};
 use crate::model::report::Gap;
@@ -20,7 +21,8 @@ impl Roster {
             // To exclude a root is to exclude its environments.
             let is_excluded = |root: &FoundRoot| root.is_by_files() && settings.exclude.matches(&root.name);
             let (excluded, rest): (Vec<_>, Vec<_>) = survey.roots.into_iter().partition(is_excluded);
-            self.excluded += excluded.len();
+            let names = |root: &FoundRoot| [DEFAULT_WORKSPACE, ANY_WORKSPACE].map(|it| root.state_name(it));
+            self.excluded.extend(excluded.iter().flat_map(names));
             roots.extend(rest);
             self.gaps.extend(survey.gaps.into_iter().filter(|gap| !settings.exclude.matches(&gap.scope)));
             self.notes.extend(survey.notes);
@@ -49,13 +51,13 @@ impl Roster {
                 self.gaps.extend(root.gaps.iter().cloned());
             }
             for entry in entries {
-                let is_excluded = settings.excludes(&entry.summary);
+                let is_excluded = settings.exclude.covers(&entry.summary);
                 if !is_excluded {
                     self.notes.extend(root.note_without_variables(&entry.summary));
                 }
                 match entry.place().and_then(|place| self.by_place.get(place)).copied() {
                     Some(_) if root.is_tentative || is_excluded => {}
-                    Some(first) if settings.excludes(&self.entries[first].summary) => {
+                    Some(first) if settings.exclude.covers(&self.entries[first].summary) => {
                         self.entries[first] = entry;
                         self.index(first);
                     }
