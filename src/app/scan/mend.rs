@@ -7,6 +7,7 @@ use crate::model::choice::Choice;
 use crate::remedy::{Aim, Mending, Outcomes};
 use crate::terraform::configuration::Reader;
 use crate::terraform::configuration::patch::{self, Deployment, Patch};
+use crate::terraform::state::State;
 use crate::triage::Ruling;
 
 /// What `azdrift fix` asks of a scan.
@@ -37,17 +38,17 @@ impl Fix {
         let mut patch = Patch::default();
         if !mending.wishes.is_empty() {
             let reader = Reader::with(collected.sources.remote.clone());
-            patch = patch::mend(&reader, &deployments(collected), &mending.wishes);
+            patch = patch::mend(&reader, &deployments(collected, &State::default()), &mending.wishes);
         }
         Self { outcomes: mending.outcomes(&mut patch), patch }
     }
 }
 
-/// One for each state, in their order, and then one for each that is left out of the scan and may share its code.
-fn deployments(Collected { states, sources, .. }: &Collected) -> Vec<Deployment<'_>> {
+/// One for each state, in their order, and then one for each root that may share their code.
+fn deployments<'a>(Collected { states, sources, .. }: &'a Collected, empty: &'a State) -> Vec<Deployment<'a>> {
     let scanned = states.iter().map(|it| (&it.summary, sources.modules.get(&it.summary.name), &*it.state));
-    let excluded = sources.excluded.iter().map(|(summary, module, state)| (summary, Some(module), state));
-    let each = scanned.chain(excluded).map(|(summary, module, state)| {
+    let bystanders = sources.bystanders.iter().map(|(summary, module)| (summary, Some(module), empty));
+    let each = scanned.chain(bystanders).map(|(summary, module, state)| {
         let root = module.and_then(|module| module.root(summary.workspace.as_deref()).ok());
         let watched = module.map(|module| &module.watch).into_iter().chain(sources.data_files.get(&summary.name));
         let mut paths = Vec::from_iter(watched.flat_map(|files| &files.stamps).map(|(path, _)| path.clone()));

@@ -13,7 +13,7 @@ use futures::{StreamExt, stream};
 pub use self::entry::Entry;
 use super::{ScanSettings, compute};
 use crate::input::Env;
-use crate::model::report::Gap;
+use crate::model::report::{Gap, StateSummary};
 use crate::terraform::backend::{Backends, DEFAULT_WORKSPACE, NoMatch, StateSpec, is_same_source};
 use crate::terraform::configuration::Reader;
 use crate::terraform::repository::{self, Checkout, RootModule, in_parallel};
@@ -24,14 +24,17 @@ const AT_ONCE: usize = 16;
 pub struct Roster {
     pub entries: Vec<Entry>,
     pub checkouts: Vec<Checkout>,
-    /// How many states were left out.
-    pub excluded: usize,
-    pub excluded_names: BTreeSet<String>,
+    /// The names of the states that were left out.
+    pub excluded: BTreeSet<String>,
+    pub bystanders: Vec<Bystander>,
     pub gaps: Vec<Gap>,
     pub notes: Vec<String>,
     by_name: HashMap<String, usize>,
     by_place: HashMap<String, usize>,
 }
+
+/// A root that is excluded or has no state yet. It may share its code with one that is scanned.
+pub type Bystander = (StateSummary, Arc<RootModule>);
 
 impl Roster {
     /// Fails if a repository is not there, or if two states that are named get one name.
@@ -49,9 +52,12 @@ impl Roster {
         }
 
         let is_unmatched = |entry: &Entry| entry.located.as_ref().is_err_and(|error| error.is::<NoMatch>());
-        let excluded = roster.entries.extract_if(.., |entry| !is_unmatched(entry) && settings.excludes(&entry.summary));
-        roster.excluded_names = excluded.map(|entry| entry.summary.name).collect();
-        roster.excluded += roster.excluded_names.len();
+        let excluded =
+            roster.entries.extract_if(.., |entry| !is_unmatched(entry) && settings.exclude.covers(&entry.summary));
+        for Entry { summary, module, .. } in excluded {
+            roster.excluded.insert(summary.name.clone());
+            roster.bystanders.extend(module.map(|module| (summary, module)));
+        }
         compute(|| roster.find_modules(env, reader));
         Ok(roster)
     }
@@ -68,7 +74,6 @@ impl Roster {
         let count = meant.len();
         for (index, entry) in meant {
             entry.take_settings(spec, spec.name.clone().filter(|_| count == 1));
-            entry.shares_its_plan = spec.plan.is_some() && count > 1;
             self.by_name.insert(entry.summary.name.clone(), index);
         }
         count > 0
