@@ -58,7 +58,8 @@ impl<'a> Code<'a> {
             edits.splice(MOST_EDITS.., ["do the same for the others".to_owned()]);
         }
         if is_all_left || left.is_some() {
-            let argument = changes.first().and_then(|change| self.argument(&change.attribute)).filter(|_| changes.len() == 1);
+            let argument =
+                changes.first().and_then(|change| self.argument(&change.attribute)).filter(|_| changes.len() == 1);
             let place = prose(&argument.map_or(&self.declaration.source, |it| &it.source).to_string());
             let what = if is_all_left { "Azure's value" } else { "the rest" };
             let why = left.map(|reason| format!(" ({})", prose(reason))).unwrap_or_default();

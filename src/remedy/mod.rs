@@ -47,12 +47,17 @@ type Words = (String, Vec<String>);
 
 /// Worst first.
 pub fn findings(rulings: &[Ruling<'_>], outcomes: &Outcomes, now: DateTime<Utc>) -> Vec<Finding> {
-    let mut findings: Vec<_> = rulings.iter().map(|ruling| finding(ruling, outcomes.of(&ruling.verdict.id), now)).collect();
+    let mut findings: Vec<_> =
+        rulings.iter().map(|ruling| finding(ruling, outcomes.of(&ruling.verdict.id), now)).collect();
     sort_findings(&mut findings);
     findings
 }
 
-fn finding(Ruling { verdict, severity, settling }: &Ruling<'_>, mended: Option<&Mended>, now: DateTime<Utc>) -> Finding {
+fn finding(
+    Ruling { verdict, severity, settling }: &Ruling<'_>,
+    mended: Option<&Mended>,
+    now: DateTime<Utc>,
+) -> Finding {
     let (subject, (summary, steps)) = (&verdict.subject, words(verdict, mended, now));
     Finding {
         id: verdict.id.clone(),
@@ -95,7 +100,8 @@ fn with_exposure(summary: String, exposed: &[&str]) -> String {
 }
 
 fn words(verdict: &Verdict<'_>, mended: Option<&Mended>, now: DateTime<Utc>) -> Words {
-    let (Verdict { ground, subject, target, changes, .. }, code) = (verdict, Code::of(verdict).map(|code| code.with(mended)));
+    let (Verdict { ground, subject, target, changes, .. }, code) =
+        (verdict, Code::of(verdict).map(|code| code.with(mended)));
     match ground {
         Ground::Stranger { .. }
             if let Some(id) = subject.id.as_ref().filter(|id| subject.is_outside && id.is_group()) =>

@@ -95,7 +95,12 @@ fn judge_as(terraform_type: &str, rng: &mut Rng, mut change: Value) -> Finding {
     entry["change"] = change;
     let plan = json!({"format_version": "1.2", "resource_changes": [entry]}).to_string();
     let plan = crate::compare::plan::read(plan.as_bytes()).unwrap();
-    super::findings(&Triage::of_one_plan(plan_verdicts(&plan, "default", None)).rulings, DateTime::UNIX_EPOCH).remove(0)
+    super::findings(
+        &Triage::of_one_plan(plan_verdicts(&plan, "default", None)).rulings,
+        &Default::default(),
+        DateTime::UNIX_EPOCH,
+    )
+    .remove(0)
 }
 
 fn respelled_pair(rng: &mut Rng) -> (Value, Value) {

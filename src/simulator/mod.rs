@@ -17,7 +17,7 @@ pub mod tls;
 mod writes;
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -60,6 +60,11 @@ impl Simulation {
         ]
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .into()
+    }
+
+    /// Where the states are.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
     }
 
     /// Each state's name, and its file.

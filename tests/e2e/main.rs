@@ -54,6 +54,8 @@ mod edited;
 mod environments;
 mod environments_and_terraform;
 mod exposure;
+mod fix;
+mod fix_and_terraform;
 mod gate;
 mod history;
 mod honesty;

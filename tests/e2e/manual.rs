@@ -51,6 +51,7 @@ fn the_readmes_sample_is_what_the_demo_prints() {
     let sample = code_lines("text");
     assert!(sample.len() > 5);
     assert_printed(&sample.join("\n"), &demo.stdout);
+    assert_printed(code_blocks(README, "diff").next().unwrap(), &Scene::healthy().run(&["demo", "--fix"]).stdout);
 }
 
 /// The simulator takes no writes, so the example's resources are there already, and the first apply imports them.
@@ -93,6 +94,12 @@ fn the_walkthrough_leads_from_the_demo_to_a_clean_plan() {
         };
         output.clear();
         for line in script.lines() {
+            if let Some((key, value)) =
+                line.strip_prefix("az group update ").and_then(|it| it.rsplit('.').next()?.split_once('='))
+            {
+                scene.edit(|estate| estate.cloud.body(&group)["tags"] = json!({key: value}));
+                continue;
+            }
             let mut shell = Command::new("/bin/sh");
             shell.env_clear().args(["-c", line]).current_dir(folder);
             for of in [terraform.command(), scene.command()] {

@@ -1,4 +1,4 @@
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::net::SocketAddr;
 
 use anyhow::{Result, ensure};
@@ -6,16 +6,20 @@ use anyhow::{Result, ensure};
 use super::{Exit, options, output, serve};
 use crate::app::config::Config;
 use crate::app::daemon::{self, Access, WRITE_TOKEN};
+use crate::app::scan::Request;
 use crate::input::Env;
 use crate::output::render::Format;
+use crate::simulator::estate::portal;
 use crate::simulator::{Estate, Simulation};
 use crate::terraform::backend::StateSpec;
+use crate::terraform::repository::RepoSpec;
 
 const NOTICE: &str = "This is a simulation: the estate is made up, and Azure is played by a server on this machine.";
 
 const EXAMPLES: &str = "\
 Examples:
   azdrift demo
+  azdrift demo --fix
   azdrift demo --serve
   azdrift demo --format json | azdrift imports --report -";
 
@@ -28,6 +32,9 @@ pub struct Args {
     /// Serve the web page until Ctrl-C, and open it if this is a terminal.
     #[arg(long)]
     serve: bool,
+    /// Print instead the patch that `azdrift fix` makes of some edits in the portal.
+    #[arg(long, conflicts_with_all = ["serve", "format"])]
+    fix: bool,
     /// An IP address and port for --serve. Beyond loopback it needs AZDRIFT_API_TOKEN.
     #[arg(long, value_name = "ADDR", default_value = serve::DEFAULT_LISTEN, requires = "serve")]
     listen: SocketAddr,
@@ -35,6 +42,9 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, process: &Env) -> Result<Exit> {
+        if self.fix {
+            return show_patch().await.map(|()| Exit::Clean);
+        }
         let simulation = Simulation::start(Estate::with_incidents()).await?;
         let states = simulation.states().into_iter();
         let states =
@@ -78,4 +88,17 @@ impl Args {
         }
         serve::prepare(&config, env, access).await?.serve(listener).await
     }
+}
+
+async fn show_patch() -> Result<()> {
+    let simulation = Simulation::start(Estate::edited_in_the_portal()).await?;
+    for (name, text) in portal::CODE {
+        std::fs::write(simulation.folder().join(name), text)?;
+    }
+    let (repos, fix) = (vec![RepoSpec::at(simulation.folder().to_owned())], Some(Request::default()));
+    let config = Config { repos, fix, ..Config::default() };
+    let outcome = options::scan(&config, simulation.environment().into_iter().collect()).await?;
+    eprintln!("{NOTICE}");
+    outcome.report.findings.iter().for_each(|finding| eprintln!("{}: {}", finding.kind, finding.summary));
+    output::print(|out| out.write_all(outcome.fix.patch.preview().diff.as_bytes()))
 }

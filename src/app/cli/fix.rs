@@ -70,12 +70,14 @@ impl Args {
         let Preview { diff, withheld, lacks_context } = patch.preview();
         let (mut mended, mut left) = (Vec::new(), Vec::new());
         for finding in &mut report.findings {
+            finding.remedy.edits = outcomes.of(&finding.id).map(remedy::edits).unwrap_or_default();
+        }
+        for finding in &report.findings {
             let Some(own) = outcomes.of(&finding.id) else { continue };
-            finding.remedy.edits = remedy::edits(own);
             let is_withheld = !self.write && own.edits.iter().any(|edit| withheld.contains(&edit.source.file));
             let reasons = own.left.iter().map(String::as_str).chain(is_withheld.then_some(WITHHELD));
-            left.extend(Some((&*finding, Vec::from_iter(reasons).join("; "))).filter(|(_, why)| !why.is_empty()));
-            mended.extend(Some(&*finding).filter(|_| !own.edits.is_empty() && !is_withheld));
+            left.extend(Some((finding, Vec::from_iter(reasons).join("; "))).filter(|(_, why)| !why.is_empty()));
+            mended.extend(Some(finding).filter(|_| !own.edits.is_empty() && !is_withheld));
         }
         let summary = self.summary.as_ref().map(|path| {
             File::create(path).with_context(|| format!("cannot create {}, so nothing was written", path.display()))
@@ -102,14 +104,26 @@ impl Args {
     }
 }
 
-fn explain(out: &mut impl Write, done: &str, left: &[(&Finding, &str)], report: &Report, shell: Shell) -> io::Result<()> {
+fn explain(
+    out: &mut impl Write,
+    done: &str,
+    left: &[(&Finding, &str)],
+    report: &Report,
+    shell: Shell,
+) -> io::Result<()> {
     writeln!(out, "{done}")?;
     for gap in report.gaps.iter().filter(|gap| gap.accepted.is_none()) {
         writeln!(out, "Not read: {}", plain(&format!("{}: {}", gap.scope, gap.reason)))?;
     }
     for (finding, why) in left {
         let name = finding.address.as_ref().or(finding.resource_id.as_ref()).or(finding.state.as_ref());
-        let line = format!("{} ({}, {}): {}.", finding.id, finding.kind, name.map_or("", String::as_str), why.trim_end_matches('.'));
+        let line = format!(
+            "{} ({}, {}): {}.",
+            finding.id,
+            finding.kind,
+            name.map_or("", String::as_str),
+            why.trim_end_matches('.')
+        );
         writeln!(out, "Left {}", plain(&line))?;
     }
     write_undo(out, shell, report, &Vec::from_iter(left.iter().map(|(finding, _)| *finding)))?;

@@ -11,7 +11,7 @@ use crate::terraform::state::State;
 use crate::triage::Ruling;
 
 /// What `azdrift fix` asks of a scan.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Request {
     pub choice: Choice,
     pub ignores: bool,
@@ -33,7 +33,9 @@ impl Fix {
         inventory: &Inventory,
     ) -> Self {
         let aim = request.map_or(Aim::Advice, |Request { choice, ignores }| Aim::Fix { choice, ignores: *ignores });
-        let is_chosen = |it: &&Ruling<'_>| request.is_none() || it.verdict.subject.state_name().is_none_or(|name| collected.only.chooses(name));
+        let is_chosen = |it: &&Ruling<'_>| {
+            request.is_none() || it.verdict.subject.state_name().is_none_or(|name| collected.only.chooses(name))
+        };
         let mending = Mending::of(rulings.iter().filter(is_chosen), aim, estate, inventory);
         let mut patch = Patch::default();
         if !mending.wishes.is_empty() {

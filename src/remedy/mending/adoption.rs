@@ -13,7 +13,11 @@ use crate::terraform::configuration::Fate;
 use crate::terraform::configuration::patch::{Goal, NewResource};
 
 /// `None` if the code adopts it already.
-pub(super) fn goal<'a>(verdict: &Verdict<'a>, estate: &Estate<'a>, inventory: &Inventory) -> Result<Option<Goal>, String> {
+pub(super) fn goal<'a>(
+    verdict: &Verdict<'a>,
+    estate: &Estate<'a>,
+    inventory: &Inventory,
+) -> Result<Option<Goal>, String> {
     match (&verdict.subject.adoption, verdict.fate, &verdict.ground) {
         (Some(Adoption { block: Some(_), .. }), ..) => Ok(None),
         (Some(Adoption { possible_block: Some(at), .. }), ..) => Err(format!("the import block at {at} may have it already")),
@@ -51,20 +55,27 @@ fn declaration<'a>(verdict: &Verdict<'a>, estate: &Estate<'a>, inventory: &Inven
         terraform_type: known.name.to_owned(),
         name: id.name().to_owned(),
         id: import_id.ok_or("its ID is not as the provider imports one")?,
-        neighbours: Some(Vec::from_iter(each)).filter(|all| !all.is_empty()).ok_or("no block of its state is near it")?,
+        neighbours: Some(Vec::from_iter(each))
+            .filter(|all| !all.is_empty())
+            .ok_or("no block of its state is near it")?,
         arguments,
     })
 }
 
 /// The first is in its subscription, and so has the provider that it needs.
-fn neighbours<'a>(Verdict { subject, .. }: &Verdict<'a>, arguments: &Map<String, Value>, estate: &Estate<'a>) -> Vec<Owner<'a>> {
+fn neighbours<'a>(
+    Verdict { subject, .. }: &Verdict<'a>,
+    arguments: &Map<String, Value>,
+    estate: &Estate<'a>,
+) -> Vec<Owner<'a>> {
     let Some((id, state)) = subject.id.as_ref().zip(subject.state_name().and_then(|name| estate.state(name))) else {
         return Vec::new();
     };
     let has_code = |owner: &Owner<'_>| std::ptr::eq(owner.state, state) && owner.declared().is_some();
     let mut found = Vec::from_iter(id.and_ancestors().filter_map(|id| estate.owner(&id)).filter(has_code));
     if found.is_empty() {
-        let is_near = |it: &Owner<'_>| it.instance.id.as_ref().is_some_and(|other| other.subscription() == id.subscription());
+        let is_near =
+            |it: &Owner<'_>| it.instance.id.as_ref().is_some_and(|other| other.subscription() == id.subscription());
         let near = state.owners().filter(is_near).filter(has_code);
         found.extend(near.min_by_key(|it| Some(it.instance.terraform_type()) != subject.terraform_type));
     }

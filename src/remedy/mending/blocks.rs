@@ -55,7 +55,12 @@ fn turns(name: &str) -> Vec<Turn> {
 }
 
 /// Blocks with no key differ as one list. Those that still fit one of Azure's stay as they are written.
-pub(super) fn unnamed(written: &Written<'_>, path: &[Turn], list: &Attribute, azure: &Value) -> Result<Vec<Assignment>, String> {
+pub(super) fn unnamed(
+    written: &Written<'_>,
+    path: &[Turn],
+    list: &Attribute,
+    azure: &Value,
+) -> Result<Vec<Assignment>, String> {
     let ours = get(&written.values, path).as_array().map_or(&[][..], Vec::as_slice);
     let mut theirs = Vec::from_iter(azure.as_array().into_iter().flatten().filter_map(Value::as_object));
     let differing = |block: &Value, outline: &Map<String, Value>| {
@@ -64,7 +69,10 @@ pub(super) fn unnamed(written: &Written<'_>, path: &[Turn], list: &Attribute, az
             // A block's own nested blocks are told apart only by their number.
             match compare::expected(name, member, block).map_or_else(Vec::new, |(_, ours)| ours) {
                 ours if member.blocks().is_some() => ours.len() != theirs.len(),
-                ours => !(ours.is_empty() && member.absent.is_computed) && member.likeness(&ours, &theirs) == Likeness::Different,
+                ours => {
+                    !(ours.is_empty() && member.absent.is_computed)
+                        && member.likeness(&ours, &theirs) == Likeness::Different
+                }
             }
         };
         Vec::from_iter(list.members().filter(differs))
@@ -89,7 +97,10 @@ pub(super) fn unnamed(written: &Written<'_>, path: &[Turn], list: &Attribute, az
     if unpaired.is_empty() && theirs.is_empty() {
         return Err("its blocks differ in their order, or in what is nested in them".to_owned());
     }
-    let added = theirs.iter().zip(ours.len()..).map(|(outline, index)| Ok((at(index), of_outline(written, &at(index), outline)?)));
+    let added = theirs
+        .iter()
+        .zip(ours.len()..)
+        .map(|(outline, index)| Ok((at(index), of_outline(written, &at(index), outline)?)));
     unpaired.into_iter().map(|index| Ok((at(index), Value::Null))).chain(added).collect()
 }
 
@@ -105,10 +116,13 @@ pub(super) fn as_in_the_state(written: &Written<'_>, path: &[Turn]) -> Result<Va
         let value = match settable.form {
             _ if !settable.is_required && (is_usual || settable.is_computed) => continue,
             Form::Block | Form::Blocks => {
-                let each = (0..value.as_array().map_or(0, Vec::len)).map(|at| [&inner[..], &[Turn::Index(at)]].concat());
+                let each =
+                    (0..value.as_array().map_or(0, Vec::len)).map(|at| [&inner[..], &[Turn::Index(at)]].concat());
                 each.map(|own| as_in_the_state(written, &own)).collect::<Result<_, _>>()?
             }
-            _ if is_hidden(value) => return Err(format!("the block that it needs holds {name}, which may be a secret")),
+            _ if is_hidden(value) => {
+                return Err(format!("the block that it needs holds {name}, which may be a secret"));
+            }
             _ => settable.fit(value).map_err(|reason| format!("{}: {reason}", dotted(&inner)))?,
         };
         block.insert(name.clone(), value);

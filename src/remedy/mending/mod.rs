@@ -63,7 +63,9 @@ impl Mending {
                 (Aim::Fix { choice, .. }, _) if !choice.is_empty() && !choice.is_named(&verdict.id) => continue,
                 (Aim::Advice, None) => continue,
                 (Aim::Advice, _) if verdict.kind() == Kind::Unmanaged => continue,
-                (Aim::Fix { choice, .. }, _) if let Some(reason) = held_back(ruling, choice) => vec![Err(reason.to_owned())],
+                (Aim::Fix { choice, .. }, _) if let Some(reason) = held_back(ruling, choice) => {
+                    vec![Err(reason.to_owned())]
+                }
                 _ => goals(verdict, matches!(aim, Aim::Fix { ignores: true, .. }), estate, inventory),
             };
             let (finding, mut left) = (mending.findings.len(), Vec::new());
@@ -101,7 +103,9 @@ fn held_back(Ruling { verdict, settling, .. }: &Ruling<'_>, choice: &Choice) -> 
     match verdict.kind() {
         _ if *settling => Some("it is settling: an apply may be in flight"),
         _ if choice.is_named(&verdict.id) => None,
-        _ if verdict.exposes() && !is_in_the_code(verdict) => Some("it weakens security. Undo it, or name its ID to keep it"),
+        _ if verdict.exposes() && !is_in_the_code(verdict) => {
+            Some("it weakens security. Undo it, or name its ID to keep it")
+        }
         Kind::Unmanaged => Some("it is adopted only if its ID is named"),
         Kind::Unapplied if matches!(verdict.ground, Ground::Unapplied) => {
             Some("the code was changed and not applied. Apply it, or name its ID to take the change back")
@@ -121,7 +125,9 @@ fn is_in_the_code(verdict: &Verdict<'_>) -> bool {
 fn goals<'a>(verdict: &Verdict<'a>, ignores: bool, estate: &Estate<'a>, inventory: &Inventory) -> Vec<Wanted> {
     match verdict.ground {
         Ground::Changed | Ground::Unapplied | Ground::Phantom(_) => {
-            let Some((owner, code)) = owner(verdict, estate).zip(Code::of(verdict)) else { return vec![Err(NO_CODE.to_owned())] };
+            let Some((owner, code)) = owner(verdict, estate).zip(Code::of(verdict)) else {
+                return vec![Err(NO_CODE.to_owned())];
+            };
             let address = owner.address_in_code();
             match ignores {
                 true => {
@@ -131,7 +137,9 @@ fn goals<'a>(verdict: &Verdict<'a>, ignores: bool, estate: &Estate<'a>, inventor
                 false => settings::goals(verdict, owner, address),
             }
         }
-        Ground::Stranger { .. } | Ground::Unassociated { .. } | Ground::Failed { .. } if verdict.subject.address.is_none() => {
+        Ground::Stranger { .. } | Ground::Unassociated { .. } | Ground::Failed { .. }
+            if verdict.subject.address.is_none() =>
+        {
             adoption::goal(verdict, estate, inventory).transpose().into_iter().collect()
         }
         Ground::Destroyed if verdict.doomed.iter().all(|doom| doom.renamed().is_some()) => {
@@ -142,6 +150,8 @@ fn goals<'a>(verdict: &Verdict<'a>, ignores: bool, estate: &Estate<'a>, inventor
 }
 
 fn owner<'a>(Verdict { subject, .. }: &Verdict<'a>, estate: &Estate<'a>) -> Option<Owner<'a>> {
-    let is_it = |it: &&Owner<'_>| Some(&it.instance.address) == subject.address && Some(&*it.state.summary.name) == subject.state_name();
+    let is_it = |it: &&Owner<'_>| {
+        Some(&it.instance.address) == subject.address && Some(&*it.state.summary.name) == subject.state_name()
+    };
     estate.claims(subject.id.as_ref()?).iter().find(is_it).copied()
 }

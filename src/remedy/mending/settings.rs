@@ -27,9 +27,11 @@ pub(super) struct Written<'a> {
 
 pub(super) fn goals(verdict: &Verdict<'_>, owner: Owner<'_>, address: Address) -> Vec<Wanted> {
     let values = owner.declared().map(|declared| declared.values.value()).unwrap_or_default();
-    let written = Written { terraform_type: owner.instance.terraform_type(), values, state: owner.instance.attributes.value() };
+    let written =
+        Written { terraform_type: owner.instance.terraform_type(), values, state: owner.instance.attributes.value() };
     let (mut all, mut left, mut is_stuck) = (Vec::new(), Vec::new(), false);
-    let wanted = verdict.changes.iter().filter(|it| it.configuration.as_ref() != Some(&it.azure) || is_hidden(&it.azure));
+    let wanted =
+        verdict.changes.iter().filter(|it| it.configuration.as_ref() != Some(&it.azure) || is_hidden(&it.azure));
     for change in wanted {
         match written.assignments(change) {
             Ok(own) => all.extend(own.into_iter().map(|one| (one, owner.cannot_tell(&change.attribute)))),
@@ -43,7 +45,12 @@ pub(super) fn goals(verdict: &Verdict<'_>, owner: Owner<'_>, address: Address) -
         Ok(settings) => settings,
         Err(reason) => return vec![Err(reason)],
     };
-    let settings = settings.into_iter().map(|((path, value), is_in_doubt)| Setting { address: address.clone(), path, value, is_in_doubt });
+    let settings = settings.into_iter().map(|((path, value), is_in_doubt)| Setting {
+        address: address.clone(),
+        path,
+        value,
+        is_in_doubt,
+    });
     // The other arguments may need the one that is left.
     let free = settings.filter(|setting| !is_stuck || setting.is_a_tag());
     let goal = if matches!(verdict.ground, Ground::Phantom(_)) { Goal::Respell } else { Goal::Set };
@@ -86,12 +93,15 @@ impl Written<'_> {
             let known = get(&self.values, &path).as_object().filter(|fields| !fields.contains_key(name));
             let own = known.and_then(|fields| fields.keys().find(|own| own.eq_ignore_ascii_case(name)));
             path.push(Turn::Name(own.unwrap_or(name).clone()));
-            let (members, is_last) = (get(&self.values, &path).as_array().map_or(&[][..], Vec::as_slice), at + 1 == steps.len());
+            let (members, is_last) =
+                (get(&self.values, &path).as_array().map_or(&[][..], Vec::as_slice), at + 1 == steps.len());
             let index = match key {
                 Some(Key::Index(index)) => *index as usize,
                 Some(Key::Name(label)) => {
                     let key = blocks::key(self, &path);
-                    let found = members.iter().position(|it| text_at(it, &key).is_some_and(|own| own.eq_ignore_ascii_case(label)));
+                    let found = members
+                        .iter()
+                        .position(|it| text_at(it, &key).is_some_and(|own| own.eq_ignore_ascii_case(label)));
                     found.or(is_last.then_some(members.len())).ok_or("azdrift cannot find that block in the code")?
                 }
                 None if is_last => continue,
@@ -107,9 +117,12 @@ impl Written<'_> {
     pub fn argument(&self, path: Vec<Turn>, attribute: &Attribute, value: &Value) -> Result<Vec<Assignment>, String> {
         let (holder, own) = (&path[..path.len() - 1], path.last().and_then(Turn::name).unwrap_or_default());
         let others = attribute.notes.also.iter().map(|other| other.rsplit('.').next().unwrap_or(other));
-        let twins = catalog().terraform(self.terraform_type).map(|known| known.twins(&dotted(&path))).unwrap_or_default();
+        let twins =
+            catalog().terraform(self.terraform_type).map(|known| known.twins(&dotted(&path))).unwrap_or_default();
         let twins = twins.iter().map(|other| other.rsplit('.').next().unwrap_or(other));
-        let mut paths = Vec::from_iter([own].into_iter().chain(others).chain(twins).map(|name| [holder, &[Turn::Name(name.to_owned())]].concat()));
+        let mut paths = Vec::from_iter(
+            [own].into_iter().chain(others).chain(twins).map(|name| [holder, &[Turn::Name(name.to_owned())]].concat()),
+        );
         let is_written = |path: &Vec<Turn>| !get(&self.values, path).is_null();
         paths.sort_by_key(|path| !is_written(path));
         let old = paths.first().filter(|path| is_written(path)).cloned();
@@ -120,7 +133,8 @@ impl Written<'_> {
                 false => Ok(vec![(from, Value::Null)]),
             };
         }
-        let mut fitting = paths.iter().map(|path| Ok::<_, String>((path.clone(), self.fitted(path, attribute, value)?)));
+        let mut fitting =
+            paths.iter().map(|path| Ok::<_, String>((path.clone(), self.fitted(path, attribute, value)?)));
         let first = fitting.next().unwrap_or_else(|| Err(String::new()));
         let new = first.or_else(|reason| fitting.find(Result::is_ok).unwrap_or(Err(reason)))?;
         Ok(old.filter(|old| *old != new.0).map(|old| (old, Value::Null)).into_iter().chain([new]).collect())
@@ -145,9 +159,14 @@ impl Written<'_> {
 
     /// Joins what lies in a block that is not written, or that cannot stay without what it loses.
     fn in_whole_blocks(&self, all: Vec<(Assignment, bool)>) -> Result<Vec<(Assignment, bool)>, String> {
-        let block_ends = |path: &[Turn]| Vec::from_iter((1..path.len()).filter(|end| matches!(path[end - 1], Turn::Index(_))));
-        let is_required = |path: &[Turn]| catalog().settable(self.terraform_type, &dotted(path)).is_some_and(|it| it.is_required);
-        let emptied = all.iter().map(|(one, _)| one).filter(|(path, value)| value.is_null() && path.len() > 2 && is_required(path));
+        let block_ends =
+            |path: &[Turn]| Vec::from_iter((1..path.len()).filter(|end| matches!(path[end - 1], Turn::Index(_))));
+        let is_required =
+            |path: &[Turn]| catalog().settable(self.terraform_type, &dotted(path)).is_some_and(|it| it.is_required);
+        let emptied = all
+            .iter()
+            .map(|(one, _)| one)
+            .filter(|(path, value)| value.is_null() && path.len() > 2 && is_required(path));
         let emptied = Vec::from_iter(emptied.map(|(path, _)| path[..path.len() - 1].to_vec()));
         let mut joined: Vec<(Assignment, bool)> = Vec::new();
         for ((path, value), is_in_doubt) in all {
@@ -169,7 +188,9 @@ impl Written<'_> {
         // New blocks of one kind each take the next place.
         for at in 0..joined.len() {
             let (earlier, [((path, _), _), ..]) = joined.split_at_mut(at) else { break };
-            while let (true, Some(Turn::Index(index))) = (earlier.iter().any(|((other, _), _)| other == path), path.last_mut()) {
+            while let (true, Some(Turn::Index(index))) =
+                (earlier.iter().any(|((other, _), _)| other == path), path.last_mut())
+            {
                 *index += 1;
             }
         }
@@ -180,14 +201,20 @@ impl Written<'_> {
 /// The provider refuses an ID whose fixed segments are in another case. A phantom wants Azure's very spelling.
 fn as_the_provider_spells(value: &Value, old: &Value) -> Value {
     let is_respelled = text(value).eq_ignore_ascii_case(&text(old));
-    value.as_str().and_then(ResourceId::parse).filter(|_| !is_respelled).map_or(value.clone(), |id| catalog().respell(&id).into())
+    value
+        .as_str()
+        .and_then(ResourceId::parse)
+        .filter(|_| !is_respelled)
+        .map_or(value.clone(), |id| catalog().respell(&id).into())
 }
 
 /// What stays keeps its spelling, and its place where the order means nothing.
 fn in_written_order(attribute: &Attribute, old: &Value, items: &[Value]) -> Value {
     let old = old.as_array().map_or(&[][..], Vec::as_slice);
     let place = |item: &Value| {
-        old.iter().position(|own| attribute.likeness(std::slice::from_ref(own), std::slice::from_ref(item)) != Likeness::Different)
+        old.iter().position(|own| {
+            attribute.likeness(std::slice::from_ref(own), std::slice::from_ref(item)) != Likeness::Different
+        })
     };
     let mut placed = Vec::from_iter(items.iter().map(|item| (place(item), item)));
     if attribute.transform.order != Order::Ordered {
@@ -196,5 +223,8 @@ fn in_written_order(attribute: &Attribute, old: &Value, items: &[Value]) -> Valu
         let instead = freed.first().filter(|_| freed.len() == 1 && items.len() == old.len());
         placed.sort_by_key(|(at, _)| at.or(instead.copied()).unwrap_or(usize::MAX));
     }
-    placed.into_iter().map(|(at, item)| at.map_or_else(|| as_the_provider_spells(item, &Value::Null), |at| old[at].clone())).collect()
+    placed
+        .into_iter()
+        .map(|(at, item)| at.map_or_else(|| as_the_provider_spells(item, &Value::Null), |at| old[at].clone()))
+        .collect()
 }

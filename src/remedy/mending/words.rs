@@ -15,7 +15,9 @@ fn sentence(Edit { deed, source, name, code }: &Edit) -> String {
         (Deed::Remove, _) => format!("take {name} out at {place}"),
         (Deed::Add, Some(code)) => format!("add `{code}` to what begins at {place}"),
         (Deed::Add, None) => format!("add {name} to what begins at {place}"),
-        (Deed::Ignore, code) => format!("add `{}` to the `ignore_changes` of the resource at {place}", code.unwrap_or_default()),
+        (Deed::Ignore, code) => {
+            format!("add `{}` to the `ignore_changes` of the resource at {place}", code.unwrap_or_default())
+        }
         (Deed::Declare, _) => format!("add {name} to {}", prose(&source.file)),
     }
 }

@@ -3,6 +3,7 @@
 pub mod hub;
 mod incidents;
 pub mod parts;
+pub mod portal;
 #[cfg(test)]
 #[allow(dead_code, reason = "the benchmark uses the rest")]
 pub mod services;

@@ -76,7 +76,8 @@ impl Files {
         let files = files.filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_dir()));
         let names = files.map(|entry| entry.file_name().to_string_lossy().into_owned());
         // A leftover ends in `~` or `#`, so no extension that is read matches it.
-        let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).chain(self.draft.names_in(directory)).collect();
+        let mut names: Vec<_> =
+            names.filter(|name| !name.starts_with('.')).chain(self.draft.names_in(directory)).collect();
         names.sort();
         names.dedup();
         Ok(names)

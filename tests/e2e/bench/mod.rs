@@ -3,6 +3,7 @@
 mod configuration;
 mod cost;
 mod findings;
+mod fix;
 mod history;
 mod landing_zone;
 mod mix;

@@ -119,6 +119,7 @@ impl Rig {
             began: Instant::now(),
         };
         let settings = ScanSettings {
+            fix: None,
             only: Default::default(),
             estate: "default".into(),
             states: Vec::new(),

@@ -76,11 +76,17 @@ impl Effects {
         let refactorings = &evaluator.dialect.modules[0].node.module.refactorings;
         for block in refactorings.iter().filter(|block| &*block.kind == "import") {
             let target = block.body.value("to").and_then(Expr::literal_steps);
-            effects.import_targets.extend(target.map(|steps| Vec::from_iter(steps.iter().map(ToString::to_string)).join(".")));
-            effects.imports.extend(ImportBlock::all(evaluator, block).into_iter().map(|it| (it.address.to_string(), it.id)));
+            effects
+                .import_targets
+                .extend(target.map(|steps| Vec::from_iter(steps.iter().map(ToString::to_string)).join(".")));
+            effects
+                .imports
+                .extend(ImportBlock::all(evaluator, block).into_iter().map(|it| (it.address.to_string(), it.id)));
         }
         let read_back = evaluator.dialect.read_back.iter();
-        effects.lost.extend(read_back.map(|(source, value)| (hash((&source.file, value.fingerprint())), (*source).clone())));
+        effects
+            .lost
+            .extend(read_back.map(|(source, value)| (hash((&source.file, value.fingerprint())), (*source).clone())));
         effects.secrets.retain(|text| !public.contains(text));
         effects.gap = evaluator.gaps.keys().next().map(|gap| gap.reason.clone());
         effects
@@ -119,7 +125,9 @@ impl<'a> Surveyor<'_, 'a, '_> {
                 Some((call, scope)) => call.body.attribute(name).map(|input| (input, scope)),
                 None => self.evaluator.dialect.variables.settings.get(name).map(|it| (it, Scope::of(at))),
             };
-            for (source, scope) in given.into_iter().chain(variable.body.attribute("default").map(|it| (it, Scope::of(at)))) {
+            for (source, scope) in
+                given.into_iter().chain(variable.body.attribute("default").map(|it| (it, Scope::of(at))))
+            {
                 self.argument(own, source, &scope, true);
                 let value = self.evaluator.attribute(source, &scope).to_json().ok().filter(|_| is_hidden(variable));
                 value.iter().for_each(|value| self.note_texts(value, 1));
@@ -132,7 +140,9 @@ impl<'a> Surveyor<'_, 'a, '_> {
         let instances = match &all {
             Value::Resource(_) | Value::Module(_) => vec![all.clone()],
             Value::Null => Vec::new(),
-            several => several.entries().map_or(vec![Value::Unknown], |all| all.into_iter().map(|(_, it)| it).collect()),
+            several => {
+                several.entries().map_or(vec![Value::Unknown], |all| all.into_iter().map(|(_, it)| it).collect())
+            }
         };
         let repetition = ["count", "for_each"].into_iter().filter_map(|name| block.body.attribute(name));
         repetition.for_each(|it| self.argument(own, it, &scope, false));
@@ -155,13 +165,19 @@ impl<'a> Surveyor<'_, 'a, '_> {
 
     fn resource(&mut self, ResourceInstance { address, block, scope }: ResourceInstance<'a>) {
         let terraform_type = &address.block.terraform_type;
-        let (mut arguments, ignores) = (self.evaluator.arguments(&block.body, &scope), Ignores::of_type(terraform_type, &block.body));
+        let (mut arguments, ignores) =
+            (self.evaluator.arguments(&block.body, &scope), Ignores::of_type(terraform_type, &block.body));
         if !arguments.unknown.is_empty() {
             self.instance_body(hash(&address), &block.body, &scope);
         }
         // Checks and provisioners.
         for meta in block.body.blocks.iter().filter(|inner| is_meta(inner.name())) {
-            let inner = meta.body.blocks.iter().map(|it| &it.body).chain(Some(&meta.body).filter(|_| &*meta.kind != "lifecycle"));
+            let inner = meta
+                .body
+                .blocks
+                .iter()
+                .map(|it| &it.body)
+                .chain(Some(&meta.body).filter(|_| &*meta.kind != "lifecycle"));
             inner.for_each(|body| self.body(hash(&address), body, &scope, true));
         }
         for (name, value) in &arguments.values {
@@ -252,7 +268,9 @@ impl<'a> Surveyor<'_, 'a, '_> {
             Expr::Call { arguments, .. } => each(arguments, swallows),
             Expr::Binary(_, sides) => each(&sides[..], true),
             Expr::Joined(inner) | Expr::Inexact(inner) | Expr::Unary(_, inner) => self.expression(inner, scope, true),
-            Expr::Object(fields) => fields.iter().flat_map(|(key, it)| [key, it]).for_each(|it| self.expression(it, scope, swallows)),
+            Expr::Object(fields) => {
+                fields.iter().flat_map(|(key, it)| [key, it]).for_each(|it| self.expression(it, scope, swallows))
+            }
             Expr::Conditional(parts) => match self.evaluator.evaluate(&parts[0], scope).and_then(|it| it.as_bool()) {
                 Ok(is_first) => self.expression(&parts[2 - usize::from(is_first)], scope, swallows),
                 Err(_) => parts.iter().for_each(|part| self.expression(part, scope, true)),
@@ -264,10 +282,15 @@ impl<'a> Surveyor<'_, 'a, '_> {
 
     /// An unknown index may pick any member.
     fn path(&mut self, first: &'a Expr, accesses: &'a [Access], scope: &Scope<'a>) {
-        let indexes = accesses.iter().enumerate().filter_map(|(at, it)| if let Access::Index(index) = it { Some((at, index)) } else { None });
+        let indexes = accesses
+            .iter()
+            .enumerate()
+            .filter_map(|(at, it)| if let Access::Index(index) = it { Some((at, index)) } else { None });
         for (at, index) in indexes {
             self.expression(index, scope, true);
-            if let (false, (own, Some(source))) = (self.evaluator.evaluate(index, scope).is_ok_and(|it| it.is_known()), self.at) {
+            if let (false, (own, Some(source))) =
+                (self.evaluator.evaluate(index, scope).is_ok_and(|it| it.is_known()), self.at)
+            {
                 let all = self.evaluator.path(first, &accesses[..at], scope).unwrap_or(Value::Unknown);
                 self.effects.lost.insert(hash((own, all.fingerprint())), source.clone());
             }
@@ -280,7 +303,11 @@ impl<'a> Surveyor<'_, 'a, '_> {
         let entries = self.evaluator.evaluate(&each.collection, scope).and_then(|all| all.entries());
         for (key, value) in entries.unwrap_or_else(|_| vec![(Value::Unknown, Value::Unknown)]) {
             let scope = scope.within(each, key, value);
-            each.key.iter().chain(&each.condition).chain([&each.value]).for_each(|it| self.expression(it, &scope, swallows));
+            each.key
+                .iter()
+                .chain(&each.condition)
+                .chain([&each.value])
+                .for_each(|it| self.expression(it, &scope, swallows));
         }
     }
 }

@@ -45,12 +45,15 @@ impl Effects {
 /// One for each of a deployment's wishes.
 pub fn standpoints<'w>(effects: &Effects, wishes: impl Iterator<Item = &'w Wish> + Clone) -> Vec<Standpoint> {
     let bound = wishes.clone().filter(|wish| !wish.goal.stands_alone()).filter_map(|wish| wish.goal.setting());
-    let refusals = by_address(bound).into_iter().filter_map(|(address, all)| Some((address, refusal(effects, address, &all)?)));
+    let refusals =
+        by_address(bound).into_iter().filter_map(|(address, all)| Some((address, refusal(effects, address, &all)?)));
     let refusals: HashMap<_, _> = refusals.collect();
     let standpoint = |wish: &Wish| match &wish.goal {
         _ if let Some(gap) = &effects.gap => Standpoint::Hopeless(gap.clone()),
         Goal::Set(setting) | Goal::Respell(setting) => match of_setting(effects, setting) {
-            Standpoint::Differs(_) if let (Some(refusal), false) = (refusals.get(&setting.address), setting.is_a_tag()) => {
+            Standpoint::Differs(_)
+                if let (Some(refusal), false) = (refusals.get(&setting.address), setting.is_a_tag()) =>
+            {
                 Standpoint::Hopeless(format!("the provider would refuse it: {refusal}"))
             }
             standpoint => standpoint,
@@ -74,13 +77,16 @@ fn of_setting(effects: &Effects, Setting { address, path, value, is_in_doubt }: 
     let names = Vec::from_iter(path.iter().filter_map(|turn| turn.name()));
     let own = path.split_first().and_then(|(top, rest)| Some(get(values.get(top.name()?)?, rest)));
     let written = own.cloned().unwrap_or_default();
-    let around = unknown.iter().find(|(own, _)| own.len() <= names.len() && own.iter().zip(&names).all(|(one, other)| one == other));
+    let around = unknown
+        .iter()
+        .find(|(own, _)| own.len() <= names.len() && own.iter().zip(&names).all(|(one, other)| one == other));
     match around.filter(|_| written.is_null()) {
         Some((_, true)) => Standpoint::Hopeless("the code makes it of a secret".to_owned()),
         Some(_) => Standpoint::Hopeless(UNTRACED.to_owned()),
         None if is_alike(value, &written) && (value == &written || !value.is_array()) => Standpoint::Agrees,
         None if *is_in_doubt => Standpoint::Hopeless(
-            "the pipeline seems to set it with variables that azdrift does not see. Name their files in `var_files`".to_owned(),
+            "the pipeline seems to set it with variables that azdrift does not see. Name their files in `var_files`"
+                .to_owned(),
         ),
         None => Standpoint::Differs(written),
     }
@@ -111,10 +117,13 @@ fn refusal(effects: &Effects, address: &Address, settings: &[&Setting]) -> Optio
 /// A variable's type may have made text of a number, or sorted a list.
 fn is_alike(wanted: &Json, found: &Json) -> bool {
     match (wanted, found) {
-        (Json::Object(ours), Json::Object(theirs)) => ours.keys().chain(theirs.keys()).all(|key| is_alike(&wanted[key], &found[key])),
+        (Json::Object(ours), Json::Object(theirs)) => {
+            ours.keys().chain(theirs.keys()).all(|key| is_alike(&wanted[key], &found[key]))
+        }
         (Json::Array(ours), Json::Array(theirs)) if ours.len() == theirs.len() => {
             let mut rest = Vec::from_iter(theirs);
-            ours.iter().all(|one| rest.iter().position(|other| is_alike(one, other)).map(|at| rest.remove(at)).is_some())
+            ours.iter()
+                .all(|one| rest.iter().position(|other| is_alike(one, other)).map(|at| rest.remove(at)).is_some())
         }
         // Terraform holds all text in NFC.
         (Json::String(ours), Json::String(theirs)) => Value::text(ours).as_text().is_ok_and(|ours| *ours == **theirs),
@@ -146,20 +155,24 @@ impl Trial<'_> {
             _ => {}
         }
         let settings = by_address(self.own.iter().filter_map(|(goal, _)| goal.setting()));
-        let is_meant = |address| settings.contains_key(address) || self.own.iter().any(|(_, it)| it.declares.as_ref() == Some(address));
+        let is_meant = |address| {
+            settings.contains_key(address) || self.own.iter().any(|(_, it)| it.declares.as_ref() == Some(address))
+        };
         let hash = |effects: &Effects, address| effects.resources.get(address).map(|effect| effect.hash);
         let all = before.resources.keys().chain(after.resources.keys());
         let changed = all.filter(|address| hash(before, address) != hash(after, address) && !is_meant(address));
         if let Some(address) = changed.map(ToString::to_string).min() {
             return Err(format!("the edit would also change {address} in {name}"));
         }
-        let lost = after.lost.iter().filter(|(hash, _)| !before.lost.contains_key(hash)).map(|(_, source)| source.to_string());
+        let lost =
+            after.lost.iter().filter(|(hash, _)| !before.lost.contains_key(hash)).map(|(_, source)| source.to_string());
         if let Some(source) = lost.min() {
             return Err(format!("the value also feeds a check, or what azdrift cannot evaluate, at {source}"));
         }
         let is_set = |(address, settings): (&&Address, &Vec<&Setting>)| {
             let Some(((old, _), (new, _))) = before.whole(address).zip(after.whole(address)) else { return false };
-            is_alike(&with(old, settings), &new.values.clone().into()) && new.unknown.keys().all(|it| old.unknown.contains_key(it))
+            is_alike(&with(old, settings), &new.values.clone().into())
+                && new.unknown.keys().all(|it| old.unknown.contains_key(it))
         };
         if !settings.iter().all(is_set) || !self.own.iter().all(|(goal, candidate)| self.is_met(goal, candidate)) {
             return Err("no edit was found that gives just that value".to_owned());
@@ -169,16 +182,21 @@ impl Trial<'_> {
 
     fn is_met(&self, goal: &Goal, candidate: &Candidate) -> bool {
         match (goal, &candidate.declares) {
-            (Goal::Ignore { address, reference }, _) => {
-                self.after.whole(address).is_some_and(|(_, ignores)| ignores.has(&address.block.terraform_type, reference))
-            }
+            (Goal::Ignore { address, reference }, _) => self
+                .after
+                .whole(address)
+                .is_some_and(|(_, ignores)| ignores.has(&address.block.terraform_type, reference)),
             // A reference spells a neighbour's name as the code does, and Azure may not.
             (Goal::Declare(new), Some(address)) => self.after.whole(address).is_some_and(|(found, _)| {
-                let plain = |value: Json| serde_json::from_str(&value.to_string().to_lowercase().replace(' ', "")).unwrap_or(value);
-                found.unknown.is_empty() && is_alike(&plain(new.arguments.clone().into()), &plain(found.values.clone().into()))
+                let plain = |value: Json| {
+                    serde_json::from_str(&value.to_string().to_lowercase().replace(' ', "")).unwrap_or(value)
+                };
+                found.unknown.is_empty()
+                    && is_alike(&plain(new.arguments.clone().into()), &plain(found.values.clone().into()))
             }),
             (Goal::Move { from, to }, _) => self.layout.is_some_and(|layout| {
-                let mut all = self.deployment.state.instances.iter().filter_map(|it| layout.destination(&it.address).ok());
+                let mut all =
+                    self.deployment.state.instances.iter().filter_map(|it| layout.destination(&it.address).ok());
                 all.clone().all(|it| !is_within(&it.to_string(), from)) && all.any(|it| is_within(&it.to_string(), to))
             }),
             _ => true,

@@ -31,7 +31,8 @@ impl Document {
             let mut lines = self.line_at(splice.range.start)..self.line_at(splice.range.end) + 1;
             let reached = windows.last().map_or(0, |(earlier, _)| earlier.end);
             if splice.moves_columns && self.syntax == Syntax::Hcl {
-                lines.start -= (reached.min(lines.start)..lines.start).rev().take_while(|line| has_columns(*line)).count();
+                lines.start -=
+                    (reached.min(lines.start)..lines.start).rev().take_while(|line| has_columns(*line)).count();
                 lines.end = (lines.end.max(reached)..).find(|line| !has_columns(*line)).unwrap_or_default();
             }
             match windows.last_mut().filter(|_| lines.start <= reached) {
@@ -58,7 +59,8 @@ impl Document {
             new = aligned(&new);
         }
         let [old, new] = [old, &new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
-        let steps = capture_diff_slices(Algorithm::Myers, &old, &new).into_iter().filter(|it| it.tag() != DiffTag::Equal);
+        let steps =
+            capture_diff_slices(Algorithm::Myers, &old, &new).into_iter().filter(|it| it.tag() != DiffTag::Equal);
         let each = steps.map(|step| Replacement {
             old: lines.start + step.old_range().start..lines.start + step.old_range().end,
             new: new[step.new_range()].iter().map(|line| (*line).to_owned()).collect(),
@@ -134,7 +136,8 @@ impl Document {
         if !name.contains(|it: char| it.is_control() || "\"\\".contains(it)) {
             return if name.contains(' ') { name + "\t" } else { name };
         }
-        let spell = |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") };
+        let spell =
+            |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).into() } else { format!("\\{byte:03o}") };
         format!("\"{}\"", name.bytes().map(spell).collect::<String>())
     }
 }

@@ -22,7 +22,9 @@ pub fn literal(value: &Json) -> String {
             let each = fields.iter().map(|(name, field)| format!("{} = {}", key(name), literal(field)));
             format!("{{ {} }}", Vec::from_iter(each).join(", "))
         }
-        Json::Number(number) => number.as_f64().filter(|_| number.is_f64()).map_or(value.to_string(), |it| it.to_string()),
+        Json::Number(number) => {
+            number.as_f64().filter(|_| number.is_f64()).map_or(value.to_string(), |it| it.to_string())
+        }
         _ => value.to_string(),
     }
 }
@@ -56,17 +58,26 @@ pub fn block(heading: &str, arguments: &Json, code: &HashMap<&str, String>) -> S
     let written = all().filter(|(name, value)| !is_blocks(value) && !value.is_null() && !code.contains_key(name));
     let written = written.map(|(name, value)| (name, literal(value)));
     let mut lines: Vec<_> = written.chain(code.iter().map(|(name, text)| (*name, text.clone()))).collect();
-    lines.sort_by_key(|(name, _)| (LEADING.iter().position(|it| it == name).unwrap_or(LEADING.len()), *name == "tags", *name));
+    lines.sort_by_key(|(name, _)| {
+        (LEADING.iter().position(|it| it == name).unwrap_or(LEADING.len()), *name == "tags", *name)
+    });
     let lines = aligned(&String::from_iter(lines.iter().map(|(name, text)| format!("{name} = {text}\n"))));
     let nested = all().filter(|(_, value)| is_blocks(value)).flat_map(|(name, blocks)| {
         blocks.as_array().into_iter().flatten().map(|inner| block(name, inner, &HashMap::new()) + "\n")
     });
     let parts = Vec::from_iter(Some(lines).filter(|lines| !lines.is_empty()).into_iter().chain(nested));
-    if parts.is_empty() { format!("{heading} {{}}") } else { format!("{heading} {{\n{}}}", indented(&parts.join("\n"), "  ")) }
+    if parts.is_empty() {
+        format!("{heading} {{}}")
+    } else {
+        format!("{heading} {{\n{}}}", indented(&parts.join("\n"), "  "))
+    }
 }
 
 pub fn indented(lines: &str, indent: &str) -> String {
-    lines.split_inclusive('\n').map(|line| if line == "\n" { line.to_owned() } else { format!("{indent}{line}") }).collect()
+    lines
+        .split_inclusive('\n')
+        .map(|line| if line == "\n" { line.to_owned() } else { format!("{indent}{line}") })
+        .collect()
 }
 
 /// Respells one ID and no other, and keeps the reference that orders the apply.

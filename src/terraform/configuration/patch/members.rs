@@ -47,7 +47,8 @@ impl Document {
 
     fn is_alone(&self, node: &Node) -> bool {
         let rest = self.after(node).trim_start_matches([',', ' ']).trim();
-        self.before(node.start).trim().is_empty() && (rest.is_empty() || rest.starts_with('#') || rest.starts_with("//"))
+        self.before(node.start).trim().is_empty()
+            && (rest.is_empty() || rest.starts_with('#') || rest.starts_with("//"))
     }
 
     /// At a line's start, or at the end of a file whose last line has no end.
@@ -63,7 +64,9 @@ impl Document {
         let rest = lines + &String::from_iter(blocks.iter().map(|block| format!("\n{block}\n")));
         let close = |rest: &str| format!("\n{}{indent}}}", indented(rest, &format!("{indent}  ")));
         match node.children.iter().find(|child| !removed.contains(&child.start)) {
-            Some(only) => vec![splice(start..only.start, format!("{{\n{indent}  ")), splice(only.span.end..end, close(&rest))],
+            Some(only) => {
+                vec![splice(start..only.start, format!("{{\n{indent}  ")), splice(only.span.end..end, close(&rest))]
+            }
             None if rest.is_empty() => vec![splice(start..end, "{}")],
             None => vec![splice(start..end, format!("{{{}", close(rest.trim_start())))],
         }
@@ -73,7 +76,8 @@ impl Document {
         let mut splices = Vec::new();
         for child in node.children.iter().filter(|child| removed.contains(&child.start)) {
             let mut lines = self.lines_of(child);
-            let (above, below) = (self.line_at(lines.start).saturating_sub(1), self.line(self.line_at(lines.end)).trim());
+            let (above, below) =
+                (self.line_at(lines.start).saturating_sub(1), self.line(self.line_at(lines.end)).trim());
             // A blank line goes with what it set apart.
             if self.line(above).trim().is_empty() && ["", "}"].contains(&below) {
                 lines.start = self.bytes_of(above..above).start;
@@ -125,13 +129,19 @@ impl Document {
             let end = last.span.end;
             match (has_comma(last), added.is_empty()) {
                 (false, false) if needs_commas => splices.push(splice(end..end, ",")),
-                (true, true) if !is_hcl => splices.extend(self.text[end..].find(',').map(|at| splice(end..end + at + 1, ""))),
+                (true, true) if !is_hcl => {
+                    splices.extend(self.text[end..].find(',').map(|at| splice(end..end + at + 1, "")))
+                }
                 _ => {}
             }
         }
         if let Some(last) = node.children.last().filter(|_| !added.is_empty()) {
-            let (between, end) = (if needs_commas { ",\n" } else { "\n" }, if needs_commas && is_hcl { ",\n" } else { "\n" });
-            splices.push(self.insert_lines(self.lines_of(last).end, indented(&(added.join(between) + end), self.indent_at(last.start))));
+            let (between, end) =
+                (if needs_commas { ",\n" } else { "\n" }, if needs_commas && is_hcl { ",\n" } else { "\n" });
+            splices.push(self.insert_lines(
+                self.lines_of(last).end,
+                indented(&(added.join(between) + end), self.indent_at(last.start)),
+            ));
         }
         splices
     }

@@ -18,6 +18,8 @@ mod outline;
 mod result;
 mod search;
 mod splice;
+#[cfg(test)]
+mod tests;
 pub(super) mod wish;
 mod workshop;
 mod write;
@@ -55,7 +57,8 @@ pub fn mend(reader: &Reader, deployments: &[Deployment<'_>], wishes: &[Wish]) ->
         let mut search = Search::new(&workshop, &traced, &left);
         search.run();
         // A finding's arguments may need each other, so none is changed if one cannot be.
-        let bound = || wishes.iter().zip(&search.standings).enumerate().filter(|(_, (wish, _))| !wish.goal.stands_alone());
+        let bound =
+            || wishes.iter().zip(&search.standings).enumerate().filter(|(_, (wish, _))| !wish.goal.stands_alone());
         let stuck = bound().filter(|(_, (_, it))| matches!(it, Standing::Left(_))).map(|(_, (wish, _))| wish.finding);
         let stuck: HashSet<usize> = stuck.collect();
         let undone = bound().filter(|(_, (wish, it))| stuck.contains(&wish.finding) && matches!(it, Standing::Met(_)));
@@ -63,7 +66,8 @@ pub fn mend(reader: &Reader, deployments: &[Deployment<'_>], wishes: &[Wish]) ->
         if undone.is_empty() {
             return Patch::of(&workshop, &search);
         }
-        let failed = bound().filter_map(|(at, (_, it))| if let Standing::Left(why) = it { Some((at, why.clone())) } else { None });
+        let failed = bound()
+            .filter_map(|(at, (_, it))| if let Standing::Left(why) = it { Some((at, why.clone())) } else { None });
         left = failed.chain(undone.into_iter().map(|at| (at, None))).collect();
     }
 }

@@ -114,7 +114,11 @@ fn expression(way: Way, whole: &Expression) -> Option<Node> {
             (Kind::Map, each.collect::<Option<_>>()?)
         }
         Expression::Conditional(it) => {
-            let sides = [(Way::Source, &it.cond_expr), (Way::Branch(true), &it.true_expr), (Way::Branch(false), &it.false_expr)];
+            let sides = [
+                (Way::Source, &it.cond_expr),
+                (Way::Branch(true), &it.true_expr),
+                (Way::Branch(false), &it.false_expr),
+            ];
             (Kind::Conditional, sides.into_iter().map(|(way, side)| expression(way, side)).collect::<Option<_>>()?)
         }
         Expression::Traversal(it) => (Kind::Other, vec![expression(Way::Source, &it.expr)?]),
@@ -134,7 +138,12 @@ fn next<'t>(parser: &mut Events<'t>) -> Option<(Event<'t>, Range<usize>)> {
     Some((event, span.start.byte_offset()?..span.end.byte_offset()?))
 }
 
-fn data<'t>(parser: &mut Events<'t>, (event, mut span): (Event<'t>, Range<usize>), way: Way, depth: usize) -> Option<Node> {
+fn data<'t>(
+    parser: &mut Events<'t>,
+    (event, mut span): (Event<'t>, Range<usize>),
+    way: Way,
+    depth: usize,
+) -> Option<Node> {
     let kind = match event {
         _ if depth > NESTING => return None,
         Event::MappingStart(StructureStyle::Flow, ..) => Kind::Map,

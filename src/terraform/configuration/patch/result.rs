@@ -111,7 +111,9 @@ impl Patch {
         for (path, (_, operations)) in search.by_file(proposals) {
             let Ok(at) = self.files.binary_search_by(|it| it.document.path.cmp(path)) else { continue };
             let EditedFile { document, secrets, .. } = &self.files[at];
-            let own = document.splices(&operations).and_then(|it| document.diff(&document.replacements(&it), CONTEXT_OF_ONE, secrets));
+            let own = document
+                .splices(&operations)
+                .and_then(|it| document.diff(&document.replacements(&it), CONTEXT_OF_ONE, secrets));
             edits.extend(operations.iter().filter_map(|operation| document.edit(operation, own.is_some(), secrets)));
             diff = diff.zip(own.filter(|own| !own.lacks_context)).map(|(all, own)| all + &own.text);
         }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::Goal;
 use super::check::Trial;
 use super::operation::{Candidate, Feed, Operation};
 use super::workshop::{Traced, Workshop};
-use super::Goal;
 use crate::model::address::Address;
 use crate::terraform::repository::in_parallel;
 
@@ -67,7 +67,11 @@ impl<'s> Search<'s> {
     fn drop_the_contested(&mut self) {
         let wishes = self.workshop.wishes;
         let instances = |proposal: &Proposal<'_>| -> HashSet<(usize, &Address)> {
-            proposal.wishes.iter().filter_map(|at| Some((wishes[*at].deployment, &wishes[*at].goal.setting()?.address))).collect()
+            proposal
+                .wishes
+                .iter()
+                .filter_map(|at| Some((wishes[*at].deployment, &wishes[*at].goal.setting()?.address)))
+                .collect()
         };
         let mut fed: HashMap<&Feed, HashSet<_>> = HashMap::new();
         for proposal in &self.proposals {
@@ -136,7 +140,9 @@ impl<'s> Search<'s> {
         let files: BTreeSet<_> = all().flat_map(|it| &it.candidate.operations).map(|it| &it.place.file).collect();
         let own = all().flat_map(|it| &it.wishes).map(|wish| self.workshop.wishes[*wish].deployment);
         let mut seen = HashSet::new();
-        own.chain(files.into_iter().flat_map(|file| self.workshop.readers_of(file))).filter(|at| seen.insert(*at)).collect()
+        own.chain(files.into_iter().flat_map(|file| self.workshop.readers_of(file)))
+            .filter(|at| seen.insert(*at))
+            .collect()
     }
 
     /// Groups of which no two reach one deployment.
@@ -148,7 +154,8 @@ impl<'s> Search<'s> {
             let met: BTreeSet<usize> = reach.iter().filter_map(|at| group_of.get(at)).copied().collect();
             let into = met.iter().copied().max_by_key(|at| groups[*at].1.len()).unwrap_or(groups.len());
             groups.resize(groups.len().max(into + 1), Default::default());
-            let others = Vec::from_iter(met.into_iter().filter(|at| *at != into).map(|at| std::mem::take(&mut groups[at])));
+            let others =
+                Vec::from_iter(met.into_iter().filter(|at| *at != into).map(|at| std::mem::take(&mut groups[at])));
             for (members, reach) in others.into_iter().chain([(vec![*number], reach)]) {
                 groups[into].0.extend(members);
                 groups[into].1.extend(reach.into_iter().filter(|at| group_of.insert(*at, into) != Some(into)));
@@ -164,7 +171,10 @@ impl<'s> Search<'s> {
             (fault, [only]) => verdicts.push((*only, fault)),
             _ => {
                 let (first, second) = batch.split_at(batch.len() / 2);
-                [first, second].into_iter().flat_map(|half| self.apart(half)).for_each(|group| self.settle(&group, verdicts));
+                [first, second]
+                    .into_iter()
+                    .flat_map(|half| self.apart(half))
+                    .for_each(|group| self.settle(&group, verdicts));
             }
         }
     }
@@ -172,7 +182,8 @@ impl<'s> Search<'s> {
     /// `earlier` have passed in this round.
     fn try_out(&self, batch: &[usize], earlier: &[usize]) -> Result<(), String> {
         let (workshop, reach) = (self.workshop, self.reach(batch));
-        let mut here: HashMap<usize, Vec<usize>> = reach.iter().map(|at| (*at, self.passed.get(at).cloned().unwrap_or_default())).collect();
+        let mut here: HashMap<usize, Vec<usize>> =
+            reach.iter().map(|at| (*at, self.passed.get(at).cloned().unwrap_or_default())).collect();
         for number in earlier.iter().chain(batch) {
             self.reach(&[*number]).iter().for_each(|at| here.get_mut(at).into_iter().for_each(|own| own.push(*number)));
         }
@@ -184,16 +195,24 @@ impl<'s> Search<'s> {
             for (file, (wisher, operations)) in &files {
                 if !texts.contains_key(*file) {
                     let document = workshop.document(file, *wisher)?;
-                    let splices = document.splices(operations).ok_or_else(|| format!("{} cannot be edited there", document.name))?;
+                    let splices = document
+                        .splices(operations)
+                        .ok_or_else(|| format!("{} cannot be edited there", document.name))?;
                     texts.insert((*file).clone(), document.edited(&document.replacements(&splices)).into());
                 }
             }
             let draft = workshop.draft(files.into_keys().map(|file| (file.clone(), texts[file].clone())));
             let all = proposals.iter().map(|number| &self.proposals[*number]);
-            let all = Vec::from_iter(all.flat_map(|it| it.wishes.iter().map(|wish| (&workshop.wishes[*wish], it.candidate))));
-            let own = Vec::from_iter(all.iter().filter(|(wish, _)| wish.deployment == at).map(|(wish, it)| (&wish.goal, *it)));
-            let moved = all.iter().filter_map(|(wish, _)| if let Goal::Move { from, .. } = &wish.goal { Some(&**from) } else { None });
-            let (moved, new) = (Vec::from_iter(moved), Vec::from_iter(own.iter().filter_map(|(_, it)| it.declares.as_ref())));
+            let all =
+                Vec::from_iter(all.flat_map(|it| it.wishes.iter().map(|wish| (&workshop.wishes[*wish], it.candidate))));
+            let own = Vec::from_iter(
+                all.iter().filter(|(wish, _)| wish.deployment == at).map(|(wish, it)| (&wish.goal, *it)),
+            );
+            let moved = all
+                .iter()
+                .filter_map(|(wish, _)| if let Goal::Move { from, .. } = &wish.goal { Some(&**from) } else { None });
+            let (moved, new) =
+                (Vec::from_iter(moved), Vec::from_iter(own.iter().filter_map(|(_, it)| it.declares.as_ref())));
             let unread = || format!("{} shares that file, and its code could not be read", deployment.name);
             let before = &workshop.original(at).ok_or_else(unread)?.effects;
             let (after, layout) = workshop.with_draft(at, &draft, &new, !moved.is_empty()).ok_or_else(unread)?;

@@ -57,7 +57,9 @@ impl Document {
                 Action::Add(name, new) => work.added.entry(name).or_default().entry(test).or_default().push(new),
                 Action::Append(item) => work.members.added.push(self.value(item, node.children.last())),
                 Action::AddBlock(name, arguments) => work.members.blocks.push(nested_block(name, arguments, test)),
-                Action::Merge(name, value) => drop(work.merged.entry(test).or_default().insert(name.clone(), value.clone())),
+                Action::Merge(name, value) => {
+                    drop(work.merged.entry(test).or_default().insert(name.clone(), value.clone()))
+                }
                 Action::Respell { written, in_azure } => work.respelled.push((test, written, in_azure)),
                 Action::Ignore(reference) => drop(work.ignored.insert(reference)),
                 Action::Import { address, id } => drop(work.imported.entry(address).or_default().insert(test, id)),
@@ -169,5 +171,8 @@ fn import_block(address: &str, ids: &Cases<'_, &str>) -> String {
         return format!("import {{\n  to = {address}\n  id = {}\n}}", quoted(id));
     }
     let each = ids.iter().filter_map(|(test, id)| Some(format!("{} ? [{}] : ", (*test)?, quoted(id))));
-    format!("import {{\n  for_each = {}[]\n  to       = {address}\n  id       = each.value\n}}", String::from_iter(each))
+    format!(
+        "import {{\n  for_each = {}[]\n  to       = {address}\n  id       = each.value\n}}",
+        String::from_iter(each)
+    )
 }

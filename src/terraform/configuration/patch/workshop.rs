@@ -78,7 +78,8 @@ impl<'w> Workshop<'w> {
         }
         for (path, own) in self.readers.clone() {
             let entries = path.read_dir().into_iter().flatten().flatten();
-            let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())).map(|it| it.path());
+            let links =
+                entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())).map(|it| it.path());
             for alias in links.chain([path]) {
                 if let Some(real) = alias.canonicalize().ok().filter(|real| *real != alias) {
                     self.readers.entry(real.clone()).or_default().extend(&own);
@@ -95,7 +96,8 @@ impl<'w> Workshop<'w> {
 
     /// The error says why the file is not edited.
     pub fn document(&self, file: &Arc<Path>, deployment: usize) -> Result<Arc<Document>, String> {
-        let cell = self.documents.lock().unwrap_or_else(PoisonError::into_inner).entry(file.clone()).or_default().clone();
+        let cell =
+            self.documents.lock().unwrap_or_else(PoisonError::into_inner).entry(file.clone()).or_default().clone();
         let root = self.deployments[deployment].root.as_ref().ok_or("its code could not be read")?;
         cell.get_or_init(|| Document::read(file, &root.boundary).map(Arc::new)).clone()
     }
@@ -142,7 +144,13 @@ impl<'w> Workshop<'w> {
     }
 
     /// The effects of a deployment's code with the draft in it, and its layout if that is asked for.
-    pub fn with_draft(&self, at: usize, draft: &Draft, new: &[&Address], needs_layout: bool) -> Option<(Effects, Option<Layout>)> {
+    pub fn with_draft(
+        &self,
+        at: usize,
+        draft: &Draft,
+        new: &[&Address],
+        needs_layout: bool,
+    ) -> Option<(Effects, Option<Layout>)> {
         let (deployment, original) = (&self.deployments[at], self.original(at)?);
         let root = Root { draft: draft.clone(), ..deployment.root.clone()? };
         let tree = ModuleTree::read(&root, &self.reader.modules);
@@ -197,7 +205,8 @@ fn trace<'a>(
         Goal::Import { address, id } => Some(tracer.import(address, id)),
         Goal::Move { from, to } => Some(tracer.moving(from, to)),
         Goal::Declare(new) => {
-            let with_code = new.neighbours.iter().filter_map(|(at, id)| Some((instances.get(at)?.clone(), id.as_str())));
+            let with_code =
+                new.neighbours.iter().filter_map(|(at, id)| Some((instances.get(at)?.clone(), id.as_str())));
             Some(tracer.declaring(new, &Vec::from_iter(with_code), names))
         }
     };

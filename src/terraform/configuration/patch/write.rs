@@ -18,7 +18,11 @@ impl Patch {
             staged.push(new.with_context(|| format!("cannot write beside {}, so nothing was written", document.name))?);
         }
         for EditedFile { document, .. } in &self.files {
-            ensure!(document.is_as_read(), "{} has changed since it was read, so nothing was written. Run this again", document.name);
+            ensure!(
+                document.is_as_read(),
+                "{} has changed since it was read, so nothing was written. Run this again",
+                document.name
+            );
         }
         for (done, (EditedFile { document, .. }, new)) in self.files.iter().zip(staged).enumerate() {
             if let Err(error) = new.persist(&document.path) {
@@ -48,7 +52,8 @@ impl Document {
 
     /// A folder on its way may have become a link out of the checkout.
     fn is_as_read(&self) -> bool {
-        let is_in_place = self.path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder));
+        let is_in_place =
+            self.path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder));
         is_in_place
             && match self.path.symlink_metadata() {
                 Ok(found) if found.is_file() && !self.is_new => {
@@ -60,6 +65,10 @@ impl Document {
     }
 
     fn restore(&self) -> io::Result<()> {
-        if self.is_new { fs::remove_file(&self.path) } else { Ok(self.stage(&self.text)?.persist(&self.path).map(drop)?) }
+        if self.is_new {
+            fs::remove_file(&self.path)
+        } else {
+            Ok(self.stage(&self.text)?.persist(&self.path).map(drop)?)
+        }
     }
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::super::super::files::name_from;
+use super::super::super::patch::block;
 use super::super::super::patch::operation::{Action, Candidate, Operation, Place};
 use super::super::super::patch::wish::NewResource;
-use super::super::super::patch::block;
 use super::super::super::syntax::Expr;
 use super::super::ResourceInstance;
 use super::{Tracer, Trail};
@@ -32,7 +32,10 @@ impl<'a> Tracer<'_, 'a> {
     }
 
     fn import_of(&self, address: &Address, id: &str, test: Option<String>) -> Operation {
-        Operation { test, ..self.beside_root(IMPORTS).to(Action::Import { address: address.to_string(), id: id.to_owned() }) }
+        Operation {
+            test,
+            ..self.beside_root(IMPORTS).to(Action::Import { address: address.to_string(), id: id.to_owned() })
+        }
     }
 
     fn propose(&mut self, operations: Vec<Operation>, declares: Option<Address>) {
@@ -71,7 +74,8 @@ impl<'a> Tracer<'_, 'a> {
         for module in homes {
             let siblings = self.evaluator.dialect.modules[module].node.module.resources.get(&*new.terraform_type);
             let sibling = siblings.and_then(|named| named.values().next()).map(|it| &it.block.source);
-            let source = sibling.filter(|it| !it.file.ends_with(".json")).or((module == home).then_some(&nearest.block.source));
+            let source =
+                sibling.filter(|it| !it.file.ends_with(".json")).or((module == home).then_some(&nearest.block.source));
             let file = source.map_or_else(|| self.beside_root(ADOPTED), |source| Place::top(self.file(&source.file)));
             let own = Vec::from_iter(neighbours.iter().filter(|(it, _)| it.scope.module == module));
             let mut code = self.references(new, &own);
@@ -83,12 +87,23 @@ impl<'a> Tracer<'_, 'a> {
                 Some(_) => inner.iter().map(|test| (outer.clone(), Some(test.clone()))).collect(),
             });
             for (outer, inner) in Vec::from_iter(tests) {
-                let name = self.environment.filter(|_| outer.is_some()).map_or(name.clone(), |it| format!("{name}_{}", word(it)));
-                let address = address(self.evaluator.dialect.modules[module].address.clone(), new, &name, inner.is_some());
+                let name = self
+                    .environment
+                    .filter(|_| outer.is_some())
+                    .map_or(name.clone(), |it| format!("{name}_{}", word(it)));
+                let address =
+                    address(self.evaluator.dialect.modules[module].address.clone(), new, &name, inner.is_some());
                 let mut code = code.clone();
                 code.extend(inner.map(|test| ("count", format!("{test} ? 1 : 0"))));
-                let text = block(&format!("resource \"{}\" \"{name}\"", new.terraform_type), &new.arguments.clone().into(), &code);
-                self.propose(vec![file.to(Action::Declare(text)), self.import_of(&address, &new.id, outer)], Some(address));
+                let text = block(
+                    &format!("resource \"{}\" \"{name}\"", new.terraform_type),
+                    &new.arguments.clone().into(),
+                    &code,
+                );
+                self.propose(
+                    vec![file.to(Action::Declare(text)), self.import_of(&address, &new.id, outer)],
+                    Some(address),
+                );
             }
         }
         self.finish()
@@ -98,7 +113,9 @@ impl<'a> Tracer<'_, 'a> {
         let call = |at: usize| self.evaluator.dialect.modules[at].call.as_ref();
         let calls = std::iter::successors(call(resource.scope.module), |(_, scope)| call(scope.module));
         let is_redirected = |passed: &Expr| match passed {
-            Expr::Object(all) => all.iter().any(|(own, given)| own.as_text().is_some() && given.as_word() != own.as_text()),
+            Expr::Object(all) => {
+                all.iter().any(|(own, given)| own.as_text().is_some() && given.as_word() != own.as_text())
+            }
             _ => true,
         };
         provider(resource).is_none() && !calls.filter_map(|(call, _)| call.body.value("providers")).any(is_redirected)
@@ -115,20 +132,27 @@ impl<'a> Tracer<'_, 'a> {
     }
 
     /// The arguments that repeat a neighbour's ID, name, group or place, each as a reference to that.
-    fn references<'n>(&mut self, new: &'n NewResource, neighbours: &[&(ResourceInstance<'a>, &str)]) -> HashMap<&'n str, String> {
+    fn references<'n>(
+        &mut self,
+        new: &'n NewResource,
+        neighbours: &[&(ResourceInstance<'a>, &str)],
+    ) -> HashMap<&'n str, String> {
         let mut found = HashMap::new();
         for (name, value) in new.arguments.iter().filter(|(name, _)| *name != "name") {
             let Json::String(value) = value else { continue };
             let reference = neighbours.iter().find_map(|(resource, id)| {
                 let mut has = |own: &str| {
-                    let written = resource.block.body.attribute(own).map(|it| self.evaluator.attribute(it, &resource.scope));
+                    let written =
+                        resource.block.body.attribute(own).map(|it| self.evaluator.attribute(it, &resource.scope));
                     let plain = |text: &str| text.to_lowercase().replace(' ', "");
                     written.and_then(|it| it.as_text().ok()).is_some_and(|text| plain(&text) == plain(value))
                 };
                 let is_a_group = resource.address.block.terraform_type == "azurerm_resource_group";
                 let attribute = match name.as_str() {
                     _ if value.eq_ignore_ascii_case(id) => "id",
-                    own if own.ends_with("_name") && is_a_group == (own == "resource_group_name") && has("name") => "name",
+                    own if own.ends_with("_name") && is_a_group == (own == "resource_group_name") && has("name") => {
+                        "name"
+                    }
                     own if (own.ends_with("_name") || own == "location") && has(own) => own,
                     _ => return None,
                 };
@@ -157,5 +181,9 @@ fn address(module: Module, new: &NewResource, name: &str, is_counted: bool) -> A
 fn word(text: &str) -> String {
     let parts = Vec::from_iter(text.split(|it: char| !it.is_ascii_alphanumeric()).filter(|part| !part.is_empty()));
     let word = parts.join("_").to_lowercase();
-    if word.starts_with(char::is_alphabetic) { word } else { format!("adopted_{word}").trim_end_matches('_').to_owned() }
+    if word.starts_with(char::is_alphabetic) {
+        word
+    } else {
+        format!("adopted_{word}").trim_end_matches('_').to_owned()
+    }
 }

@@ -36,7 +36,9 @@ impl<'a> Tracer<'_, 'a> {
             (_, []) | (Value::Null, _) => {
                 let old = old.to_json().unwrap_or_default();
                 let change = old.as_array().zip(new.value.as_array()).and_then(|(old, wanted)| difference(old, wanted));
-                if let Some((gone, added)) = change.filter(|(_, added)| new.path.is_empty() && !new_order(&new.value, added)) {
+                if let Some((gone, added)) =
+                    change.filter(|(_, added)| new.path.is_empty() && !new_order(&new.value, added))
+                {
                     self.offer(&place, None, None, rearranged(&place, &gone, added));
                 }
                 self.offer(&place, None, None, vec![place.to(Action::Write(new.within(Json::Null, path)))]);

@@ -13,7 +13,18 @@ use crate::model::projection::text;
 
 /// The functions that give their first argument back in another type or spelling.
 const CONVERSIONS: [&str; 12] = [
-    "tostring", "tonumber", "tobool", "tolist", "toset", "tomap", "lower", "upper", "trimspace", "distinct", "compact", "sort",
+    "tostring",
+    "tonumber",
+    "tobool",
+    "tolist",
+    "toset",
+    "tomap",
+    "lower",
+    "upper",
+    "trimspace",
+    "distinct",
+    "compact",
+    "sort",
 ];
 
 impl<'a> Tracer<'_, 'a> {
@@ -24,7 +35,8 @@ impl<'a> Tracer<'_, 'a> {
         }
         match (expression, path) {
             (Expr::Object(members), [Turn::Name(name), rest @ ..]) => {
-                let found = members.iter().rfind(|(key, _)| self.value(key, spot).as_text().is_ok_and(|it| *it == **name));
+                let found =
+                    members.iter().rfind(|(key, _)| self.value(key, spot).as_text().is_ok_and(|it| *it == **name));
                 match found {
                     Some((_, member)) => self.member(member, &spot.then(Way::Member(name.as_str().into())), rest, new),
                     None => self.add(spot.place.as_ref(), name, new.within(Json::Null, rest), None),
@@ -53,7 +65,9 @@ impl<'a> Tracer<'_, 'a> {
     /// What is to go is taken out, and not set to null.
     fn member(&mut self, member: &'a Expr, spot: &Spot<'a>, path: &[Turn], new: &New) {
         match &spot.place {
-            Some(place) if path.is_empty() && new.is_removal() => self.offer(place, None, None, vec![place.to(Action::Remove)]),
+            Some(place) if path.is_empty() && new.is_removal() => {
+                self.offer(place, None, None, vec![place.to(Action::Remove)])
+            }
             _ => self.held(member, spot, path, new),
         }
     }
@@ -67,7 +81,9 @@ impl<'a> Tracer<'_, 'a> {
     /// The items that stay keep their expressions, and so their references.
     fn list(&mut self, items: &'a [Expr], spot: &Spot<'a>, wanted: &Json) {
         let old: Option<Vec<_>> = items.iter().map(|item| self.value(item, spot).to_json().ok()).collect();
-        let Some((gone, added)) = old.zip(wanted.as_array()).and_then(|(old, wanted)| difference(&old, wanted)) else { return };
+        let Some((gone, added)) = old.zip(wanted.as_array()).and_then(|(old, wanted)| difference(&old, wanted)) else {
+            return;
+        };
         if let ([at], [instead]) = (&gone[..], &added[..])
             && wanted[at] == *instead
         {
@@ -83,7 +99,8 @@ impl<'a> Tracer<'_, 'a> {
         let texts: Option<Vec<_>> = parts.iter().map(|part| self.value(part, spot).as_text().ok()).collect();
         let Some(texts) = texts else { return };
         for (at, part) in parts.iter().enumerate().filter(|(_, part)| !part.is_literal()) {
-            let own = wanted.strip_prefix(&texts[..at].concat()).and_then(|it| it.strip_suffix(&texts[at + 1..].concat()));
+            let own =
+                wanted.strip_prefix(&texts[..at].concat()).and_then(|it| it.strip_suffix(&texts[at + 1..].concat()));
             let value = match self.value(part, spot) {
                 Value::Number(_) => own.and_then(|own| own.parse::<i64>().ok()).map(Json::from),
                 _ => own.map(Json::from),
@@ -109,7 +126,9 @@ impl<'a> Tracer<'_, 'a> {
                 }
             }
             ("lookup" | "element", [all, key, fallback @ ..], _) => {
-                let (Some(key), held) = (turn(&self.value(key, spot), name == "element"), self.value(all, spot)) else { return };
+                let (Some(key), held) = (turn(&self.value(key, spot), name == "element"), self.value(all, spot)) else {
+                    return;
+                };
                 match (&key, fallback) {
                     (Turn::Name(own), [fallback]) if held.fields().is_ok_and(|it| !it.contains_key(own.as_str())) => {
                         if let Ok(usual) = self.value(fallback, spot).to_json() {

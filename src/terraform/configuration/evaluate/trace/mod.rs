@@ -10,7 +10,6 @@ mod expressions;
 mod names;
 mod resources;
 
-
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -105,7 +104,9 @@ impl<'e, 'a> Tracer<'e, 'a> {
     fn place(&mut self, module: usize, source: &Source, name: &str) -> Option<Place> {
         match &self.evaluator.dialect.modules[module].node.fetched_by {
             Some(call) => self.hinder(format!("it is set in the fetched module that {call} calls")),
-            None if source.file.ends_with(".json") => self.hinder(format!("{} is JSON, which is as a rule generated", source.file)),
+            None if source.file.ends_with(".json") => {
+                self.hinder(format!("{} is JSON, which is as a rule generated", source.file))
+            }
             None => {
                 return Some(Place { start: Some((source.line, name.into())), ..Place::top(self.file(&source.file)) });
             }

@@ -14,7 +14,14 @@ use crate::model::address::Key;
 use crate::terraform::configuration::patch::quoted;
 
 impl<'a> Tracer<'_, 'a> {
-    pub(super) fn reference(&mut self, first: &'a Expr, accesses: &'a [Access], spot: &Spot<'a>, path: &[Turn], new: &New) {
+    pub(super) fn reference(
+        &mut self,
+        first: &'a Expr,
+        accesses: &'a [Access],
+        spot: &Spot<'a>,
+        path: &[Turn],
+        new: &New,
+    ) {
         let (mut turns, mut instance) = (Vec::new(), None);
         for (at, access) in accesses.iter().enumerate() {
             let holder = self.evaluator.path(first, &accesses[..at], &spot.scope).unwrap_or(Value::Unknown);
@@ -53,7 +60,12 @@ impl<'a> Tracer<'_, 'a> {
         };
         // To take the element out would take its instance away.
         if !within.is_empty() || !new.is_removal() {
-            self.follow(binding.collection, &binding.spot, &[std::slice::from_ref(&binding.element), within].concat(), new);
+            self.follow(
+                binding.collection,
+                &binding.spot,
+                &[std::slice::from_ref(&binding.element), within].concat(),
+                new,
+            );
         }
     }
 
@@ -85,7 +97,13 @@ impl<'a> Tracer<'_, 'a> {
             (Some(Key::Name(name)), Some(each)) => {
                 let (collection, element) = (&each.value, Turn::Name(name.clone()));
                 spot.keys.push(format!("each.key == {}", quoted(name)));
-                spot.bound = Some(Rc::new(Binding { name: "each", is_entry: true, collection, element, spot: self.at(each, &outer) }));
+                spot.bound = Some(Rc::new(Binding {
+                    name: "each",
+                    is_entry: true,
+                    collection,
+                    element,
+                    spot: self.at(each, &outer),
+                }));
             }
             _ => {}
         }
@@ -128,7 +146,8 @@ impl<'a> Tracer<'_, 'a> {
             self.held(&setting.value, &spot, path, new);
         }
         // The last file outranks the others, and is the environment's own.
-        let last = variables.files.last().map(|last| self.file(&name_from(&self.evaluator.dialect.root.boundary, last)));
+        let last =
+            variables.files.last().map(|last| self.file(&name_from(&self.evaluator.dialect.root.boundary, last)));
         if let (Some(last), Ok(old)) = (last.filter(|last| *last != file), old.to_json()) {
             self.add(Some(&Place::top(last)), name, new.within(old, path), None);
         }

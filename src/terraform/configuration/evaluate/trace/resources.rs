@@ -67,7 +67,14 @@ impl<'a> Tracer<'_, 'a> {
     }
 
     /// How many blocks this one stands for, if the one with the index is not among them.
-    fn nested(&mut self, block: &'a Block, outer: &Spot<'a>, index: usize, path: &[Turn], want: Want<'_>) -> Option<usize> {
+    fn nested(
+        &mut self,
+        block: &'a Block,
+        outer: &Spot<'a>,
+        index: usize,
+        path: &[Turn],
+        want: Want<'_>,
+    ) -> Option<usize> {
         let module = outer.scope.module;
         let Some((each, content)) = block.dynamic() else {
             if index > 0 {
@@ -97,7 +104,8 @@ impl<'a> Tracer<'_, 'a> {
         if let (Ok(key), false) = (key.to_json(), entries.is_empty() || !key.is_scalar()) {
             spot.keys.push(format!("{name}.key == {}", literal(&key)));
         }
-        spot.bound = element.map(|element| Rc::new(Binding { name, is_entry: true, collection, element, spot: source }));
+        spot.bound =
+            element.map(|element| Rc::new(Binding { name, is_entry: true, collection, element, spot: source }));
         self.body(&content.body, &spot, path, want);
         None
     }
