@@ -1,5 +1,6 @@
 //! What azdrift knows about each type, as data. `data/README.md` describes the files.
 
+mod arguments;
 mod arm_type;
 mod attribute;
 mod children;
@@ -35,6 +36,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use serde_json::Value;
 
+pub use arguments::{Form, Settable};
 pub use arm_type::{ArmType, Life, Listing};
 pub use attribute::{Attribute, Blocks, Meaning, Order, Secrecy, Shape};
 pub use facts::{Role, facts};

@@ -1,3 +1,4 @@
+mod arguments;
 mod composed;
 mod definitions;
 mod exposure;
