@@ -24,6 +24,9 @@ pub struct Entry {
     /// Only these of the finding's differences were absorbed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub still_open: bool,
+    /// Where several of a list have one cause, they stand together, and each has the ID of the first here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

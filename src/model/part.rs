@@ -40,12 +40,28 @@ impl Message {
     }
 }
 
+/// A list's entries, with those of one cause together.
+pub fn causes(list: &[Entry]) -> impl Iterator<Item = &[Entry]> {
+    list.chunk_by(|one, next| one.cause.is_some() && one.cause == next.cause)
+}
+
 impl<'a> Part<'a> {
-    /// Each with its rank in its own list of the whole message.
-    pub fn entries(&self) -> impl Iterator<Item = (Event, usize, &'a Entry)> + use<'a> {
-        let ranked =
-            |(event, list): (Event, &'a [Entry])| list.iter().zip(0..).map(move |(it, rank)| (event, rank, it));
-        self.whole.lists().into_iter().flat_map(ranked).skip(self.places.start).take(self.places.len())
+    pub fn entries(&self) -> impl Iterator<Item = (Event, &'a Entry)> + use<'a> {
+        let each = |(event, list): (Event, &'a [Entry])| list.iter().map(move |entry| (event, entry));
+        self.whole.lists().into_iter().flat_map(each).skip(self.places.start).take(self.places.len())
+    }
+
+    /// What it has of each cause, with that cause's rank in its own list of the whole message.
+    pub fn causes(&self) -> impl Iterator<Item = (Event, usize, &'a [Entry])> + use<'a> {
+        let ranked = |(event, list)| causes(list).zip(0..).map(move |(entries, rank)| (event, rank, entries));
+        let (Range { start, end }, mut place) = (self.places.clone(), 0);
+        let clipped = self.whole.lists().into_iter().flat_map(ranked).map_while(move |(event, rank, entries)| {
+            let first = place;
+            place += entries.len();
+            let within = |edge: usize| edge.clamp(first, place) - first;
+            (first < end).then(|| (event, rank, &entries[within(start)..within(end)]))
+        });
+        clipped.filter(|(.., entries)| !entries.is_empty())
     }
 
     pub fn list(&self, wanted: Event) -> impl Iterator<Item = &'a Entry> + use<'a> {

@@ -372,6 +372,12 @@ impl Finding {
         ResourceId::parse(self.resource_id.as_deref()?)
     }
 
+    /// For a list or a message, where many findings would each repeat one patch.
+    pub fn without_patch(mut self) -> Self {
+        self.remedy.patch = None;
+        self
+    }
+
     /// Orders findings worst first, and the same way in every run.
     pub fn rank(&self) -> impl Ord + use<> {
         let resource = self.resource_id.as_deref().map(str::to_lowercase);

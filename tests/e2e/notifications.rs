@@ -13,6 +13,7 @@ use crate::daemon::{Daemon, eventually};
 use crate::harness::*;
 use crate::simulator::Estate;
 use crate::simulator::entra::SECRET_MARK;
+use crate::simulator::estate::parts;
 use crate::testing::{Postgres, free_port};
 
 const SQLITE: &str = "sqlite://notify.db";
@@ -127,6 +128,50 @@ fn receivers_hear_only_of_their_own_and_a_dead_one_holds_up_no_other() {
             assert!(!String::from_utf8_lossy(&std::fs::read(file.path()).unwrap()).contains(SECRET_MARK));
         }
     }
+}
+
+#[test]
+fn a_policy_that_tags_two_hundred_resources_is_told_once_and_so_is_its_end() {
+    let tables = || (0..200).map(|number| parts::network_id(&shop().group(), "routeTables", &format!("rt-{number}")));
+    let scene = Scene::after(|estate| {
+        for (number, id) in tables().enumerate() {
+            estate.apply(
+                SPOKE,
+                &format!("azurerm_route_table.many[{number}]"),
+                parts::route_table(&id).tagged(json!({})),
+            );
+        }
+    });
+    let tag = |tags: Value| scene.edit(|estate| tables().for_each(|id| estate.cloud.body(&id)["tags"] = tags.clone()));
+    let [slack, teams, webhook] = [(); 3].map(|()| Inbox::start());
+    let config =
+        [slack.table("slack", "slack"), teams.table("teams", "teams"), webhook.table("hook", "webhook")].concat();
+    let told = |inbox: &Inbox| {
+        let [message] = &inbox.take()[..] else { panic!("not one message") };
+        message.clone()
+    };
+
+    tag(json!({"cost": "retail"}));
+    scene.edit(|estate| estate.set(&shop().rule(), "access", "Deny"));
+    assert_eq!(scan(&scene, SQLITE, &config).exits(2).findings().len(), 201);
+    for chat in [&slack, &teams].map(|inbox| told(inbox).to_string()) {
+        for words in ["201 opened (2 causes)", "200 findings with one cause", "and 192 more", "retail", &shop().rule()]
+        {
+            assert!(chat.contains(words), "{words} is not in {chat}");
+        }
+        assert_eq!(chat.matches("Opened: changed").count(), 2, "{chat}");
+    }
+    let opened = told(&webhook)["opened"].as_array().unwrap().clone();
+    let tagged: Vec<_> = opened.iter().filter(|entry| changed_attributes(entry) == ["tags.cost"]).collect();
+    assert!(tagged.len() == 200 && tagged.iter().all(|entry| entry["cause"] == tagged[0]["id"]));
+    assert_eq!(opened.iter().filter(|entry| entry.get("cause").is_none()).count(), 1);
+
+    tag(json!({}));
+    scan(&scene, SQLITE, &config).exits(2);
+    for chat in [&slack, &teams].map(|inbox| told(inbox).to_string()) {
+        assert!(chat.contains("200 resolved (1 cause)") && chat.matches("Resolved: changed").count() == 1, "{chat}");
+    }
+    assert_eq!(told(&webhook)["resolved"].as_array().unwrap().len(), 200);
 }
 
 #[test]

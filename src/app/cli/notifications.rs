@@ -71,7 +71,7 @@ impl Args {
 async fn list(store: &Store, estate: &str, backlog: &Backlog) -> Result<()> {
     let mut lines = vec![format!("{}: {}", backlog.receiver, describe_backlog(backlog))];
     for aside in store.set_aside_for(estate, &backlog.receiver).await? {
-        lines.extend(aside.message.part(0, 1).entries().map(|(event, _, entry)| {
+        lines.extend(aside.message.part(0, 1).entries().map(|(event, entry)| {
             let (finding, time) = (&entry.finding, instant(aside.message.time));
             let subject = finding.resource_id.as_deref().or(finding.state.as_deref()).unwrap_or_default();
             format!("  {time}  {event}  {}  {}  {subject}  ({})", finding.id, finding.kind, aside.failure)

@@ -6,10 +6,12 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::format::{Detail, cut, one_line};
+use crate::model::cause::distinct;
 use crate::model::message::Entry;
 use crate::model::part::{Event, Part};
 use crate::model::report::Finding;
 use crate::model::text::plain_step;
+use crate::model::words::count;
 use crate::output::render::{facts, value, values};
 
 /// Of each list. Nobody reads more remedies in a channel, so the rest get a line each.
@@ -19,6 +21,9 @@ const LINES_IN_A_SECTION: usize = 15;
 const REMEDY_BYTES: usize = 2_500;
 const CHANGES_WITH_VALUES: usize = 5;
 const VALUE_BYTES: usize = 120;
+/// Of the resources, and of the states, that one cause has touched.
+const NAMED: usize = 8;
+const EDITS_NAMED: usize = 3;
 const OPEN_ONE: &str = "Open this finding";
 
 struct Section {
@@ -80,10 +85,15 @@ pub(super) fn teams(title: &str, part: &Part, detail: Detail, page: Option<Url>)
 
 fn sections(part: &Part, detail: Detail, page: Option<&Url>) -> Vec<Section> {
     let mut sections = Vec::<Section>::new();
-    for (event, rank, entry) in part.entries().filter(|_| detail != Detail::Notice) {
+    for (event, rank, alike) in part.causes().filter(|_| detail != Detail::Notice) {
+        let (entry, is_brief) = (&alike[0], rank >= TOLD_IN_FULL || detail == Detail::Shortened);
         let heading = heading(event, &entry.finding);
-        let is_brief = rank >= TOLD_IN_FULL || detail == Detail::Shortened;
-        let lines = if is_brief { vec![in_brief(&entry.finding)] } else { in_full(event, entry) };
+        let (heading, lines) = match alike.len() {
+            1 if is_brief => (heading, vec![in_brief(&entry.finding)]),
+            1 => (heading, in_full(event, entry)),
+            all if is_brief => (heading, vec![format!("{all} with one cause, such as {}", in_brief(&entry.finding))]),
+            all => (format!("{heading}, {all} findings with one cause"), together(event, alike)),
+        };
         let mut link = page.filter(|_| !is_brief).cloned();
         if let Some(link) = &mut link {
             link.query_pairs_mut().append_pair("finding", &entry.finding.id);
@@ -118,6 +128,43 @@ fn in_full(event: Event, entry @ Entry { finding, .. }: &Entry) -> Vec<String> {
         lines.extend(remedy(&finding.remedy.steps));
     }
     lines
+}
+
+/// Where one cause has struck, what it did to the first of them, and how to settle them all.
+fn together(event: Event, alike: &[Entry]) -> Vec<String> {
+    let (first, findings) = (&alike[0].finding, || alike.iter().map(|entry| &entry.finding));
+    let name = |finding: &Finding| finding.resource().map(|id| id.name().to_owned()).or(finding.address.clone());
+    let states = distinct(findings().filter_map(|finding| finding.state.clone()));
+    let mut lines = Vec::from_iter(listed("Resources", findings().filter_map(name).collect()));
+    lines.extend(listed(if states.len() == 1 { "State" } else { "States" }, states));
+    lines.extend(attributes(first).map(|attributes| format!("Attributes: {attributes}")));
+    if event == Event::Resolved {
+        return lines;
+    }
+    lines.push(format!("The first of them: {}", one_line(&first.summary)));
+    lines.extend(differences(first));
+    let edits = distinct(findings().flat_map(|finding| &finding.remedy.edits));
+    // An exposure's first remedy is to undo it, and its steps say so.
+    if edits.is_empty() || first.exposes {
+        lines.extend(remedy(&first.remedy.steps));
+        return lines;
+    }
+    let settled = findings().filter(|finding| !finding.remedy.edits.is_empty()).count();
+    let which = if settled == alike.len() { "all".to_owned() } else { settled.to_string() };
+    lines.push(format!(
+        "To keep what Azure has in {which} of them, `azdrift fix` makes {}:",
+        count(edits.len(), "edit")
+    ));
+    lines.extend(edits.iter().take(EDITS_NAMED).map(|edit| format!("• {}", one_line(&plain_step(edit)))));
+    lines.extend((edits.len() > EDITS_NAMED).then(|| format!("• and {} more", edits.len() - EDITS_NAMED)));
+    lines.push("To put Azure back instead, `azdrift fix --undo` prints the commands.".to_owned());
+    lines
+}
+
+fn listed(label: &str, names: Vec<String>) -> Option<String> {
+    let (named, others) = names.split_at(names.len().min(NAMED));
+    let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    (!named.is_empty()).then(|| format!("{label}: {}{others}", one_line(&named.join(", "))))
 }
 
 fn in_brief(finding: &Finding) -> String {

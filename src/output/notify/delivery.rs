@@ -80,13 +80,14 @@ impl Round<'_> {
                 Err(error) if count > 1 && body.len() > SMALL_BODY && hung_up(&error) => StatusCode::PAYLOAD_TOO_LARGE,
                 answer => answer?,
             };
-            if count == 1 && status == StatusCode::PAYLOAD_TOO_LARGE {
-                status = self.post(claim, &format.shortened(&claim.next(1))).await?;
+            let is_single = format.cuts(&claim.next(count)).len() == 1;
+            if is_single && status == StatusCode::PAYLOAD_TOO_LARGE {
+                status = self.post(claim, &format.shortened(&claim.next(count))).await?;
             }
             if status.is_success() {
                 self.store.mark_delivered(claim, count).await?;
                 (most, refused_in_a_row) = (most.saturating_mul(2), 0);
-            } else if count > 1 && status == StatusCode::PAYLOAD_TOO_LARGE {
+            } else if !is_single && status == StatusCode::PAYLOAD_TOO_LARGE {
                 self.most_bytes = body.len() / 2;
             } else if count > 1 {
                 most = count / 2;

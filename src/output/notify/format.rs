@@ -7,8 +7,9 @@ use url::Url;
 
 use super::spec::ReceiverKind;
 use super::{chat, webhook};
-use crate::model::part::Part;
+use crate::model::part::{Part, causes};
 use crate::model::text::plain;
+use crate::model::words::count;
 
 /// Teams takes about 28 KB, which this stays under even when counted as UTF-16.
 const CHAT_BYTES: usize = 13_000;
@@ -47,12 +48,25 @@ impl Format {
         if self.is_chat() { CHAT_PACE } else { Duration::ZERO }
     }
 
+    /// After how many of its entries a part may be cut. A chat tells a cause as one, and a webhook lists each finding.
+    pub fn cuts(&self, part: &Part) -> Vec<usize> {
+        if !self.is_chat() {
+            return (1..=part.places.len()).collect();
+        }
+        let ends = part.causes().scan(0, |end, (.., entries)| {
+            *end += entries.len();
+            Some(*end)
+        });
+        ends.collect()
+    }
+
     /// A body with as many of the first entries as fit, and their number. It is never less than one.
     pub fn fill(&self, part: Part, most_bytes: usize) -> (usize, String) {
+        let cuts = self.cuts(&part);
         // Growing from one spares wording a whole backlog for each request.
-        let (mut count, mut ceiling) = (part.places.len().min(1), part.places.len());
+        let (mut count, mut ceiling) = (cuts.len().min(1), cuts.len());
         loop {
-            let part = part.whole.part(part.places.start, count);
+            let part = part.whole.part(part.places.start, cuts[..count].last().copied().unwrap_or(0));
             let body = self.body(&part, Detail::Whole);
             let (blocks, body) = (body["blocks"].as_array().map_or(1, Vec::len), body.to_string());
             let room_for = (count * most_bytes / body.len()).min(count * SLACK_BLOCKS / blocks);
@@ -63,7 +77,7 @@ impl Format {
                 ceiling = room_for.max(count / 2);
                 count = ceiling;
             } else {
-                return (count, if body.len() > self.most_bytes() { self.shortened(&part) } else { body });
+                return (part.places.len(), if body.len() > self.most_bytes() { self.shortened(&part) } else { body });
             }
         }
     }
@@ -98,7 +112,11 @@ fn title(Part { whole, places }: &Part, detail: Detail) -> String {
         );
     }
     let lists = whole.lists().into_iter().filter(|(_, entries)| !entries.is_empty());
-    let counts: Vec<_> = lists.map(|(event, entries)| format!("{} {event}", entries.len())).collect();
+    let counts = lists.map(|(event, entries)| match causes(entries).count() {
+        few if few < entries.len() => format!("{} {event} ({})", entries.len(), count(few, "cause")),
+        each => format!("{each} {event}"),
+    });
+    let counts: Vec<_> = counts.collect();
     let (title, all) = (format!("azdrift: {} in the estate {estate}", counts.join(", ")), whole.entry_count());
     if places.len() == all { title } else { format!("{title} ({} to {} of {all})", places.start + 1, places.end) }
 }

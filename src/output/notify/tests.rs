@@ -17,7 +17,7 @@ fn message(count: usize, text: &str) -> Message {
         let mut finding =
             Finding { summary: text.into(), ..sample_finding(Kind::Missing, &format!("/r/{number}/{text}")) };
         (finding.address, finding.remedy.steps) = (Some(text.into()), vec![text.into(); 3]);
-        Entry { still_open: false, finding, labels: [("team".into(), text.into())].into() }
+        Entry { still_open: false, cause: None, finding, labels: [("team".into(), text.into())].into() }
     };
     let (opened, resolved) = ((0..count).map(entry).collect(), vec![entry(count)]);
     Message { estate: text.into(), scan_id: "scan".into(), time: Utc::now(), opened, resolved, absorbed: Vec::new() }
@@ -80,7 +80,7 @@ fn absorbed_findings_stand_apart_with_their_advice_and_changed_ones_name_their_a
     absorbed.remedy.steps = vec!["Run a plan.".into()];
     let mut message = message(1, "a");
     message.opened[0].finding.changes = serde_json::from_value(changes).unwrap();
-    message.absorbed.push(Entry { still_open: false, finding: absorbed, labels: Default::default() });
+    message.absorbed.push(Entry { still_open: false, cause: None, finding: absorbed, labels: Default::default() });
     for kind in CHATS {
         let body = bodies(kind, &message, None).concat();
         for words in [
@@ -138,4 +138,49 @@ fn a_chat_message_names_the_findings_file_and_line() {
     for kind in CHATS {
         assert!(bodies(kind, &message, None)[0].contains("Source: shop/main.tf:7"));
     }
+}
+
+/// So many runs of entries, each with one cause and one edit.
+fn with_causes(sizes: &[usize]) -> Message {
+    let mut message = message(sizes.iter().sum(), &"x".repeat(150));
+    let causes = sizes.iter().enumerate().flat_map(|(cause, size)| std::iter::repeat_n(cause, *size));
+    for (entry, cause) in message.opened.iter_mut().zip(causes) {
+        entry.cause = Some(cause.to_string());
+        entry.finding.remedy.edits = vec![format!("write <@{cause}> at main.tf")];
+    }
+    message
+}
+
+#[test]
+fn a_chat_never_splits_a_cause_over_requests_and_counts_every_finding() {
+    let sizes = Vec::from_iter(101..=160);
+    let message = with_causes(&sizes);
+    for (kind, literal) in [(ReceiverKind::Slack, "text"), (ReceiverKind::Teams, "TextRun")] {
+        let bodies = bodies(kind, &message, None);
+        assert!((2..8).contains(&bodies.len()) && bodies.iter().all(|body| body.len() < 14_000), "{bodies:?}");
+        assert!(bodies[0].contains("7830 opened (60 causes), 1 resolved"));
+        let all = bodies.concat();
+        for (rank, size) in sizes.iter().enumerate() {
+            let words = if rank < 20 { "findings with one cause" } else { "with one cause, such as" };
+            assert_eq!(all.matches(&format!("{size} {words}")).count(), 1, "{size} in {all}");
+        }
+        assert_eq!(holders(&bodies[0].parse().unwrap(), "write <@0>"), [literal]);
+    }
+}
+
+#[test]
+fn a_message_that_an_earlier_release_queued_is_told_finding_by_finding() {
+    let entry = |name: &str| {
+        json!({
+            "id": name, "kind": "changed", "severity": "warning", "settling": false, "resource_id": name,
+            "terraform_type": null, "state": null, "address": null, "summary": "It differs.", "labels": {},
+            "changes": [{"attribute": "tags.a", "state": null, "azure": "b"}], "remedy": {"steps": []},
+            "first_seen": "2025-01-01T00:00:00Z",
+        })
+    };
+    let queued = json!({
+        "estate": "e", "scan_id": "s", "time": "2025-01-01T00:00:00Z", "opened": [entry("/one"), entry("/two")], "resolved": [],
+    });
+    let body = bodies(ReceiverKind::Slack, &serde_json::from_value(queued).unwrap(), None).concat();
+    assert!(["2 opened in", "/one", "/two"].iter().all(|words| body.contains(words)), "{body}");
 }

@@ -16,7 +16,12 @@ on_both_databases!(
 async fn queue(store: &Store, receiver: &str, opened: &[&str], resolved: &[&str]) {
     let entries = |ids: &[&str]| {
         ids.iter()
-            .map(|id| Entry { still_open: false, finding: sample_finding(Kind::Missing, id), labels: BTreeMap::new() })
+            .map(|id| Entry {
+                still_open: false,
+                cause: None,
+                finding: sample_finding(Kind::Missing, id),
+                labels: BTreeMap::new(),
+            })
             .collect()
     };
     let (opened, resolved) = (entries(opened), entries(resolved));
@@ -35,7 +40,7 @@ async fn claim(store: &Store, second: i64) -> Option<Claim> {
 
 fn unsent(claim: &Claim) -> String {
     let entries = claim.next(usize::MAX).entries();
-    let words = entries.map(|(event, _, entry)| format!("{event} {}", entry.finding.resource_id.as_ref().unwrap()));
+    let words = entries.map(|(event, entry)| format!("{event} {}", entry.finding.resource_id.as_ref().unwrap()));
     words.collect::<Vec<_>>().join(", ")
 }
 
