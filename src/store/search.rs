@@ -55,7 +55,8 @@ fn add_values(value: &Value, lines: &mut Vec<String>) {
         Value::Number(number) => lines.push(number.to_string()),
         Value::Array(items) => items.iter().for_each(|item| add_values(item, lines)),
         Value::Object(fields) => {
-            let said = fields.iter().filter(|(name, _)| *name != "first_seen");
+            // A patch's context is other resources' code.
+            let said = fields.iter().filter(|(name, _)| !["first_seen", "patch"].contains(&name.as_str()));
             said.for_each(|(_, field)| add_values(field, lines));
         }
         Value::Null | Value::Bool(_) => {}

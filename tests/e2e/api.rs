@@ -64,6 +64,7 @@ fn every_error_is_a_problem_that_names_its_cause() {
         ("GET", "/api/v1/imports?status=resolved", "", 400, "only open findings"),
         ("GET", "/api/v1/findings?estate=other", "", 404, "other"),
         ("GET", "/api/v1/findings/none", "", 404, "none"),
+        ("GET", "/api/v1/findings/none/patch", "", 404, "no open finding"),
         ("POST", "/api/v1/scans?estate=other", "", 409, ""),
         ("PUT", acknowledgement, "{", 400, "JSON"),
         ("PUT", acknowledgement, r#"{"reason": " ", "for": "1h"}"#, 422, "reason"),
@@ -90,7 +91,7 @@ fn every_documented_route_needs_the_token() {
     let daemon = Daemon::start(&scene, &DATABASE);
     let document = daemon.json("GET", "/api/v1/openapi.json");
     let paths = document["paths"].as_object().unwrap();
-    assert_eq!(paths.len(), 8);
+    assert_eq!(paths.len(), 9);
     for (path, methods) in paths {
         for method in methods.as_object().unwrap().keys() {
             for header in

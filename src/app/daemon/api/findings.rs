@@ -15,7 +15,7 @@ use crate::model::report::Acknowledgement;
 use crate::model::words;
 use crate::store::{Acknowledged, FindingFilter, FindingPage, Order, StoredFinding};
 
-/// Findings, worst first.
+/// Findings, worst first, without their patches.
 #[utoipa::path(get, path = "/api/v1/findings", params(Estate, FindingFilter),
     responses((status = OK, description = "One page.", body = FindingPage), (status = "default", response = Problem)))]
 pub(super) async fn list_findings(
@@ -27,7 +27,9 @@ pub(super) async fn list_findings(
     if app.store.scans(estate, 1, 0).await?.is_empty() {
         return Err(Problem::never_scanned(estate));
     }
-    Ok(Json(app.store.findings(estate, &filter, Order::WorstFirst).await?))
+    let mut page = app.store.findings(estate, &filter, Order::WorstFirst).await?;
+    page.findings.iter_mut().for_each(|stored| stored.finding.remedy.patch = None);
+    Ok(Json(page))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -51,6 +53,22 @@ pub(super) async fn get_finding(
     let mut periods = app.store.history(estate.name(&app), &id).await?.into_iter();
     let latest = periods.next().ok_or_else(|| not_found(&id, "stored"))?;
     Ok(Json(FindingWithHistory { latest, history: periods.collect() }))
+}
+
+/// The edits to the code that keep what Azure has, for an open finding.
+#[utoipa::path(get, path = "/api/v1/findings/{id}/patch", params(("id" = String, Path), Estate), responses(
+    (status = OK, description = "A unified diff, for `git apply` at the checkout's top.", body = String),
+    (status = "default", response = Problem),
+))]
+pub(super) async fn get_patch(
+    State(app): State<App>,
+    Path(id): Path<String>,
+    Asked(estate): Asked<Estate>,
+) -> Result<String, Problem> {
+    let latest = app.store.history(estate.name(&app), &id).await?.into_iter().next();
+    let open = latest.filter(|stored| stored.closed_at.is_none()).ok_or_else(|| not_found(&id, "open"))?;
+    let lacking = || format!("the finding {id} has no patch: `azdrift fix {id} --repo DIR` says why");
+    open.finding.remedy.patch.ok_or_else(|| Problem::new(StatusCode::NOT_FOUND, lacking()))
 }
 
 const BODY_FORM: &str = "send JSON, as application/json, with a `reason`, a duration such as \"7d\" in `for`, \

@@ -41,6 +41,7 @@ pub fn routes() -> Router<App> {
         .routes(routes!(report::list_states))
         .routes(routes!(findings::list_findings))
         .routes(routes!(findings::get_finding))
+        .routes(routes!(findings::get_patch))
         .routes(routes!(findings::acknowledge, findings::undo_acknowledgement))
         .routes(routes!(scans::list_scans))
         .route_layer(time_limit(USUAL_LIMIT))

@@ -11,6 +11,7 @@ mod history;
 mod imports;
 mod layout;
 mod overview;
+mod patch;
 mod selection;
 mod sign_in;
 mod status;

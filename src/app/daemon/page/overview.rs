@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::selection::{Selection, View, link};
 use super::status::Status;
-use super::{chart, filters, finding, history, imports, layout, sign_in, summary};
+use super::{chart, filters, finding, history, imports, layout, patch, sign_in, summary};
 use crate::app::daemon::auth::Caller;
 use crate::app::daemon::{App, reports};
 use crate::model::report::{self, Report};
@@ -93,7 +93,7 @@ impl Overview {
                         @if periods.is_empty() { "This estate has no such finding, or it closed too long ago. " }
                         a href=(link([("estate", &selection.estate)])) { "Show all open findings" }
                     }
-                    @if let Some(latest) = periods.first() { (card(latest)) (history::panel(periods)) }
+                    @if let Some(latest) = periods.first() { (card(latest)) (patch::panel(latest)) (history::panel(periods)) }
                 }
                 Content::Imports(narrowed) => { (choosing) (imports::panels(narrowed)) }
                 Content::List(page) => {
