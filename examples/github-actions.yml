@@ -2,8 +2,9 @@
 # Repository variables: AZDRIFT_RELEASE_URL (where one release's files are: …/releases/download/vX.Y.Z),
 # AZURE_TENANT_ID, AZURE_SUBSCRIPTION_ID,
 # AZDRIFT_CLIENT_ID (the read-only identity) and TERRAFORM_CLIENT_ID (the one that plans).
-# The nightly job needs plan-where-needed.sh in .github/, the variable AZDRIFT_URL (the daemon's address), the secret
-# AZDRIFT_API_TOKEN, and a runner that reaches the daemon.
+# Copy the three scripts beside this file to .github/. The nightly job needs the variable AZDRIFT_URL (the daemon's
+# address), the secret AZDRIFT_API_TOKEN, and a runner that reaches the daemon.
+# For the mend and propose jobs, list your teams below, and allow Actions to create pull requests.
 # The gate neither notifies nor opens the daemon's database, so it can share its config.
 name: drift
 
@@ -99,3 +100,70 @@ jobs:
         with:
           sarif_file: drift.sarif
           category: azdrift-${{ matrix.state }}
+
+  mend:
+    if: github.ref == 'refs/heads/main'
+    runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      id-token: write
+    strategy:
+      fail-fast: false
+      matrix:
+        # Each team, and a glob for its states' names.
+        include:
+          - { team: shop, states: "shop*" }
+    env:
+      TEAM: ${{ matrix.team }}
+      STATES: ${{ matrix.states }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: hashicorp/setup-terraform@v3
+        with:
+          terraform_wrapper: false
+      - name: Install
+        run: |
+          cd "$RUNNER_TEMP"
+          curl --fail --silent --show-error --location --remote-name-all "$AZDRIFT_RELEASE_URL"/{azdrift-x86_64-linux.tar.gz,SHA256SUMS}
+          sha256sum --check --ignore-missing SHA256SUMS
+          mkdir azdrift-bin
+          tar -xzf azdrift-x86_64-linux.tar.gz -C azdrift-bin
+          echo "$PWD/azdrift-bin" >> "$GITHUB_PATH"
+      - name: Edit the code
+        run: |
+          bash .github/mend-the-code.sh edit "$RUNNER_TEMP/mend/$TEAM" "$STATES"
+      - name: Plan the edits
+        env:
+          ARM_CLIENT_ID: ${{ vars.TERRAFORM_CLIENT_ID }}
+          ARM_SUBSCRIPTION_ID: ${{ vars.AZURE_SUBSCRIPTION_ID }}
+        run: |
+          bash .github/mend-the-code.sh plan "$RUNNER_TEMP/mend/$TEAM"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: mend-${{ matrix.team }}
+          path: ${{ runner.temp }}/mend
+          retention-days: 1
+
+  # The only job that can write to the repository. It runs neither azdrift nor Terraform, and cannot sign in to Azure.
+  propose:
+    needs: mend
+    if: ${{ !cancelled() && github.ref == 'refs/heads/main' }}
+    runs-on: ubuntu-latest
+    concurrency: azdrift-propose
+    permissions:
+      contents: write
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: mend-*
+          merge-multiple: true
+          path: ${{ runner.temp }}/mend
+      - name: Propose the edits
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          FORGE=github bash .github/mend-the-code.sh propose "$RUNNER_TEMP"/mend/*

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Plans each state that the daemon says needs a plan, and posts the plan to it. Run it at the top of the checkout.
-# It needs AZDRIFT_URL, AZDRIFT_API_TOKEN, curl, jq, and an identity that can plan. It prints Markdown.
-# It exits 1 if a state could not be planned, and else 2 if a plan has a change that the scan lacks.
+# It needs plan-state.sh beside it, AZDRIFT_URL, AZDRIFT_API_TOKEN, curl, jq, and an identity that can plan.
+# It prints Markdown. It exits 1 if a state could not be planned, and else 2 if a plan has a change that the scan lacks.
 set -euo pipefail
 
 scratch=$(mktemp -d)
@@ -15,22 +15,7 @@ api() {
 
 field() { jq --join-output "$1" <<<"$state"; }
 
-plan() (
-  tool=$(field '.command // "terraform"')
-  case $tool in
-    terraform | tofu | terragrunt) ;;
-    *) echo "This script does not run $tool. Add it to the list in plan()." && exit 1 ;;
-  esac
-  [ "$(field .directory)" != null ] || { echo "This state has no directory. Give it one in the config." && exit 1; }
-  mapfile -d '' backend < <(field '.backend_config[]? | "-backend-config=\(.)\u0000"')
-  mapfile -d '' variables < <(field '.var_files[]? | "-var-file=\(.)\u0000"')
-  TF_WORKSPACE=$(field '.workspace // "default"')
-  export TF_WORKSPACE TG_TF_FORWARD_STDOUT=true
-  cd -- "$(field .directory)" &&
-    "$tool" init -input=false -reconfigure "${backend[@]}" &&
-    "$tool" plan -input=false -lock=false -out="$scratch/plan" "${variables[@]}" &&
-    "$tool" show -json "$scratch/plan" >"$scratch/plan.json"
-)
+plan() { bash "$(dirname "$0")/plan-state.sh" "$state" "$scratch/plan.json"; }
 
 # Each plan is held to the last scan, which should be as fresh as the plan.
 api 'scans?wait=true' --request POST >/dev/null

@@ -23,9 +23,9 @@ fn install(scene: &Scene, recorder: &str) {
     }
 }
 
-/// Runs a script with a `terraform` and a `tofu` that only record their calls. Returns the imports among them,
-/// each as its program, folder and arguments.
-fn imports_run_by(scene: &Scene, script: &str) -> Vec<Vec<String>> {
+/// Runs a script with a `terraform` and a `tofu` that only record their calls. Returns each as its program,
+/// folder and arguments.
+pub fn calls_in_sh(scene: &Scene, script: &str) -> Vec<Vec<String>> {
     let recorder = "#!/bin/sh\nprintf '%s\\t' \"${0##*/}\" \"${PWD##*/}\" \"$@\" >>\"$CALLS\"\necho >>\"$CALLS\"\n";
     install(scene, recorder);
     scene.write("calls", "");
@@ -35,8 +35,11 @@ fn imports_run_by(scene: &Scene, script: &str) -> Vec<Vec<String>> {
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?} from:\n{script}");
     assert!(!scene.folder.join("hacked").exists(), "{script}");
     let calls = scene.read("calls");
-    let calls = calls.lines().map(|line| line.split_terminator('\t').map(String::from).collect::<Vec<_>>());
-    calls.filter(|call| call.iter().any(|word| word == "import")).collect()
+    calls.lines().map(|line| line.split_terminator('\t').map(String::from).collect()).collect()
+}
+
+fn imports_run_by(scene: &Scene, script: &str) -> Vec<Vec<String>> {
+    calls_in_sh(scene, script).into_iter().filter(|call| call.iter().any(|word| word == "import")).collect()
 }
 
 /// Each block's `to`, as text, and its `id`, evaluated.
@@ -158,7 +161,7 @@ fn each_states_commands_run_in_its_own_directory_with_its_own_program() {
 }
 
 /// Each would make the file `hacked`, or be mangled, if PowerShell read it as more than text.
-const KEYS: [&str; 12] = [
+pub const KEYS: [&str; 12] = [
     "plain",
     "a b.c",
     "'$(ni hacked)'",
@@ -172,7 +175,7 @@ const KEYS: [&str; 12] = [
     "x\u{2028}ni hacked\u{85}ni hacked\u{2029}Ñ🙂",
     "x\nni hacked\rni hacked\n",
 ];
-const FOLDER: &str = "it’s [the] $(ni hacked) 'shop'";
+pub const FOLDER: &str = "it’s [the] $(ni hacked) 'shop'";
 
 /// Writes a report with an import for each key, and returns their addresses and IDs.
 fn hostile_report(scene: &Scene, directory: Option<&str>, workspace: Option<&str>) -> Vec<[String; 2]> {
@@ -194,7 +197,7 @@ fn hostile_report(scene: &Scene, directory: Option<&str>, workspace: Option<&str
 }
 
 /// Each call of `terraform` that a script makes in PowerShell: its folder, its workspace and its arguments.
-fn calls_in_powershell(scene: &Scene, script: &str) -> Vec<Vec<String>> {
+pub fn calls_in_powershell(scene: &Scene, script: &str) -> Vec<Vec<String>> {
     install(
         scene,
         "#!/bin/sh\nprintf '%s\\0' \"$(basename \"$(pwd -P)\")\" \"$TF_WORKSPACE\" \"$@\" END >>\"$CALLS\"\n",

@@ -174,11 +174,12 @@ fn the_nightly_job_plans_only_the_states_that_need_it() {
     fs::rename(folder.join("terraform.tfvars"), folder.join("a b.tfvars")).unwrap();
     let flags = ["serve", "--config", "azdrift.toml", "--database", DATABASE, "--schedule", RARELY];
     let daemon = Daemon::of(scene, scene.command().env("AZDRIFT_API_TOKEN", TOKEN).args(flags));
-    for program in ["az", "bash", "curl", "jq", "mktemp", "rm", "terraform"] {
+    for program in ["az", "bash", "curl", "dirname", "jq", "mktemp", "rm", "terraform"] {
         symlink(tool(if program == "az" { "true" } else { program }), scene.folder.join(program)).unwrap();
     }
     for home in [".github", ".pipelines"] {
         scene.write(&format!("{home}/plan-where-needed.sh"), include_str!("../../examples/plan-where-needed.sh"));
+        scene.write(&format!("{home}/plan-state.sh"), include_str!("../../examples/plan-state.sh"));
     }
     let night = |file| {
         let (mut bash, terraform) = (Command::new(tool("bash")), root.simulated(root.terraform.command()));
