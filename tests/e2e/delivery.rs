@@ -146,6 +146,27 @@ fn chats_hear_of_every_finding_through_their_rate_limit() {
 }
 
 #[test]
+fn a_cause_reaches_a_chat_that_takes_only_its_short_form_or_refuses_one_of_its_findings() {
+    let table = |name: &str| parts::network_id(&shop().group(), "routeTables", name);
+    let scene = Scene::after(|estate| {
+        for name in names(0..4) {
+            estate.apply(
+                SPOKE,
+                &format!("azurerm_route_table.{name}"),
+                parts::route_table(&table(&name)).tagged(json!({})),
+            );
+            estate.cloud.body(&table(&name))["tags"] = json!({"cost": "retail"});
+        }
+    });
+    let (small, picky) = (Hook::refusing("retail", 413), Hook::refusing("lost0003", 400));
+    scan(&scene, &(small.table("small", "slack") + &picky.table("picky", "slack"))).says("\"picky\" refused 1 finding");
+    let [short] = &small.take()[..] else { panic!("not one message") };
+    assert!(short.to_string().contains("4 with one cause, such as"), "{short}");
+    let others = json!(picky.take()).to_string();
+    assert!(names(0..3).iter().all(|name| others.contains(name)), "{others}");
+}
+
+#[test]
 fn a_chat_that_asks_for_a_long_wait_is_left_alone_by_the_next_scan() {
     let (scene, hook) = (lost_subnets(1), Hook::start(|_| 429));
     hook.shared.lock().unwrap().retry_after = Some("Fri, 01 Jan 2100 00:00:00 GMT");

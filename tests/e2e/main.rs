@@ -77,6 +77,7 @@ mod notifications;
 mod only;
 mod orphans;
 mod output;
+mod patches;
 mod pipelines;
 mod plans;
 mod prometheus;
