@@ -25,10 +25,11 @@ use toml::Spanned;
 
 pub use baseline::baseline;
 use error::{Mistake, checked};
-pub use exclusions::Exclusions;
+pub use exclusions::{ANY_WORKSPACE, Exclusions};
 pub use fail_on::FailOn;
 
 use crate::app::only::Only;
+use crate::app::scan::Request;
 use crate::app::scan::owner::Claim;
 use crate::input::{self, NamedCredential};
 use crate::output::notify::ReceiverSpec;
@@ -70,6 +71,8 @@ pub struct Config {
     pub trust: Vec<String>,
     /// From `--only`.
     pub only: Only,
+    /// From `azdrift fix`.
+    pub fix: Option<Request>,
     pub policy: Policy,
     pub notify: Vec<ReceiverSpec>,
     /// Where people reach the page, for links in notifications.

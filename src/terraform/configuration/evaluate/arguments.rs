@@ -90,21 +90,19 @@ impl<'a> Evaluator<'a, Terraform<'a>> {
         if !block.is_dynamic() {
             return Ok(vec![self.body(&block.body, scope, path, unknown).into()]);
         }
-        let (each, content) = block.body.value("for_each").zip(block.body.block("content")).ok_or(Stop::Unknown)?;
-        let iterator =
-            block.body.value("iterator").map_or(Some(&**block.name()), Expr::as_word).ok_or(Stop::Unknown)?;
-        let entries = self.evaluate(each, scope)?.entries()?;
+        let (each, content) = block.dynamic().ok_or(Stop::Unknown)?;
+        let entries = self.evaluate(&each.value, scope)?.entries()?;
         check_instances(entries.len())?;
         let member = |(key, value)| {
             self.spend(4)?;
-            Ok(self.body(&content.body, &scope.with_entry(iterator, key, value), path, unknown).into())
+            Ok(self.body(&content.body, &scope.with_entry(block.iterator(), key, value), path, unknown).into())
         };
         entries.into_iter().map(member).collect()
     }
 }
 
 /// azapi 1.x takes its body as JSON text, of which one unknown member would leave nothing known.
-fn without_encoding<'a>(attribute: &'a Attribute, block: &Body) -> &'a Expr {
+pub(super) fn without_encoding<'a>(attribute: &'a Attribute, block: &Body) -> &'a Expr {
     let is_of_azapi = &*attribute.name == BODY && block.attribute("type").is_some();
     match &attribute.value {
         Expr::Call { name, arguments, expands_last: false } if is_of_azapi && &**name == "jsonencode" => {
