@@ -2,7 +2,7 @@
 # Keeps one pull request for each team, with the edits that make its code agree with Azure.
 # Run each stage at the top of the checkout, with no more rights than it needs. A FOLDER has its team's name.
 #
-#   edit FOLDER GLOB...   Edits the code of the states that match. It needs azdrift, jq and the read-only identity.
+#   edit FOLDER GLOB...   Edits the code of the states that match. It needs azdrift, git, jq and the read-only identity.
 #   plan FOLDER           Plans the edited states. It needs plan-state.sh beside it, jq, and an identity that can plan.
 #   propose FOLDER...     Opens, updates or closes each team's pull request into main. It needs FORGE (github or azure),
 #                         gh or az, and the right to push. It runs nothing of the patch.
@@ -17,6 +17,8 @@ scratch=$(mktemp -d)
 # A plan holds secrets.
 trap 'rm -rf "$scratch"' EXIT
 
+untracked() { git ls-files -z --others --exclude-standard | sort -z; }
+
 # A gap fails this stage. Otherwise what could not be read would look mended, and leave the pull request.
 edit() {
   local folder=$1 globs=("${@:2}")
@@ -25,7 +27,12 @@ edit() {
   azdrift scan "${flags[@]}" --format json >"$scratch/report"
   jq --compact-output '[.findings[] | select(.remedy.edits) | .state] as $edited | .states[] | select(.name | IN($edited[]))' \
     "$scratch/report" >"$folder/states"
-  azdrift fix "${flags[@]}" --write --summary "$folder/summary.md" >"$folder/patch"
+  # The patch is Git's, since azdrift prints no line that may hold a secret. It takes in no file that was lying about.
+  git add --update
+  untracked >"$scratch/before"
+  azdrift fix "${flags[@]}" --write --summary "$folder/summary.md"
+  untracked | comm -z -13 "$scratch/before" - | xargs -0 -r git --literal-pathspecs add --intent-to-add --
+  git diff-files --patch --binary >"$folder/patch"
 }
 
 # Only counts reach the description, since a plan's values may be secret.

@@ -30,8 +30,22 @@ while [ $# -gt 0 ]; do
   shift
 done
 "#;
-const PROGRAMS: [&str; 11] =
-    ["base64", "bash", "cat", "dirname", "git", "jq", "mkdir", "mktemp", "mv", "rm", "terraform"];
+const PROGRAMS: [&str; 14] = [
+    "base64",
+    "bash",
+    "cat",
+    "comm",
+    "sort",
+    "xargs",
+    "dirname",
+    "git",
+    "jq",
+    "mkdir",
+    "mktemp",
+    "mv",
+    "rm",
+    "terraform",
+];
 const BRANCH: &str = "azdrift/shop";
 
 struct Forge {

@@ -117,6 +117,17 @@ fn a_locked_state_is_not_applied() {
 }
 
 #[test]
+fn a_finding_that_was_not_named_still_holds_an_apply_back() {
+    let scene = Scene::after(|estate| {
+        tag(estate, &shop().route_table());
+        estate.instance(SPOKE, TABLE)["status"] = json!("tainted");
+    });
+    let changed = scene.scan(&[]).findings().into_iter().find(|finding| finding["kind"] == "changed").unwrap();
+    let printed = script(&scene, &[text(&changed["id"])]);
+    assert!(applies(&scene, &printed).is_empty() && printed.contains("is tainted"), "{printed}");
+}
+
+#[test]
 fn hostile_names_stay_text_in_both_shells() {
     let address = |key: &str| format!("azurerm_route_table.odd[{}]", json!(key));
     let keys = &KEYS[..10];
