@@ -445,7 +445,7 @@ fn a_value_to_write_is_for_its_own_instance_and_of_its_arguments_type() {
     });
     let steps = steps(&scene.scan_repo(&[]).only("changed", &subnet));
     assert!(steps.contains("`default_outbound_access_enabled = each.key == \"data\" ? false : true`"), "{steps}");
-    assert!(steps.contains("write service_endpoints as Azure has it"), "{steps}");
+    assert!(steps.contains(r#"`service_endpoints = each.key == "data" ? ["Microsoft.Sql"] : null`"#), "{steps}");
 }
 
 #[test]

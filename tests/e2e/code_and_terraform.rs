@@ -189,7 +189,11 @@ fn a_phantoms_expression_ends_its_diff_and_leaves_the_other_instance_alone() {
     root.run(&["apply", "-refresh-only", "-auto-approve"]);
     let phantom = root.findings().remove(&imports[0].0).unwrap();
     assert_eq!(phantom["kind"], "phantom");
-    root.write("main.tf", &code.replace(argument, &pasted(&phantom, "At main.tf:4")));
+    assert_eq!(pasted(&phantom, "To end the diff"), format!("group = {respelled:?}"));
+    assert!(steps(&phantom).contains("` in front at main.tf:2"), "{phantom}");
+    // An expression that cannot be traced is kept, and respelled for the one.
+    root.write("main.tf", &code.replace(argument, &format!("network_security_group_id = one([{group:?}])")));
+    assert!(root.fix(&["--write"]).stdout.contains("each.key == \"front\" && "));
     assert_eq!((root.planned(), root.findings()), Default::default());
 }
 

@@ -147,3 +147,26 @@ fn every_printed_command_runs_as_printed_in_its_own_environment() {
     }
     assert!(!folder.join(".terraform/terraform.tfstate").exists(), "a command turned the user's own directory");
 }
+
+#[test]
+fn a_patch_for_one_environment_leaves_the_others_plan_as_it_was() {
+    let root = Root::empty(Scene::healthy());
+    fs::create_dir(root.terraform.folder().join("env")).unwrap();
+    root.write("main.tf", CODE);
+    apply(&root, "dev", "10.1.0.0/16");
+    apply(&root, "prod", "10.2.0.0/16");
+    in_environment(&root, "dev", &["state", "rm", "azurerm_route.this[\"dev-out\"]"]);
+    root.scene.edit(|estate| {
+        estate.set(&route("prod"), "addressPrefix", "10.3.0.0/16");
+        estate.cloud.body(&group("prod"))["tags"]["cost"] = json!("7");
+        let by_hand = json!({"properties": {"addressPrefix": "10.4.0.0/16", "nextHopType": "None"}});
+        estate.cloud.put(&format!("{}/routes/office", table("prod")), by_hand);
+    });
+    let run = root.fix(&["--write"]);
+    assert!(run.exits(0).stdout.contains("+routes = { prod-out = \"10.3.0.0/16\" }"), "{run}");
+    for env in ["dev", "prod"] {
+        let plan = in_environment(&root, env, &["plan", "-no-color", &format!("-var-file=env/{env}.tfvars")]);
+        assert!(plan.contains("Plan: 1 to import, 0 to add, 0 to change, 0 to destroy."), "{env}: {plan}\n{run}");
+    }
+    assert_eq!(root.fix(&[]).exits(0).stdout, "");
+}

@@ -162,13 +162,38 @@ fn an_exposure_and_a_secret_are_left_with_their_reasons_and_a_way_back() {
     );
     assert_eq!(root.read("main.tf"), CODE.replace("\"app\" }", "\"till\" }"));
     assert!(run.stdout.contains(text(&tags["remedy"]["patch"]).lines().find(|it| it.starts_with("+ ")).unwrap()));
-    assert!(steps(tags).contains("write `team = \"till\"` at main.tf:4"), "{tags}");
+    assert!(steps(tags).contains("write `team = \"till\"` in tags at main.tf:4"), "{tags}");
 
     root.fix(&["--write", text(&exposure["id"])]).exits(0);
     assert_eq!(root.steps(&[]), ["update azurerm_resource_group.this".to_owned()].into());
     root.fix(&["--write", "--ignore", text(&tags["id"])]).exits(0);
     assert_eq!(root.steps(&[]), BTreeSet::new());
     root.fix(&["0000"]).exits(1).says("no finding has the ID");
+}
+
+#[test]
+fn a_stranger_is_adopted_only_by_name_and_only_where_terraform_takes_import_blocks() {
+    let root = applied();
+    let table = network_id(&group(), "routeTables", "rt-2");
+    root.scene.edit(|estate| estate.create(parts::route_table(&table).tagged(json!({"by": "hand"}))));
+    let id = text(
+        &root
+            .scene
+            .run(&["scan", "--repo", root.terraform.folder().to_str().unwrap(), "--format", "json"])
+            .only("unmanaged", &table)["id"],
+    )
+    .to_owned();
+    assert_eq!(root.fix(&[]).exits(0).says("only if its ID is named").stdout, "");
+
+    let state = root.read("terraform.tfstate");
+    let mut older: Value = serde_json::from_str(&state).unwrap();
+    older["terraform_version"] = json!("1.4.7");
+    root.write("terraform.tfstate", &older.to_string());
+    assert_eq!(root.fix(&[&id]).says("needs Terraform 1.5").stdout, "");
+    root.write("terraform.tfstate", &state);
+    root.fix(&["--write", &id]).exits(0);
+    assert_eq!(root.steps(&[]), ["import azurerm_route_table.rt_2".to_owned()].into());
+    root.has_nothing_more_to_fix();
 }
 
 #[test]

@@ -19,7 +19,7 @@ impl Root {
     pub fn empty(scene: Scene) -> Self {
         let module = tempfile::tempdir().unwrap();
         let provider = format!(
-            "provider \"azurerm\" {{\n  features {{}}\n  subscription_id = {:?}\n  \
+            "provider \"azurerm\" {{\n  features {{}}\n  subscription_id                 = {:?}\n  \
              resource_provider_registrations = \"none\"\n}}\n",
             shop().subscription
         );

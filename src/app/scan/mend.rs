@@ -55,7 +55,8 @@ fn deployments<'a>(Collected { states, sources, .. }: &'a Collected, empty: &'a 
         let watched = module.map(|module| &module.watch).into_iter().chain(sources.data_files.get(&summary.name));
         let mut paths = Vec::from_iter(watched.flat_map(|files| &files.stamps).map(|(path, _)| path.clone()));
         paths.extend(root.iter().flat_map(|root| root.var_files()));
-        Deployment { name: &summary.name, environment: summary.environment.as_deref(), root, state, paths }
+        let name = if summary.name == "." { "the top folder" } else { &summary.name };
+        Deployment { name, environment: summary.environment.as_deref(), root, state, paths }
     });
     each.collect()
 }

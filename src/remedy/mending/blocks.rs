@@ -129,7 +129,7 @@ pub(super) fn as_in_the_state(written: &Written<'_>, path: &[Turn]) -> Result<Va
     }
     for name in catalog().required(terraform_type, &dotted(path)) {
         let default = catalog().attribute(terraform_type, &format!("{}.{name}", dotted(path))).absent.default.clone();
-        default.into_iter().for_each(|default| drop(block.entry(name).or_insert(default)));
+        default.into_iter().for_each(|default| _ = block.entry(name).or_insert(default));
     }
     Ok(block.into())
 }

@@ -78,6 +78,10 @@ impl Written<'_> {
         let attribute = catalog().attribute(self.terraform_type, &dotted(&path));
         let is_an_entry = self.form(&path[..path.len() - 1]) == Some(Form::Map) || change.attribute.tag().is_some();
         match (steps.last().and_then(|last| last.key.as_ref()), &change.azure) {
+            // Azure's objects hold what only Azure may write.
+            (_, whole) if self.terraform_type.starts_with("azapi_") && (whole.is_object() || whole[0].is_object()) => {
+                Err("azdrift writes single values of a body, and no objects".to_owned())
+            }
             _ if is_an_entry || self.terraform_type.starts_with("azapi_") => Ok(vec![(path, change.azure.clone())]),
             (Some(_), Value::Null) => Ok(vec![(path, Value::Null)]),
             (Some(key), outline) => Ok(vec![(path.clone(), blocks::named(self, &path, key, outline)?)]),
@@ -105,6 +109,7 @@ impl Written<'_> {
                     found.or(is_last.then_some(members.len())).ok_or("azdrift cannot find that block in the code")?
                 }
                 None if is_last => continue,
+                None if members.len() > 1 => return Err("azdrift cannot tell which of the blocks has it".to_owned()),
                 None if !members.is_empty() || matches!(self.form(&path), Some(Form::Block | Form::Blocks)) => 0,
                 None => continue,
             };

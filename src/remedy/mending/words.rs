@@ -9,15 +9,15 @@ pub fn sentences(mended: &Mended) -> Vec<String> {
 
 fn sentence(Edit { deed, source, name, code }: &Edit) -> String {
     let (place, name) = (prose(&source.to_string()), prose(name));
-    match (deed, code.as_deref().map(prose)) {
-        (Deed::Write, Some(code)) => format!("write `{code}` at {place}"),
-        (Deed::Write, None) => format!("give {name} Azure's value at {place}"),
-        (Deed::Remove, _) => format!("take {name} out at {place}"),
-        (Deed::Add, Some(code)) => format!("add `{code}` to what begins at {place}"),
-        (Deed::Add, None) => format!("add {name} to what begins at {place}"),
-        (Deed::Ignore, code) => {
-            format!("add `{}` to the `ignore_changes` of the resource at {place}", code.unwrap_or_default())
+    let code = code.as_deref().map(|code| format!("`{}`", prose(code)));
+    match (deed, code.as_ref().unwrap_or(&name)) {
+        (Deed::Write(map), what) => {
+            let within = map.as_deref().map(|map| format!(" in {}", prose(map))).unwrap_or_default();
+            format!("write {what}{}{within} at {place}", if code.is_none() { " as Azure has it" } else { "" })
         }
-        (Deed::Declare, _) => format!("add {name} to {}", prose(&source.file)),
+        (Deed::Remove, _) => format!("take {name} out at {place}"),
+        (Deed::AddTo(holder), what) => format!("add {what} to {} at {place}", prose(holder)),
+        (Deed::Ignore, what) => format!("add {what} to the `ignore_changes` of the resource at {place}"),
+        (Deed::Declare, what) => format!("add {what} to {}", prose(&source.file)),
     }
 }

@@ -120,6 +120,11 @@ impl<'de> Visitor<'de> for &mut Document {
             match key.as_str() {
                 "version" => self.version = map.next_value()?,
                 "serial" => self.state.serial = map.next_value()?,
+                "terraform_version" => {
+                    let version: serde_json::Value = map.next_value()?;
+                    let mut parts = version.as_str().unwrap_or_default().split('.').map_while(|it| it.parse().ok());
+                    self.state.written_by = parts.next().zip(parts.next()).map(Into::into);
+                }
                 "lineage" => self.state.lineage = map.next_value()?,
                 "encryption_version" => self.envelope.version = Some(map.next_value()?),
                 "encrypted_data" => self.envelope.data = map.next_value()?,

@@ -22,12 +22,17 @@ use self::exports::Outputs;
 use crate::model::address::{Address, Mode};
 use crate::model::projection::Projection;
 
+/// Major and minor.
+pub type Version = [u16; 2];
+
 #[derive(Debug, Default)]
 pub struct State {
     /// 3 or 4; 0 for an empty file.
     pub format: u64,
     pub serial: Option<u64>,
     pub lineage: Option<String>,
+    /// Of the Terraform that last wrote it.
+    pub written_by: Option<Version>,
     /// Its providers come from OpenTofu's registry.
     pub is_by_opentofu: bool,
     /// Managed `azurerm_*`, `azapi_resource` and `azapi_update_resource` instances.

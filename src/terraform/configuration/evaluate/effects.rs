@@ -5,7 +5,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 
-use serde_json::Value as Json;
+use serde_json::{Map, Value as Json};
 
 use super::super::declaration::is_meta;
 use super::super::layout::is_azure;
@@ -186,7 +186,7 @@ impl<'a> Surveyor<'_, 'a, '_> {
         if self.obeys_ignores {
             drop_ignored(&mut arguments, &ignores);
         }
-        let own = hash((&arguments.values, Vec::from_iter(arguments.unknown.keys())));
+        let own = hash((without_empty_lists(&arguments.values), Vec::from_iter(arguments.unknown.keys())));
         let whole = (self.keeps)(&address).then(|| Box::new((arguments, ignores)));
         self.effects.resources.insert(address, Effect { hash: own, whole });
     }
@@ -310,6 +310,16 @@ impl<'a> Surveyor<'_, 'a, '_> {
                 .for_each(|it| self.expression(it, &scope, swallows));
         }
     }
+}
+
+/// A `dynamic` block with no entries is the same as none.
+fn without_empty_lists(arguments: &Map<String, Json>) -> Map<String, Json> {
+    let inner = |item: &Json| item.as_object().map_or_else(|| item.clone(), |block| without_empty_lists(block).into());
+    let each = arguments.iter().filter_map(|(name, value)| match value {
+        Json::Array(items) => (!items.is_empty()).then(|| (name.clone(), items.iter().map(inner).collect())),
+        other => Some((name.clone(), other.clone())),
+    });
+    each.collect()
 }
 
 /// Whole arguments and single tags, which is what a shared value mostly feeds.

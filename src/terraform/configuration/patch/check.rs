@@ -15,8 +15,21 @@ use super::{Deployment, Goal, Wish};
 use crate::catalog::catalog;
 use crate::model::address::Address;
 use crate::model::projection::{is_empty, text};
+use crate::terraform::state::Version;
 
 const UNTRACED: &str = "azdrift cannot evaluate what the code sets there";
+
+/// The first versions that take such blocks. OpenTofu's numbers are the same.
+const MOVES: Version = [1, 1];
+const IMPORTS: Version = [1, 5];
+pub const IMPORTS_FOR_EACH: Version = [1, 7];
+
+pub fn too_old(written_by: Option<Version>, least: Version) -> Option<String> {
+    let ([major, minor], [wanted, wanted_minor]) = (written_by.filter(|own| *own < least)?, least);
+    Some(format!(
+        "its block needs Terraform {wanted}.{wanted_minor}, and {major}.{minor} wrote its state. Run the command that `azdrift scan` gives"
+    ))
+}
 
 /// How the code as it is stands to a wish.
 pub enum Standpoint {
@@ -43,7 +56,11 @@ impl Effects {
 }
 
 /// One for each of a deployment's wishes.
-pub fn standpoints<'w>(effects: &Effects, wishes: impl Iterator<Item = &'w Wish> + Clone) -> Vec<Standpoint> {
+pub fn standpoints<'w>(
+    effects: &Effects,
+    wishes: impl Iterator<Item = &'w Wish> + Clone,
+    written_by: Option<Version>,
+) -> Vec<Standpoint> {
     let bound = wishes.clone().filter(|wish| !wish.goal.stands_alone()).filter_map(|wish| wish.goal.setting());
     let refusals =
         by_address(bound).into_iter().filter_map(|(address, all)| Some((address, refusal(effects, address, &all)?)));
@@ -62,6 +79,10 @@ pub fn standpoints<'w>(effects: &Effects, wishes: impl Iterator<Item = &'w Wish>
             Some((_, ignores)) if ignores.has(&address.block.terraform_type, reference) => Standpoint::Agrees,
             _ => Standpoint::Differs(Json::Null),
         },
+        Goal::Import { .. } | Goal::Declare(_) if let Some(reason) = too_old(written_by, IMPORTS) => {
+            Standpoint::Hopeless(reason)
+        }
+        Goal::Move { .. } if let Some(reason) = too_old(written_by, MOVES) => Standpoint::Hopeless(reason),
         Goal::Import { address, .. } if effects.import_targets.contains(&address.to_string()) => {
             Standpoint::Hopeless(format!("Terraform takes one import block for {address}, and the code has one"))
         }
@@ -212,7 +233,9 @@ impl Trial<'_> {
             _ => None,
         }));
         if wanted != after.imports {
-            return Err(format!("no variable tells its environment from {name}, where the block would import too"));
+            return Err(format!(
+                "the block would import in {name} too. To keep it out takes Terraform 1.7, and a variable such as `env` that differs"
+            ));
         }
         let mut kept = after.resources.keys().filter(|_| !self.moved.is_empty()).map(ToString::to_string);
         match kept.find(|address| self.moved.iter().any(|from| is_within(address, from))) {

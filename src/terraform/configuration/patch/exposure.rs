@@ -88,7 +88,7 @@ impl Document {
     }
 }
 
-fn texts_in(code: &str) -> impl Iterator<Item = String> {
+pub fn texts_in(code: &str) -> impl Iterator<Item = String> {
     QUOTED.captures_iter(code).map(|found| {
         let inside = found.iter().skip(1).flatten().next().map_or("", |it| it.as_str());
         serde_json::from_str(&found[0]).unwrap_or_else(|_| inside.to_owned())

@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::align::{Cells, aligned};
 use super::document::{Document, Syntax};
-use super::exposure::SecretTexts;
+use super::exposure::{SecretTexts, texts_in};
 use super::splice::Splice;
 
 /// Old lines, from 0, and those that take their place.
@@ -85,7 +85,8 @@ impl Document {
         let mut hunks: Vec<(Range<usize>, Vec<&Replacement>)> = Vec::new();
         for replacement in replacements {
             let Range { start, end } = replacement.old;
-            (start..end).all(|line| may_show(&line)).then_some(())?;
+            let mut new = replacement.new.iter().flat_map(|line| texts_in(line));
+            ((start..end).all(|line| may_show(&line)) && !new.any(|text| secrets.contains(&text))).then_some(())?;
             let above = (0..start).rev().take(context).take_while(may_show).count();
             let below = (end..self.line_count()).take(context).take_while(may_show).count();
             match hunks.last_mut().filter(|(earlier, _)| start - above <= earlier.end) {

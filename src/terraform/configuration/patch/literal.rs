@@ -59,7 +59,12 @@ pub fn block(heading: &str, arguments: &Json, code: &HashMap<&str, String>) -> S
     let written = written.map(|(name, value)| (name, literal(value)));
     let mut lines: Vec<_> = written.chain(code.iter().map(|(name, text)| (*name, text.clone()))).collect();
     lines.sort_by_key(|(name, _)| {
-        (LEADING.iter().position(|it| it == name).unwrap_or(LEADING.len()), *name == "tags", *name)
+        (
+            LEADING.iter().position(|it| it == name).unwrap_or(LEADING.len()),
+            *name == "tags",
+            !code.contains_key(name),
+            *name,
+        )
     });
     let lines = aligned(&String::from_iter(lines.iter().map(|(name, text)| format!("{name} = {text}\n"))));
     let nested = all().filter(|(_, value)| is_blocks(value)).flat_map(|(name, blocks)| {

@@ -10,6 +10,7 @@ mod align;
 mod check;
 mod document;
 mod exposure;
+mod guide;
 mod lines;
 mod literal;
 mod members;

@@ -7,6 +7,7 @@ use serde_json::Value as Json;
 
 use super::wish::{Turn, close_up, put};
 use crate::model::address::Address;
+use crate::model::secrets::Secrets;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Operation {
@@ -83,6 +84,14 @@ pub struct Candidate {
 
 /// A place, the member that is added there, and the test.
 pub type Feed = (Place, Option<String>, Option<String>);
+
+impl Operation {
+    /// To override a part of a default, the rest of that is written again.
+    pub fn copies_a_secret(&self) -> bool {
+        let (Action::Write(New { base, .. }) | Action::Add(_, New { base, .. })) = &self.action else { return false };
+        Secrets::default().show(&["tags", ""], base) != *base
+    }
+}
 
 impl Place {
     pub fn top(file: Arc<Path>) -> Self {

@@ -8,6 +8,7 @@ use super::exposure::{SecretTexts, may_quote};
 use super::lines::Replacement;
 use super::literal::{key, literal};
 use super::operation::{Action, New, Operation};
+use super::outline::Kind;
 use super::search::{Search, Standing};
 use super::workshop::Workshop;
 use crate::model::report::Source;
@@ -53,13 +54,14 @@ pub struct Edit {
     pub code: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Deed {
-    Write,
+    /// With the name of the map that it is in, if any.
+    Write(Option<String>),
     Remove,
-    Add,
+    AddTo(String),
     Ignore,
-    /// A whole block at the file's end.
+    /// Adds to the file itself.
     Declare,
 }
 
@@ -150,6 +152,11 @@ impl Document {
             Syntax::Hcl => format!("{} = {value}", key(name)),
             _ => format!("{name}: {value}"),
         };
+        let added = match (holder, node.kind) {
+            (None, _) => Deed::Declare,
+            (_, Kind::Block) => Deed::AddTo("the block".to_owned()),
+            _ => Deed::AddTo(own.clone()),
+        };
         let (deed, name, code) = match &operation.action {
             Action::Write(_) | Action::Merge(..) | Action::Respell { .. } => {
                 let code = holder.filter(|_| may_quote_old).and_then(|holder| {
@@ -159,17 +166,19 @@ impl Document {
                     }
                     Some(assigned(&own, text.trim()))
                 });
-                (Deed::Write, own, code)
+                let outer = nodes.iter().rev().filter(|node| node.name().is_some()).nth(1);
+                let map = outer.filter(|outer| outer.kind != Kind::Block).and_then(|outer| outer.name());
+                (Deed::Write(map.map(str::to_owned)), own, code)
             }
             Action::Remove if node.name().is_some() => (Deed::Remove, own, None),
             Action::Remove => (Deed::Remove, format!("an item of {own}"), None),
             Action::Add(name, new) => {
                 let value = literal(&New::joined(&[new]));
                 let value = operation.test.as_ref().map_or(value.clone(), |test| format!("{test} ? {value} : null"));
-                (Deed::Add, name.clone(), Some(assigned(name, &value)))
+                (added, name.clone(), Some(assigned(name, &value)))
             }
-            Action::Append(item) => (Deed::Add, format!("an item of {own}"), Some(literal(item))),
-            Action::AddBlock(name, _) => (Deed::Add, format!("a {name} block"), None),
+            Action::Append(item) => (added, "an item".to_owned(), Some(literal(item))),
+            Action::AddBlock(name, _) => (added, format!("a {name} block"), None),
             Action::Ignore(reference) => (Deed::Ignore, own, Some(reference.clone())),
             Action::Import { address, .. } => (Deed::Declare, format!("an import block for {address}"), None),
             Action::Declare(text) => (Deed::Declare, format!("the block {}", text.split(" {").next()?), None),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::Goal;
 use super::check::Trial;
+use super::guide::SHARED;
 use super::operation::{Candidate, Feed, Operation};
 use super::workshop::{Traced, Workshop};
 use crate::model::address::Address;
@@ -79,7 +80,7 @@ impl<'s> Search<'s> {
         }
         for proposal in &mut self.proposals {
             if proposal.candidate.feed.as_ref().is_some_and(|feed| fed[feed].len() > instances(proposal).len()) {
-                proposal.fault = Some("others share that value, and have not moved alike".to_owned());
+                proposal.fault = Some(SHARED.to_owned());
             }
         }
     }
@@ -215,6 +216,12 @@ impl<'s> Search<'s> {
                 (Vec::from_iter(moved), Vec::from_iter(own.iter().filter_map(|(_, it)| it.declares.as_ref())));
             let unread = || format!("{} shares that file, and its code could not be read", deployment.name);
             let before = &workshop.original(at).ok_or_else(unread)?.effects;
+            if !workshop.may_try(at, before) {
+                return Err(format!(
+                    "too many edits were tried in {}. Run this again, or name fewer findings",
+                    deployment.name
+                ));
+            }
             let (after, layout) = workshop.with_draft(at, &draft, &new, !moved.is_empty()).ok_or_else(unread)?;
             Trial { deployment, before, after: &after, layout: layout.as_ref(), own: &own, moved: &moved }.check()?;
         }

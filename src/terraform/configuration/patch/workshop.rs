@@ -2,20 +2,26 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::super::evaluate::{Effects, Evaluator, ResourceInstance, Terraform, Tracer, Trail};
+use super::super::evaluate::{Effects, Evaluator, Terraform, Trail};
 use super::super::expand::MovedState;
 use super::super::files::Draft;
 use super::super::layout::Layout;
 use super::super::tree::ModuleTree;
 use super::super::variables::RootVariables;
 use super::super::{Reader, Root};
-use super::check::{self, Standpoint};
+use super::check;
 use super::document::Document;
+use super::guide::Guide;
 use super::{Deployment, Goal, Wish};
 use crate::model::address::Address;
 use crate::terraform::repository::in_parallel;
+
+/// A deployment gets as many trials as evaluate this many instances, and never fewer than `LEAST_TRIALS`.
+const EFFORT: usize = 100_000;
+const LEAST_TRIALS: usize = 24;
 
 type Documents = HashMap<Arc<Path>, Arc<OnceLock<Result<Arc<Document>, String>>>>;
 
@@ -31,6 +37,8 @@ pub struct Workshop<'w> {
     /// The links that lead to each file.
     links: HashMap<PathBuf, Vec<PathBuf>>,
     originals: Vec<OnceLock<Option<Original>>>,
+    /// How often each deployment has been evaluated with a draft.
+    trials: Vec<AtomicUsize>,
     documents: Mutex<Documents>,
 }
 
@@ -59,6 +67,7 @@ impl<'w> Workshop<'w> {
             readers: HashMap::new(),
             links: HashMap::new(),
             originals: deployments.iter().map(|_| OnceLock::new()).collect(),
+            trials: deployments.iter().map(|_| AtomicUsize::new(0)).collect(),
             documents: Mutex::default(),
         };
         workshop.index();
@@ -129,18 +138,19 @@ impl<'w> Workshop<'w> {
         let wished = self.wished(at, &[]);
         let (effects, traced) = self.evaluate(root, tree, &layout, at, &wished, |evaluator, effects| {
             let own = &self.by_deployment[at];
-            let instances = evaluator.dialect.resources.iter().filter(|_| !own.is_empty());
-            let instances = HashMap::from_iter(instances.map(|it| (it.address.clone(), it.clone())));
-            let standpoints = check::standpoints(effects, own.iter().map(|at| &self.wishes[*at]));
-            let (mut tracer, mut names) = (Tracer::new(evaluator, deployment.environment), HashSet::new());
-            let trace = |(at, standpoint): (&usize, Standpoint)| {
-                let trail = |written| trace(&mut tracer, &self.wishes[*at].goal, &instances, written, &mut names);
-                (*at, standpoint.then(trail))
-            };
-            own.iter().zip(standpoints).map(trace).collect()
+            let wishes = own.iter().map(|at| &self.wishes[*at]);
+            let standpoints = check::standpoints(effects, wishes.clone(), state.written_by);
+            let mut guide = Guide::new(evaluator, deployment, wishes.clone());
+            let each = wishes.zip(standpoints).map(|(wish, it)| it.then(|written| guide.trace(&wish.goal, &written)));
+            own.iter().copied().zip(each).collect()
         });
         _ = self.originals[at].set(Some(Original { effects, layout }));
         traced
+    }
+
+    /// Counts one trial. False once the deployment has had its share, so that no scan's time is spent on failures.
+    pub fn may_try(&self, at: usize, effects: &Effects) -> bool {
+        self.trials[at].fetch_add(1, Ordering::Relaxed) < LEAST_TRIALS.max(EFFORT / (1 + effects.resources.len()))
     }
 
     /// The effects of a deployment's code with the draft in it, and its layout if that is asked for.
@@ -189,26 +199,4 @@ impl Traced {
     pub fn left(reason: String) -> Self {
         Self::Trail(Trail { candidates: Vec::new(), obstacle: Some(reason) })
     }
-}
-
-fn trace<'a>(
-    tracer: &mut Tracer<'_, 'a>,
-    goal: &Goal,
-    instances: &HashMap<Address, ResourceInstance<'a>>,
-    written: serde_json::Value,
-    names: &mut HashSet<String>,
-) -> Trail {
-    let trail = match goal {
-        Goal::Set(setting) => instances.get(&setting.address).map(|it| tracer.setting(it, setting, None)),
-        Goal::Respell(setting) => instances.get(&setting.address).map(|it| tracer.setting(it, setting, Some(&written))),
-        Goal::Ignore { address, reference } => instances.get(address).map(|it| tracer.ignoring(it, reference)),
-        Goal::Import { address, id } => Some(tracer.import(address, id)),
-        Goal::Move { from, to } => Some(tracer.moving(from, to)),
-        Goal::Declare(new) => {
-            let with_code =
-                new.neighbours.iter().filter_map(|(at, id)| Some((instances.get(at)?.clone(), id.as_str())));
-            Some(tracer.declaring(new, &Vec::from_iter(with_code), names))
-        }
-    };
-    trail.unwrap_or_default()
 }

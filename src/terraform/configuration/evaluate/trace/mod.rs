@@ -33,6 +33,8 @@ pub struct Tracer<'e, 'a> {
     trail: Trail,
     /// Any tag's key may be added to a map that others share.
     is_for_a_tag: bool,
+    /// The value is given where no edit reaches, and the code should not override that.
+    is_set_elsewhere: bool,
     steps: usize,
 }
 
@@ -78,11 +80,11 @@ impl<'a> Spot<'a> {
 
 impl<'e, 'a> Tracer<'e, 'a> {
     pub fn new(evaluator: &'e mut Evaluator<'a, Terraform<'a>>, environment: Option<&'e str>) -> Self {
-        Self { evaluator, environment, trail: Trail::default(), is_for_a_tag: false, steps: 0 }
+        Self { evaluator, environment, trail: Trail::default(), is_for_a_tag: false, is_set_elsewhere: false, steps: 0 }
     }
 
     fn finish(&mut self) -> Trail {
-        (self.steps, self.is_for_a_tag) = (0, false);
+        (self.steps, self.is_for_a_tag, self.is_set_elsewhere) = (0, false, false);
         self.trail.candidates.sort_by_key(|candidate| candidate.conditions);
         std::mem::take(&mut self.trail)
     }
@@ -126,7 +128,10 @@ impl<'e, 'a> Tracer<'e, 'a> {
     /// `member` is the one that is added.
     fn offer(&mut self, place: &Place, member: Option<&str>, test: Option<&String>, mut operations: Vec<Operation>) {
         operations.iter_mut().for_each(|operation| operation.test = test.cloned());
-        if operations.is_empty() || self.trail.candidates.iter().any(|known| known.operations == operations) {
+        if operations.is_empty()
+            || operations.iter().any(Operation::copies_a_secret)
+            || self.trail.candidates.iter().any(|known| known.operations == operations)
+        {
             return;
         }
         let feed = (place.clone(), member.filter(|_| !self.is_for_a_tag).map(str::to_owned), test.cloned());

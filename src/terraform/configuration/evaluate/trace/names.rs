@@ -136,7 +136,7 @@ impl<'a> Tracer<'_, 'a> {
         let Some(setting) = variables.settings.get(name).or(variable.body.attribute("default")) else { return };
         let (old, file) = (self.value(&setting.value, &own), self.file(&setting.source.file));
         if setting.source == variable.source && setting.name == *name {
-            self.steps = usize::MAX / 2;
+            self.is_set_elsewhere = true;
             return self.hinder(format!("{name} is set by Terragrunt's `inputs`, which azdrift does not edit"));
         }
         if setting.source.file.ends_with(".tfvars.json") {

@@ -28,7 +28,7 @@ impl<'a> Tracer<'_, 'a> {
         self.is_for_a_tag = setting.is_a_tag();
         let spot = self.instance(resource.block, resource.scope.clone(), resource.address.key.as_ref());
         self.body(&resource.block.body, &spot, &setting.path, Want { value: &setting.value, written });
-        if self.steps > usize::MAX / 4 {
+        if self.is_set_elsewhere {
             self.trail.candidates.clear();
         }
         self.finish()

@@ -112,3 +112,19 @@ sku = "B1"
     assert_eq!((patch.preview().diff, patch.preview().withheld), (String::new(), vec!["main.tf".into()]));
     assert!(patch.findings[&0].edits.iter().all(|edit| edit.code.is_none()));
 }
+
+#[test]
+fn a_secret_in_a_default_is_not_copied_to_the_call() {
+    let module = "variable \"tags\" {\n  default = { a = \"q7Zk3vN8xW1r\" }\n}\nresource \"azurerm_x\" \"a\" {\n  tags = var.tags\n}\n";
+    let checkout = Checkout::of(&format!("module \"a\" {{\n  source = \"./a\"\n}}\n-- a/main.tf\n{module}"));
+    let lines = checkout.mended([set("module.a.azurerm_x.a", "tags/b", "c")]);
+    assert_eq!(lines.last().unwrap(), "+  tags = merge(var.tags, { b = \"c\" })");
+}
+
+#[test]
+fn hundreds_of_overrides_in_one_root_stay_within_its_trials() {
+    let block = |number| format!("resource \"azurerm_x\" \"a{number}\" {{\n  count = 2\n  size  = 1\n}}\n");
+    let wishes = (0..300).map(|number| set(&format!("azurerm_x.a{number}[1]"), "size", 2));
+    let lines = Checkout::of(&String::from_iter((0..300).map(block))).mended(wishes);
+    assert_eq!(lines.iter().filter(|line| *line == "+  size  = count.index == 1 ? 2 : 1").count(), 300);
+}

@@ -208,8 +208,7 @@ fn an_import_block_imports_only_where_it_is_needed() {
         .gives([(0, import("/a"))], "imports.tf\n+import {\n+  to = azurerm_service_plan.a\n+  id = \"/a\"\n+}");
     let lines = plan("\"B1\"", ENVIRONMENTS).mended([(0, import("/a")), (1, import("/b"))]);
     assert_eq!(lines[2], r#"+  for_each = var.env == "dev" ? ["/a"] : var.env == "prod" ? ["/b"] : []"#);
-    plan("\"B1\"", "-- dev.env.tfvars\n-- prod.env.tfvars\n")
-        .leaves((1, import("/b")), "no variable tells its environment from dev");
+    plan("\"B1\"", "-- dev.env.tfvars\n-- prod.env.tfvars\n").leaves((1, import("/b")), "would import in dev too");
     let taken = format!("import {{\n  for_each = []\n  to = {PLAN}\n  id = each.value\n}}\n");
     plan("\"B1\"", &taken).leaves((0, import("/a")), "one import block");
 }
