@@ -8,7 +8,9 @@ use anyhow::{Context, Result, bail};
 use ipnet::IpNet;
 use serde_json::{Map, Value};
 
-use super::layers::from_first;
+use super::attribute::Absent;
+use super::layers::{GENERATED, NOTHING, from_first};
+use super::pattern::Pattern;
 use super::{Catalog, catalog};
 use crate::model::digest::Digest;
 use crate::model::projection::text;
@@ -58,6 +60,8 @@ struct Item {
     is_whole: bool,
     refuses_empty: bool,
     is_caseless: bool,
+    has_own_check: bool,
+    /// Those of an enum, or the shapes of an ID.
     words: Vec<&'static str>,
     format: Option<Format>,
     /// Of a number, or of a text's length.
@@ -110,6 +114,21 @@ impl Catalog {
         self.settables(terraform_type, path).filter(|(_, it)| it.is_required).map(|(name, _)| name).collect()
     }
 
+    /// Each path that the provider was seen to read from Azure, with what it makes of silence there. An override
+    /// says what a scan compares and what Azure means, which may be less and something else.
+    pub fn provider_reads(&self, terraform_type: &str) -> BTreeMap<String, Absent> {
+        let prefix = format!("{terraform_type}\t");
+        let lines = from_first(GENERATED, &prefix).lines().map_while(|line| line.strip_prefix(&prefix));
+        let read = |line: &str| match line.split('\t').collect::<Vec<_>>()[..] {
+            [name, NOTHING, "unverified" | "costly", _] => {
+                Some((name.replace("[]", ""), Absent::parse("unknown").ok()?))
+            }
+            [name, path, _, absent] if path != NOTHING => Some((name.replace("[]", ""), Absent::parse(absent).ok()?)),
+            _ => None,
+        };
+        lines.filter_map(read).collect()
+    }
+
     /// Why the provider would refuse what is written, in clauses that hold no value. `values` has a state's shape,
     /// and `unknown` are the paths that are written but not known. What the table lacks is passed over.
     pub fn refusals(&self, terraform_type: &str, values: &Value, unknown: &[Vec<String>]) -> Vec<String> {
@@ -146,6 +165,11 @@ impl Settable {
 
     pub fn is_deprecated(&self) -> bool {
         self.is_deprecated
+    }
+
+    /// Whether the provider checks its text in a way that `fit` does not know, such as by a pattern.
+    pub fn has_own_check(&self) -> bool {
+        self.item.has_own_check
     }
 
     /// What the provider plans where it is not written, unless that is empty, 0 or `false`.
@@ -221,6 +245,7 @@ impl Settable {
                 '~' => own.is_deprecated = true,
                 '+' => own.item.refuses_empty = true,
                 '*' => own.is_default_unknown = true,
+                'x' => own.item.has_own_check = true,
                 'i' => own.item.is_caseless = true,
                 _ => bail!("`{letter}` is no flag"),
             }
@@ -273,20 +298,28 @@ impl Item {
             return if self.refuses_empty { Err("the provider takes no empty text".to_owned()) } else { Ok(text) };
         }
         let fitted = match self.format {
+            Some(Format::Id) => self.id(text),
             _ if !self.words.is_empty() => {
                 let exact = self.words.iter().find(|word| **word == text);
                 exact.or_else(|| self.words.iter().find(|word| word.eq_ignore_ascii_case(&text))).map(|it| (*it).into())
             }
-            Some(Format::Id) => match ResourceId::parse(&text) {
-                Some(id) => Some(catalog().respell(&id)),
-                None => text.contains('/').then_some(text),
-            },
             Some(Format::Uuid) => (text.len() == 36 && uuid::Uuid::try_parse(&text).is_ok()).then_some(text),
             Some(Format::Cidr) => (text.parse::<IpNet>().is_ok() || text.parse::<IpAddr>().is_ok()).then_some(text),
             Some(Format::Ip) => text.parse::<IpAddr>().is_ok().then_some(text),
             None => self.spans_hold(text.len() as f64).then_some(text),
         };
         fitted.ok_or_else(|| format!("the provider takes only {}", self.in_words()))
+    }
+
+    fn id(&self, text: String) -> Option<String> {
+        let Some(id) = ResourceId::parse(&text) else {
+            return (self.words.is_empty() && text.contains('/')).then_some(text);
+        };
+        let spelled = match &self.words[..] {
+            [] => catalog().respell(&id),
+            shapes => shapes.iter().find_map(|shape| Pattern(shape).respell(&id))?,
+        };
+        Some(if self.is_caseless { text } else { spelled })
     }
 
     fn spans_hold(&self, number: f64) -> bool {
@@ -302,9 +335,9 @@ impl Item {
                 let kind = self.step.map_or_else(|| plain.to_owned(), |step| format!("a multiple of {step}"));
                 if spans.is_empty() { kind } else { format!("{kind} that is {}", listed(&spans, "or")) }
             }
+            (_, Some(Format::Id)) => "the ID of a resource of the right type".to_owned(),
             _ if self.words.len() > MOST_WORDS_NAMED => format!("the {} values that it knows", self.words.len()),
             _ if !self.words.is_empty() => listed(&self.words, "or"),
-            (_, Some(Format::Id)) => "a resource ID".to_owned(),
             (_, Some(Format::Uuid)) => "a UUID".to_owned(),
             (_, Some(Format::Cidr)) => "an address range".to_owned(),
             (_, Some(Format::Ip)) => "an IP address".to_owned(),

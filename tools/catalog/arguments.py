@@ -104,7 +104,7 @@ class Laboratory(learn.Laboratory):
     def resource_id(self, name: str) -> str:
         """The docs give several parts of an ID one name, which would not tell them apart."""
         segments = super().resource_id(name).split("/")
-        for at in range(4, len(segments) - 1, 2):
+        for at in range(4, len(segments), 2):
             if sum(it.lower() == segments[at].lower() for it in segments) > 1 and segments[at] != "default":
                 segments[at] = f"name{at}"
         return "/".join(segments)

@@ -11,6 +11,8 @@ from schemas import Names
 
 FAR = 2**31 - 1
 MANY = 101
+DEEPEST = 3
+"""Below this, the provider's SDK may give an error the path of a neighbour."""
 NONSENSE = "~nonsense~"
 RELATIONS = {
     "one": re.compile(r'^Invalid combination of arguments "([\w.]+)": (?:only )?one of `([\w.,]+)`'),
@@ -21,6 +23,7 @@ RELATIONS = {
 REQUIRED = re.compile(r'^Missing required argument The argument "([\w.]+)" is required')
 COMPUTED = re.compile(r'^Value for unconfigurable attribute Can\'t configure a value for "([\w.]+)"')
 COUNT = re.compile(r"Attribute ([\w.]+) (supports|requires) (\d+) item")
+EXAMPLE = re.compile(r"ID that matched[^\n]*:\s+> (/\S+)")
 OF_STRUCTURE = ("Missing ", "Invalid combination", "Conflicting", "Not enough list", "Too many list")
 FORMATS = {
     "id": r"parsing .*(segment|ID was missing|No subscription ID|invalid URI)",
@@ -48,6 +51,7 @@ class Argument:
     least: int = 0
     most: int = 0
     words: list[str] = field(default_factory=list)
+    """Those of an enum, or the shapes of an ID."""
     flags: str = ""
     checks: list[str] = field(default_factory=list)
     """Both as the table has them."""
@@ -133,23 +137,48 @@ def texts(argument: Argument) -> Search:
             if respelled and not (yield respelled):
                 argument.flags += "i"
             return
+    examples = [found[1] for each in said if (found := EXAMPLE.search(each))]
+    if examples and len(examples) == len(said):
+        yield from ids(argument, examples)
+        return
     if len(said) == 1:
         argument.checks += [name for name, sign in FORMATS.items() if re.search(sign, said[0], re.S)][:1]
+    if said and not argument.checks:
+        argument.flags += "x"
     said = yield "a" * 5000
     if len(said) == 1 and (found := re.search(r"length of \S+ to be in the range \((\d+) - (\d+)\)", said[0])):
         argument.checks.append(f"{found[1]}..{found[2]}")
+
+
+def ids(argument: Argument, examples: list[str]) -> Search:
+    """An example tells the shape of an ID, unless some part of it may be any scope."""
+    argument.checks.append("id")
+    for example in examples:
+        segments = example.split("/")
+        shape = (it if at % 2 or segments[at - 1] == "providers" or not it else "{}" for at, it in enumerate(segments))
+        argument.words.append("/".join(shape))
+        elsewhere = re.sub(r"(?=/providers/)|$", "/providers/Any.Namespace/things/thing", example, count=1)
+        if (yield example) or not (yield elsewhere):
+            argument.words.clear()
+            break
+    if not (yield examples[0].lower()):
+        argument.flags += "i"
 
 
 def numbers(argument: Argument) -> Search:
     """Tries each number that a complaint names, and its neighbours."""
     if not any("whole number" in each for each in (yield 0.5)):
         argument.item = "fraction"
-    unit, step, pending = 1 if argument.item == "number" else 0.001, 1, [-FAR, FAR, 0, 1]
+    unit, step, pending = 1 if argument.item == "number" else 0.001, 1, [-FAR, FAR, -1, 0, 1]
     taken: dict[float, bool] = {}
     while pending and len(taken) < 400:
         number = pending.pop()
         said = yield number
-        steps = [int(found[1]) for each in said if (found := re.search(r"divisible by (\d+)", each))]
+        steps = [
+            int(found[1])
+            for each in said
+            if (found := re.search(r"(?:divisible by|multiples? of|increments of) (\d+)", each))
+        ]
         step, taken[number] = max([step, *steps]), len(said) == len(steps)
         named = (float(it) for each in said for it in re.findall(r"(?<![\w.])-?\d+(?:\.\d+)?", each))
         near = {round(it + by, 6) for it in named if it != number and abs(it) < FAR for by in (-unit, 0, unit)}
@@ -184,7 +213,7 @@ class Validation:
                 error = Fields.FromString(each)
                 steps = (Fields.FromString(it) for path in error.fourth for it in Fields.FromString(path).first)
                 text = b" ".join([*error.second, *error.third]).decode(errors="replace")
-                errors.append((tuple(step.first[0].decode() for step in steps if step.first), text))
+                errors.append((tuple(step.first[0].decode() for step in steps if step.first)[:DEEPEST], text))
                 self.note(text)
         return errors
 
@@ -258,7 +287,7 @@ class Validation:
         """Arguments that can be probed at once, by the place of their errors."""
         pending = list(wanted)
         while pending:
-            places = {self.in_set(names) or names: names for names in reversed(pending)}
+            places = {(self.in_set(names) or names)[:DEEPEST]: names for names in reversed(pending)}
             chosen = self.together(pending[:1], places.values())
             yield (batch := {place: names for place, names in places.items() if names in chosen})
             pending = [names for names in pending if names not in batch.values()]

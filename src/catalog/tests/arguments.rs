@@ -105,6 +105,7 @@ fn azures_values_are_fitted_or_refused_without_being_named() {
         ),
         Ok(json!("/subscriptions/s/resourceGroups/G/providers/Microsoft.Network/publicIPPrefixes/P"))
     );
+    assert!(fit("azurerm_public_ip", "public_ip_prefix_id", json!("/subscriptions/s/resourceGroups/g")).is_err());
     let refusal = |path, value| fit(RULE, path, value).unwrap_err();
     assert_eq!(refusal("access", json!("Ask")), "the provider takes only Allow or Deny");
     assert_eq!(refusal("priority", json!(65000)), "the provider takes only a whole number that is from 100 to 4096");
@@ -139,6 +140,16 @@ fn seeded(chance: &mut fastrand::Rng, own: &Settable) -> Value {
     }
 }
 
+/// Blocks are chosen more often than their share, so that what lies deep is reached.
+fn any_argument(chance: &mut fastrand::Rng, name: &str, holder: &str) -> Option<(String, &'static Settable)> {
+    let is_block = |own: &Settable| matches!(own.form, Form::Block | Form::Blocks);
+    let wants_block = chance.bool();
+    let all: Vec<_> = catalog().settables(name, holder).filter(|(_, own)| is_block(own) == wants_block).collect();
+    let (key, own) = chance.choice(all)?;
+    let path = format!("{holder}.{key}").trim_start_matches('.').to_owned();
+    if wants_block { any_argument(chance, name, &path) } else { Some((path, own)) }
+}
+
 /// `value` at `path`, in blocks that have all else that Terraform itself asks for.
 fn around(name: &str, holder: &str, path: &str, value: &Value) -> Value {
     let mut block = Map::new();
@@ -162,16 +173,15 @@ fn the_provider_refuses_what_does_not_fit_and_takes_the_words_and_numbers_that_d
     let mut chance = fastrand::Rng::with_seed(25);
     let types: Vec<&str> = catalog().terraform_types().map(|known| known.name).collect();
     let (mut asked, mut resources) = (Vec::new(), Vec::new());
-    while asked.len() < 600 {
+    while asked.len() < 800 {
         let name = *chance.choice(&types).unwrap();
-        let all: Vec<_> = catalog().settables(name, "").collect();
-        let Some(&(path, own)) = chance.choice(&all) else { continue };
+        let Some((path, own)) = any_argument(&mut chance, name, "") else { continue };
         let has_words = || own.fit(&json!("nonsense")).is_err_and(|it| it.contains(" or ") || it.contains("knows"));
         if own.form == Form::Number || matches!(own.form, Form::Text | Form::List) && has_words() {
             let value = seeded(&mut chance, own);
             let fitted = own.fit(&value);
             let written = fitted.as_ref().unwrap_or(&value);
-            resources.extend([written, &Value::Null].map(|value| (name, around(name, "", path, value))));
+            resources.extend([written, &Value::Null].map(|value| (name, around(name, "", &path, value))));
             asked.push((name, path, value, fitted));
         }
     }
@@ -181,7 +191,12 @@ fn the_provider_refuses_what_does_not_fit_and_takes_the_words_and_numbers_that_d
         // The provider does not look at a value that breaks a rule between arguments.
         let is_about_others =
             |it: &&String| ["Missing", "Conflicting", "Invalid combination"].iter().any(|own| it.starts_with(own));
-        if !errors[0].iter().any(|it| it.contains(&format!("\"{path}\":")) && is_about_others(&it)) {
+        let is_on_the_way = |error: &String| {
+            let own = error.split('"').nth(1).unwrap_or_default().replace(".0", "");
+            is_about_others(&error) && error.contains("\":") && format!("{path}.").starts_with(&format!("{own}."))
+        };
+        // In JSON, a block that is an attribute must have all its members.
+        if !errors[0].iter().any(|it| is_on_the_way(it) || it.contains("element 0: attribute")) {
             judged[usize::from(fitted.is_ok())] += 1;
             if new.iter().all(is_about_others) != fitted.is_ok() {
                 faults.push(format!("{name} {path} {value}: {fitted:?}, but {new:?}"));
