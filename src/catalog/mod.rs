@@ -38,7 +38,7 @@ use serde_json::Value;
 
 pub use arguments::{Form, Settable};
 pub use arm_type::{ArmType, Life, Listing};
-pub use attribute::{Attribute, Blocks, Meaning, Order, Secrecy, Shape};
+pub use attribute::{Absent, Attribute, Blocks, Meaning, Order, Secrecy, Shape};
 pub use facts::{Role, facts};
 pub use feeds::{Feed, Place};
 pub use identity::Mirror;
@@ -54,6 +54,7 @@ pub use table::Reason;
 pub use terraform_type::{Association, Class, TerraformType, Tier};
 #[cfg(test)]
 pub use tests::{
+    provider::Provider,
     samples::{Sample, refreshed_samples},
     table_of,
 };

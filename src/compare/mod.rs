@@ -1,5 +1,6 @@
 //! When two values differ in meaning. This file compares the attributes in a state with an ARM body.
 
+pub mod arguments;
 pub mod azapi;
 mod blocks;
 #[cfg(test)]

@@ -8,7 +8,7 @@ mod layers;
 mod likeness;
 mod links;
 mod members;
-mod provider;
+pub mod provider;
 pub mod samples;
 mod schema;
 
