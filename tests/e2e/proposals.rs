@@ -228,7 +228,7 @@ fn a_portal_edit_becomes_a_pull_request_whose_plan_is_empty() {
     };
     let root = Root::imported(scene, &code("shop"), &[("azurerm_route_table.app".to_owned(), table.clone())]);
     root.write("imports.tf", "");
-    root.write("azdrift.toml", "[[repo]]\npath = '.'\n");
+    root.write("azdrift.toml", "database = 'sqlite://daemons.db'\n[[repo]]\npath = '.'\n");
     root.scene.edit(|estate| {
         estate.cloud.body(&table)["tags"]["team"] = json!("till");
         estate.cloud.log(&table, "write", "Succeeded", "kim@example.com", TimeDelta::hours(3));
@@ -255,6 +255,8 @@ fn a_portal_edit_becomes_a_pull_request_whose_plan_is_empty() {
             assert!(description.contains(words), "{words} is not in\n{description}");
         }
     }
+
+    assert!(!root.terraform.folder().join("daemons.db").exists());
 
     // With a gap, an empty patch would close a pull request whose drift is still there.
     root.scene.deny("/routeTables");

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use super::options::{self, ScanOptions};
-use super::scan::ExitFlags;
+use super::scan::{ExitFlags, NotifyFlag};
 use super::{Exit, exit, output};
 use crate::app::scan::{Fix, Request};
 use crate::input::Env;
@@ -51,20 +51,23 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
     #[command(flatten)]
+    notifying: NotifyFlag,
+    #[command(flatten)]
     exit: ExitFlags,
 }
 
 impl Args {
     pub async fn run(self, env: Env) -> Result<Exit> {
-        let mut config = self.options.config()?;
+        let mut config = self.notifying.config(self.options, &env)?;
         config.fix = (!self.undo).then(|| Request { choice: self.choice.clone(), ignores: self.ignore });
         let mut outcome = options::scan(&config, env).await?;
         let Fix { patch, outcomes } = std::mem::take(&mut outcome.fix);
         let mut report = outcome.report_with_warning();
         self.choice.check(&report.findings)?;
-        report.findings.retain(|finding| self.choice.is_empty() || self.choice.is_named(&finding.id));
+        // The report stays whole, since a finding that was not chosen may still make an apply unsafe.
+        let is_chosen = |finding: &&Finding| self.choice.is_empty() || self.choice.is_named(&finding.id);
         if self.undo {
-            output::print(|out| write_undo(out, self.shell, &report, &Vec::from_iter(&report.findings)))?;
+            output::print(|out| write_undo(out, self.shell, &report, &Vec::from_iter(report.findings.iter().filter(is_chosen))))?;
             return Ok(self.exit.on(&Report { findings: Vec::new(), ..report }, &config));
         }
         let Preview { diff, withheld, lacks_context } = patch.preview();
@@ -72,7 +75,7 @@ impl Args {
         for finding in &mut report.findings {
             finding.remedy.edits = outcomes.of(&finding.id).map(remedy::edits).unwrap_or_default();
         }
-        for finding in &report.findings {
+        for finding in report.findings.iter().filter(is_chosen) {
             let Some(own) = outcomes.of(&finding.id) else { continue };
             let is_withheld = !self.write && own.edits.iter().any(|edit| withheld.contains(&edit.source.file));
             let reasons = own.left.iter().map(String::as_str).chain(is_withheld.then_some(WITHHELD));

@@ -31,14 +31,36 @@ pub struct Args {
     options: ScanOptions,
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-    /// Tell no receiver, and open no database but one that --database names on the command line.
-    #[arg(long)]
-    no_notify: bool,
+    #[command(flatten)]
+    notifying: NotifyFlag,
     /// Take the estate over in the database, and have it refuse other scans. For the job that scans it on a schedule.
     #[arg(long)]
     as_owner: bool,
     #[command(flatten)]
     exit: ExitFlags,
+}
+
+/// The flag that lets a pipeline share the daemon's config.
+#[derive(clap::Args)]
+pub struct NotifyFlag {
+    /// Tell no receiver, and open no database but one that --database names on the command line.
+    #[arg(long)]
+    no_notify: bool,
+}
+
+impl NotifyFlag {
+    pub fn config(&self, options: ScanOptions, env: &Env) -> Result<Config> {
+        let typed_database = options.typed_database(env);
+        let mut config = options.config()?;
+        if self.no_notify {
+            // The daemon's database would take a laptop's or a branch's view for the estate's, and announce from it.
+            config
+                .notes
+                .extend((config.database.is_some() && typed_database.is_none()).then(|| NO_DATABASE.to_owned()));
+            (config.database, config.notify) = (typed_database, Vec::new());
+        }
+        Ok(config)
+    }
 }
 
 /// The flags that decide the exit code.
@@ -65,17 +87,9 @@ impl ExitFlags {
 
 impl Args {
     pub async fn run(self, env: Env) -> Result<Exit> {
-        let typed_database = self.options.typed_database(&env);
-        let mut config = self.options.config()?;
+        let mut config = self.notifying.config(self.options, &env)?;
         if self.as_owner {
             config.claim.role = Role::Owner;
-        }
-        if self.no_notify {
-            // The daemon's database would take a laptop's or a branch's view for the estate's, and announce from it.
-            config
-                .notes
-                .extend((config.database.is_some() && typed_database.is_none()).then(|| NO_DATABASE.to_owned()));
-            (config.database, config.notify) = (typed_database, Vec::new());
         }
         let stops_destroys = self.exit.fail_on(&config).destroy;
         let has_plans = !config.plans.is_empty() || config.states.iter().any(|state| state.plan.is_some());
