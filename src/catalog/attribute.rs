@@ -177,10 +177,14 @@ impl Transform {
 pub struct Absent {
     /// Azure's silence says nothing.
     pub is_unknown: bool,
+    /// But an empty list on its path is no silence.
+    pub is_emptiable: bool,
     /// The state's silence says nothing.
     pub is_computed: bool,
     /// Not compared while the state lacks the block that holds it.
     pub needs_block: bool,
+    /// Any value in Azure, even a zero, gives the state the block that holds it.
+    pub opens_block: bool,
     /// What silence means on either side, in Terraform's terms.
     pub default: Option<Value>,
 }
@@ -193,7 +197,9 @@ impl Absent {
             match word {
                 "" | "-" => {}
                 "unknown" => absent.is_unknown = true,
+                "emptiable" => absent.is_emptiable = true,
                 "computed" => absent.is_computed = true,
+                "opens" => absent.opens_block = true,
                 "in-block" => absent.needs_block = true,
                 _ => bail!("`{word}` is no kind of absence"),
             }

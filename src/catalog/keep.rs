@@ -2,8 +2,6 @@
 
 use std::sync::LazyLock;
 
-use serde_json::Value;
-
 use super::arm_type::Companion;
 use super::{Attribute, Catalog, Class, Inline, Secrecy, Shape, TerraformType};
 use crate::model::projection::Keep;
@@ -113,7 +111,7 @@ impl Attribute {
 
     pub fn keep_in_azure(&'static self, keep: &mut Keep) {
         if let Some(slot) = &self.slot {
-            return keep.derive(slot, |body| Value::from(self.read(body)));
+            return keep.derive(slot, |body| self.read_answer(body));
         }
         self.path.tested().iter().for_each(|path| keep.add(path));
         for end in self.path.ends() {

@@ -47,6 +47,7 @@ pub use membership::{Entry, member_keys};
 pub use notes::Trip;
 pub use planning::Cost;
 pub use read_only::ReadOnly;
+pub use reading::EMPTIED;
 pub use status::Status;
 pub use table::Reason;
 pub use terraform_type::{Association, Class, TerraformType, Tier};

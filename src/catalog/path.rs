@@ -28,7 +28,8 @@ struct Step {
 
 #[derive(Clone)]
 enum Pick {
-    Matching(&'static str, WildMatch),
+    /// A key, a glob, and whether to keep what fits it or what does not.
+    Matching(&'static str, WildMatch, bool),
     Nth(usize),
 }
 
@@ -66,10 +67,23 @@ impl Path {
         self.routes.iter().map(along).find(|found| !found.is_empty()).unwrap_or_default()
     }
 
+    /// Whether Azure spells out that a list on the way has nothing in it.
+    pub(super) fn meets_empty_list(&self, body: &Value) -> bool {
+        self.routes.iter().any(|route| {
+            let mut found = flattened(body);
+            route.iter().any(|step| {
+                let mut fields = found.iter().filter_map(|value| field(value.as_object()?, step.key));
+                let is_met = fields.any(|value| value.as_array().is_some_and(Vec::is_empty));
+                found = found.iter().flat_map(|value| step.take(value)).collect();
+                is_met
+            })
+        })
+    }
+
     /// A projection cannot name such a key, nor every key of a map.
     pub(super) fn has_dotted_key(&self) -> bool {
         self.routes.iter().flatten().any(|step| {
-            let is_quoted = |pick: &Pick| matches!(pick, Pick::Matching(key, _) if key.starts_with('"'));
+            let is_quoted = |pick: &Pick| matches!(pick, Pick::Matching(key, ..) if key.starts_with('"'));
             step.key.contains('.') || step.key == EVERY || step.picks.iter().any(is_quoted)
         })
     }
@@ -96,7 +110,7 @@ impl Path {
         for route in &self.routes {
             for (index, step) in route.iter().enumerate() {
                 paths.extend(step.picks.iter().filter_map(|pick| match pick {
-                    Pick::Matching(key, _) => Some(dotted(&route[..=index], key)),
+                    Pick::Matching(key, ..) => Some(dotted(&route[..=index], key)),
                     Pick::Nth(_) => None,
                 }));
             }
@@ -113,7 +127,11 @@ impl Step {
         };
         let picks = picks.strip_suffix(']').context("a bracket is not closed")?.split("][");
         let picks = picks.map(|pick| match pick.split_once('=') {
-            Some((key, glob)) => Ok(Pick::Matching(key, WildMatch::new_case_insensitive(glob))),
+            Some((key, glob)) => Ok(Pick::Matching(
+                key.trim_end_matches('!'),
+                WildMatch::new_case_insensitive(glob),
+                !key.ends_with('!'),
+            )),
             None => pick.parse().map(Pick::Nth).context("a bracket holds neither a filter nor an index"),
         });
         Ok(Self { key, picks: picks.collect::<Result<_>>()? })
@@ -127,7 +145,9 @@ impl Step {
         };
         for pick in &self.picks {
             match pick {
-                Pick::Matching(key, glob) => found.retain(|one| glob.matches(&tested(one, key).unwrap_or_default())),
+                Pick::Matching(key, glob, fits) => {
+                    found.retain(|one| glob.matches(&tested(one, key).unwrap_or_default()) == *fits)
+                }
                 Pick::Nth(index) => found = found.get(*index).copied().into_iter().collect(),
             }
         }

@@ -1,6 +1,7 @@
 //! An attribute's values on each side, in Terraform's terms, with digests in place of free text.
 //!
-//! A reading is a list of values. That of a repeated block has an object for each block, with its members' readings.
+//! A reading is a list of values. That of a repeated block has an object for each block, with its members' answers.
+//! An answer is a reading, or `EMPTIED`, which has no values and yet is no silence.
 
 use regex_lite::Regex;
 use serde_json::{Map, Value};
@@ -11,7 +12,21 @@ use crate::model::digest::Digest;
 use crate::model::projection::{field, is_empty, select, select_blocks, text, text_at};
 use crate::model::secrets::{is_harmless, looks_secret};
 
+/// The answer of an `emptiable` attribute for which Azure has an empty list.
+pub const EMPTIED: Value = Value::Bool(true);
+
 impl Attribute {
+    /// Its answer in a projected body.
+    pub fn answer(&self, body: &Value) -> Value {
+        self.slot.as_ref().map_or_else(|| self.read_answer(body), |slot| body[slot].clone())
+    }
+
+    pub(super) fn read_answer(&self, body: &Value) -> Value {
+        let reading = self.read(body);
+        let is_emptied = reading.is_empty() && self.absent.is_emptiable && self.path.meets_empty_list(body);
+        if is_emptied { EMPTIED } else { reading.into() }
+    }
+
     /// Its reading in a projected body.
     pub fn in_azure(&self, body: &Value) -> Vec<Value> {
         match &self.slot {
@@ -24,8 +39,8 @@ impl Attribute {
     pub(super) fn read(&self, body: &Value) -> Vec<Value> {
         if let Some(blocks) = self.blocks() {
             let block = |element| {
-                let members = blocks.members.iter().map(|(name, member)| (name, member.read(element)));
-                members.filter(|(_, reading)| !reading.is_empty()).collect()
+                let members = blocks.members.iter().map(|(name, member)| (name, member.read_answer(element)));
+                members.filter(|(_, answer)| !is_empty(answer)).collect()
             };
             return self.path.elements(body).into_iter().map(block).collect();
         }
@@ -144,5 +159,10 @@ pub(super) fn as_json(value: &Value) -> Value {
         }
     }
     let parsed: Option<Value> = value.as_str().and_then(|text| serde_json::from_str(text).ok());
-    tidied(parsed.as_ref().unwrap_or(value))
+    let mut document = tidied(parsed.as_ref().unwrap_or(value));
+    // A document may be all of a resource's properties, to which ARM adds this.
+    if let Some(fields) = document.as_object_mut() {
+        fields.retain(|key, _| key != "provisioningState");
+    }
+    document
 }

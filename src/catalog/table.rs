@@ -121,7 +121,7 @@ impl Builder<'_> {
         // A block's key names it in a change, as a map's key does, so only its own name can hide it.
         let names: Vec<&str> = if is_key { name } else { &line.full_name }.split('.').collect();
         let may_be_text = !is_number_or_switch(&attribute);
-        let Attribute { transform, notes, .. } = &mut attribute;
+        let Attribute { transform, absent, notes, .. } = &mut attribute;
         if may_be_text && !is_key && outer.is_some_and(|outer| outer.secrecy == Secrecy::Free) {
             transform.secrecy = Secrecy::Free;
         } else if may_be_text && transform.secrecy == Secrecy::Open && looks_secret(&names) {
@@ -129,6 +129,7 @@ impl Builder<'_> {
         }
         (line.attribute, line.path, line.transform, transform.meaning as u8, &notes.alike, &notes.strip)
             .hash(definition);
+        absent.is_emptiable.hash(definition);
 
         let inner = self.by_holder.get(format!("{}.", line.attribute).as_str()).into_iter().flatten();
         let members = inner.map(|member| self.attribute(member, Some(transform), definition));

@@ -90,7 +90,7 @@ pub(super) fn member<'a>(block: &'a Value, name: &str) -> &'a [Value] {
 }
 
 fn differences(list: &Blocks, ours: &Value, theirs: &Value) -> impl Iterator<Item = Change> {
-    list.members.iter().flat_map(move |(name, one)| against(name, one, ours, member(theirs, name)))
+    list.members.iter().flat_map(move |(name, one)| against(name, one, ours, &theirs[name]))
 }
 
 /// Each block's label and position, by the spelling that pairs it.

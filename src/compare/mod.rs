@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use crate::azure::inventory::is_hidden_tag;
-use crate::catalog::{Attribute, Likeness, Meaning, Shape};
+use crate::catalog::{Attribute, EMPTIED, Likeness, Meaning, Shape};
 use crate::model::address::Key;
 use crate::model::attribute::AttributePath;
 use crate::model::projection::{field, is_empty, select, select_blocks, text, text_at};
@@ -28,16 +28,19 @@ pub trait Members<'a>: Iterator<Item = (&'a String, &'a Attribute)> + Clone {}
 impl<'a, T: Iterator<Item = (&'a String, &'a Attribute)> + Clone> Members<'a> for T {}
 
 pub fn attribute(name: &str, attribute: &Attribute, state: &Value, body: &Value) -> Vec<Change> {
-    against(name, attribute, state, &attribute.in_azure(body))
+    against(name, attribute, state, &attribute.answer(body))
 }
 
-/// `theirs` is Azure's reading.
-fn against(name: &str, attribute: &Attribute, state: &Value, theirs: &[Value]) -> Vec<Change> {
+fn against(name: &str, attribute: &Attribute, state: &Value, answer: &Value) -> Vec<Change> {
+    let theirs = answer.as_array().map_or(&[][..], Vec::as_slice);
     let Some((name, ours)) = expected(name, attribute, state) else { return Vec::new() };
     match &attribute.transform.shape {
-        _ if theirs.is_empty() && attribute.absent.is_unknown => Vec::new(),
+        _ if theirs.is_empty() && attribute.absent.is_unknown && *answer != EMPTIED => Vec::new(),
         Shape::Blocks(list) => blocks::changes(name, attribute, list, &ours, theirs),
         Shape::Entries => entries(name, attribute, &ours, theirs),
+        _ if attribute.absent.opens_block && !theirs.is_empty() && lacks_block(name, state) => {
+            vec![Change::new(name, Value::Null, shown::reading(attribute, theirs, false))]
+        }
         _ if attribute.likeness(&ours, theirs) != Likeness::Different => Vec::new(),
         _ => {
             let is_list = state.pointer(&format!("/{}", name.replace('.', "/0/"))).is_some_and(Value::is_array);
@@ -95,11 +98,15 @@ fn child_block<'a>(members: impl Members<'a>, body: &Value) -> Value {
 /// What the state holds Azure to, if anything. Another provider version's state may know no such attribute.
 pub fn expected<'n>(name: &'n str, attribute: &'n Attribute, state: &Value) -> Option<(&'n str, Vec<Value>)> {
     let (name, ours) = attribute.in_state(name, state)?;
-    let lacks = |(block, _)| select_blocks(state, block).is_none_or(|found| found.is_empty());
     let is_excused = attribute.notes.unless.iter().filter_map(|path| select(state, path)).flatten().any(is_on)
         || attribute.absent.is_computed && ours.is_empty()
-        || attribute.absent.needs_block && name.rsplit_once('.').is_some_and(lacks);
+        || attribute.absent.needs_block && lacks_block(name, state);
     (!is_excused).then_some((name, ours))
+}
+
+/// Whether the state lacks the block that holds this attribute.
+fn lacks_block(name: &str, state: &Value) -> bool {
+    name.rsplit_once('.').is_some_and(|(block, _)| select_blocks(state, block).is_none_or(|found| found.is_empty()))
 }
 
 /// What must hold for a scan to compare the attribute, in words that follow "if".
@@ -110,7 +117,9 @@ pub fn conditions(name: &str, attribute: &Attribute) -> Vec<String> {
     let each = [
         block.map(|(block, _)| format!("the state has {block}")),
         absent.is_computed.then(|| "the state has a value".to_owned()),
-        absent.is_unknown.then(|| "Azure returns a value".to_owned()),
+        absent
+            .is_unknown
+            .then(|| format!("Azure returns a value{}", if absent.is_emptiable { " or an empty list" } else { "" })),
         notes.while_on.then(|| "the state has it, or a neighbour, on".to_owned()),
     ];
     each.into_iter().flatten().chain(notes.unless.iter().map(|path| format!("{path} is off"))).collect()

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{env, fs};
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::catalog::{Sample, catalog, refreshed_samples};
 use crate::model::report::Change;
@@ -66,7 +66,126 @@ fn a_scan_is_silent_on_sparse_bodies_and_names_what_comes_and_goes_between_them(
     assert!(samples.len() >= 150, "only {} types were read", samples.len());
     assert_eq!(alarms(&samples), [""; 0]);
     let (missed, shown) = misses(&samples);
-    assert_eq!((missed.len(), shown), (39, 246), "{missed:?}");
+    assert_eq!((missed.len(), shown), (35, 242), "{missed:?}");
+}
+
+/// A type with its schema's version, an ID within a group, and two bodies.
+type Edit = (&'static str, u64, &'static str, [Value; 2]);
+
+fn edit<T>(name: &'static str, version: u64, id: &'static str, values: [T; 2], body: impl Fn(T) -> Value) -> Edit {
+    (name, version, id, values.map(body))
+}
+
+/// A scan is silent on each body, and names just what the provider changes between the two.
+fn assert_named_as_by_the_provider(edits: Vec<Edit>) {
+    const GROUP: &str = "/subscriptions/00000000-0000-4000-8000-000000000001/resourceGroups/group/providers";
+    let count = edits.len();
+    let lines = edits.into_iter().map(|(name, version, id, mut bodies)| {
+        let id = format!("{GROUP}/{id}");
+        for body in &mut bodies {
+            (body["id"], body["location"]) = (json!(id), json!("westeurope"));
+        }
+        format!("{}\n", json!({"type": name, "version": version, "id": id, "bodies": bodies}))
+    });
+    let samples = refreshed_samples(&lines.collect::<String>());
+    assert_eq!((samples.len(), alarms(&samples)), (count, Vec::new()));
+    for (sample, states) in &samples {
+        let changed = sample.changed(states);
+        assert!(!changed.is_empty(), "the provider does not show the edit to {}", sample.r#type);
+        assert_eq!(named(sample, &states[0], &sample.bodies[1]), changed, "{}", sample.r#type);
+    }
+}
+
+#[test]
+fn each_kind_of_line_that_the_generator_learns_names_what_the_provider_does() {
+    let strategy = "Microsoft.ContainerService/fleets/one/updateStrategies/one";
+    let pool = "Microsoft.Synapse/workspaces/one/bigDataPools/one";
+    let subscription = "Microsoft.EventGrid/systemTopics/one/eventSubscriptions/one";
+    let experiment = "Microsoft.Chaos/experiments/one";
+    assert_named_as_by_the_provider(vec![
+        // A model whose first variant is another type's.
+        edit(
+            "azurerm_kusto_database",
+            1,
+            "Microsoft.Kusto/clusters/one/databases/one",
+            ["P7D", "P31D"],
+            |period| json!({"kind": "ReadWrite", "properties": {"hotCachePeriod": period}}),
+        ),
+        // A JSON text that is a whole object.
+        edit("azurerm_portal_dashboard", 0, "Microsoft.Portal/dashboards/one", [2, 4], |span| {
+            let part = json!({"position": {"x": 0, "y": 0, "rowSpan": 1, "colSpan": span, "metadata": null}});
+            let lenses = json!({"0": {"order": 0, "parts": {"0": part}}});
+            json!({"properties": {"lenses": lenses, "metadata": {}, "provisioningState": "Succeeded"}})
+        }),
+        // An enum to which Azure has added a second word.
+        edit(
+            "azurerm_elastic_san",
+            0,
+            "Microsoft.ElasticSan/elasticSans/one",
+            ["Premium", "Ultra"],
+            |tier| json!({"properties": {"baseSizeTiB": 1, "sku": {"name": "Premium_LRS", "tier": tier}}}),
+        ),
+        // A map that Azure has as a list.
+        edit("azurerm_chaos_studio_experiment", 0, experiment, ["10", "95"], |level| {
+            let parameters = json!([{"key": "pressureLevel", "value": level}, {"key": "zone", "value": "1"}]);
+            let action = json!({"type": "discrete", "name": "urn:load", "selectorId": "all", "parameters": parameters});
+            json!({"properties": {"steps": [{"name": "one", "branches": [{"name": "one", "actions": [action]}]}]}})
+        }),
+        // A switch that opens a block of zeros.
+        edit(
+            "azurerm_mysql_flexible_server",
+            0,
+            "Microsoft.DBforMySQL/flexibleServers/one",
+            ["Disabled", "Enabled"],
+            |on| {
+                let window = json!({"customWindow": on, "dayOfWeek": 0, "startHour": 0, "startMinute": 0});
+                json!({"properties": {"maintenanceWindow": window}})
+            },
+        ),
+        edit(
+            "azurerm_synapse_spark_pool",
+            0,
+            pool,
+            [false, true],
+            |on| json!({"properties": {"autoPause": {"enabled": on, "delayInMinutes": 0}}}),
+        ),
+        // A block that the provider leaves out while its texts are empty.
+        edit(
+            "azurerm_eventgrid_system_topic_event_subscription",
+            0,
+            subscription,
+            ["", ".jpg"],
+            |end| json!({"properties": {"filter": {"subjectBeginsWith": "", "subjectEndsWith": end}}}),
+        ),
+        // A list that loses its last member.
+        edit(
+            "azurerm_kubernetes_fleet_update_strategy",
+            0,
+            strategy,
+            [json!([{"name": "a"}]), json!([])],
+            |groups| json!({"properties": {"strategy": {"stages": [{"name": "first", "groups": groups}]}}}),
+        ),
+    ]);
+}
+
+#[test]
+fn a_switch_that_is_a_place_in_a_list_is_named_as_by_the_provider() {
+    let endpoint = "Microsoft.Network/privateEndpoints/one";
+    let lists = ["privateLinkServiceConnections", "manualPrivateLinkServiceConnections"];
+    let interface = "Microsoft.Network/networkInterfaces/one";
+    assert_named_as_by_the_provider(vec![
+        edit(
+            "azurerm_private_endpoint",
+            0,
+            endpoint,
+            lists,
+            |list| json!({"properties": {list: [{"name": "one", "properties": {"groupIds": ["blob"]}}]}}),
+        ),
+        edit("azurerm_network_interface", 0, interface, [true, false], |is_first| {
+            let each = |name: &str, primary: bool| json!({"name": name, "properties": {"primary": primary}});
+            json!({"properties": {"ipConfigurations": [each("a", is_first), each("b", !is_first)]}})
+        }),
+    ]);
 }
 
 #[test]

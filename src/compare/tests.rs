@@ -58,6 +58,7 @@ fn paths_and_shapes_give_azures_value_in_terraforms_terms() {
         ("config/web:none|absent|kind ¦ -", json!("Web")),
         ("logs.name ¦ -", json!(["a", "b", "c"])),
         ("logs[0].name ¦ -", json!("a")),
+        ("logs[name!=B][on.now!=false][absent!=x].name ¦ -", json!("c")),
         ("logs[on.now=TRUE].name ¦ -", json!(["b", "c"])),
         ("logs[on.now=true][name=c*].name ¦ -", json!("c")),
         ("logs[on.now=true][0].name ¦ -", json!("b")),
@@ -98,10 +99,40 @@ fn absence_means_what_its_column_says() {
         (r#"="y""#, &no_block, &other, false),
         (r#"computed ="y""#, &set, &silent, true),
         ("-", &unset, &json!({"a": false}), false),
+        ("-", &no_block, &json!({"a": 0}), false),
+        ("opens", &no_block, &json!({"a": 0}), true),
+        ("opens", &no_block, &silent, false),
+        ("opens", &unset, &json!({"a": 0}), false),
         ("-", &json!({"b": [{"renamed": "x"}]}), &other, false),
     ] {
         let found = changes(&format!("b.a ¦ a ¦ - ¦ {absent}"), state.clone(), body.clone());
         assert_eq!(found != json!([]), differs, "{absent}: {state} and {body}");
+    }
+}
+
+#[test]
+fn an_empty_list_is_no_silence_where_the_line_says_so() {
+    let flat = json!({"a": ["x"]});
+    let nested = json!({"r": [{"name": "one", "a": ["x"]}]});
+    let block = "r[] ¦ r ¦ blocks key=name ¦ -\nr[].name ¦ name ¦ - ¦ -\nr[].a";
+    // Free text is read before the body is dropped, and the rest afterwards.
+    for transform in ["-", "free"] {
+        for (attribute, path, state, emptied, silent) in [
+            ("a", "p.a", &flat, json!({"p": {"a": []}}), json!({"p": {"b": []}})),
+            ("a", "p.id", &flat, json!({"P": []}), json!({"p": [{}]})),
+            (block, "a", &nested, json!({"r": [{"name": "one", "a": []}]}), json!({"r": [{"name": "one", "a": null}]})),
+        ] {
+            let differs = |absent: &str, body: &Value| {
+                changes(&format!("{attribute} ¦ {path} ¦ {transform} ¦ {absent}"), state.clone(), body.clone())
+                    != json!([])
+            };
+            let found = [
+                differs("emptiable unknown", &emptied),
+                differs("emptiable unknown", &silent),
+                differs("unknown", &emptied),
+            ];
+            assert_eq!(found, [true, false, false], "{path} {transform}");
+        }
     }
 }
 

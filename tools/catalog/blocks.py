@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,11 +10,12 @@ from bodies import ABSENT, Place, at, put
 from experiments import Experiments, Trial, filled
 from inference import Inference, bare, values_at
 from plugin import Crash, Refusal
-from rules import Rule, holds, own_names
+from rules import FIRST, Rule, flat, holds, in_azure, own_names, select
 from schemas import Attribute, Names
 
 MOST_COMBINATIONS = 16
 MOST_PLANS = 6
+BLANKS = {"text": "", "int": 0, "bool": False}
 REFERENCE = re.compile("(?<!client)(?<!tenant)(?<!object)_id$")
 
 
@@ -107,6 +109,33 @@ class Prober:
                 yield read
 
 
+def read_blanks(experiments: Experiments, inference: Inference) -> None:
+    """Reads each optional block with every member empty, 0 or off. A switch that only opens the block stays on."""
+    members: dict[Names, list[tuple[Rule, str]]] = defaultdict(list)
+    for _, rule, kind in inference.rules():
+        if not rule.outer and rule.names[:-1] in experiments.optional and not {0, FIRST} & set(rule.steps):
+            members[rule.names[:-1]].append((rule, kind))
+    for block, rules in members.items():
+        base = next((it for it in experiments.trials if not it.kind and values_at(it.state, block)), None)
+        places = {(*rule.root, *bare(rule.steps)): BLANKS[kind] for rule, kind in rules if kind in BLANKS}
+        if not base or not places or any(at(base.documents, place) is ABSENT for place in places):
+            continue
+        documents = base.documents
+        for place, blank in places.items():
+            documents = put(documents, place, blank)
+        if trial := experiments.spare_read(documents, without(base.state, block)):
+            experiments.blanks[block] = trial
+
+
+def opens_block(experiments: Experiments, rule: Rule, kind: str) -> bool:
+    """Whether even a 0 in Azure is a block in the state, since a switch beside it makes the block appear."""
+    blank = experiments.blanks.get(rule.names[:-1])
+    if not blank or kind != "int" or rule.absent or not any(isinstance(step, tuple) for step in rule.steps):
+        return False
+    having = [it for it in [blank, *experiments.trials] if in_azure(rule, at(it.documents, rule.root))]
+    return having[:1] == [blank] and all(any(flat(select([it.state], rule.names[:-1]))) for it in having)
+
+
 def needs_block(experiments: Experiments, attribute: Attribute, rule: Rule, kind: str, is_whole: bool) -> bool:
     """Whether Azure may have this value while the provider reads no block.
 
@@ -128,6 +157,9 @@ def needs_block(experiments: Experiments, attribute: Attribute, rule: Rule, kind
     is_an_object = len([step for step in bare(rule.steps) if step != "properties"]) > 1
     # No trial can find the one text or number that the provider takes for Azure's default.
     has_no_default = kind in ("bool", "enum") or attribute.kind in ("list", "block") or attribute.is_required
+    # But where it leaves out a block of empty texts, that value is the empty one.
+    blank = experiments.blanks.get(rule.names[:-1])
+    has_no_default |= kind == "text" and blank is not None and not values_at(blank.state, rule.names[:-1])
     return not (is_whole and is_an_object and has_no_default)
 
 

@@ -20,6 +20,7 @@ MOST_CRASHES = 8
 MOST_SHADOWS = 3
 MOST_REPAIRS = 120
 MOST_VALUES = 12
+MOST_KINDS = 8
 MOST_SPARE_CRASHES = 10
 MOST_SPLITS = 40
 MIXTURES = 4
@@ -38,6 +39,8 @@ class Trial:
     place: Place = ()
     """What differs from `base`."""
     kind: str = ""
+    is_narrow: bool = False
+    """Azure sends no such body today, so it speaks only of the value at `place`."""
 
 
 class Experiments:
@@ -58,6 +61,10 @@ class Experiments:
         """The blocks that a plan takes away if the configuration lacks them."""
         self.probes: dict[Names, list[Trial]] = {}
         """By member: bodies with nothing else in its block, read into a state that lacks it."""
+        self.blanks: dict[Names, Trial] = {}
+        """By block: a body with nothing but zeros and empty texts in it, read into a state that lacks it."""
+        self.emptied: dict[Names, list[Trial]] = {}
+        """By attribute: bodies in which an empty list took its value out of the state."""
         self.spare_crashes = 0
 
     def __getstate__(self) -> dict[str, Any]:
@@ -183,12 +190,12 @@ class Experiments:
         own = [(place, shape) for place, shape in self.stage.places(documents, within) if len(place) > 1]
         words = re.sub("[^a-z]", "", self.error.lower().rpartition('")')[2])
         named = [(place, shape) for place, shape in own if len(name := str(place[-1]).lower()) > 3 and name in words]
-        found = []
+        found = [] if within else self.other_kinds(documents)
         for place, shape in [*named, *own]:
             if shape.kind == "union" and len(place) <= 3 and not within:
                 found += [
                     put(documents, place, self.builder.variant(shape, tag))
-                    for tag in self.builder.likeliest(list(shape.fields))[1:8]
+                    for tag in self.builder.likeliest(list(shape.fields))[1:MOST_KINDS]
                 ]
             elif shape.kind == "enum" and (place, shape) in named:
                 found += [put(documents, place, value) for value in shape.values[:4]]
@@ -206,6 +213,16 @@ class Experiments:
             found.insert(0 if value is ABSENT else len(found), without)
         depth = max(len(within) + 1, 3)
         return found + [put(documents, place, ABSENT) for place, _ in own if len(place) == depth]
+
+    def other_kinds(self, documents: Documents) -> list[Documents]:
+        """The resource as each other variant of its model, unless `kinds.toml` has chosen one."""
+        key = self.stage.id.lower()
+        shape = self.stage.shapes[key]
+        if shape.kind != "union" or (key,) in self.fixed:
+            return []
+        named = {name: documents[key][name] for name in ("id", "name", "location")}
+        tags = self.builder.likeliest(list(shape.fields))[1:MOST_KINDS]
+        return [put(documents, (key,), self.builder.variant(shape, tag) | named) for tag in tags]
 
     def explore(self, base: Trial, within: Place = ()) -> None:
         """Tries every switch, enum, list and variant in the part `within`."""
@@ -343,6 +360,24 @@ class Experiments:
             if mixed := self.read(documents, base.state):
                 mixed.kind = "mixed"
                 self.trials.append(mixed)
+
+    def lone_words(self) -> None:
+        """Only a word that Azure may add later shows whether the provider copies an enum that has a single one."""
+        tried: set[Place] = set()
+        for base in [it for it in self.trials if not it.kind or it.place[:-1] in self.unions]:
+            lone = [
+                place
+                for place, shape in self.stage.places(base.documents)
+                if shape.kind == "enum" and len(shape.values) == 1 and self.is_own(place) and place not in self.fixed
+                if place not in tried or place[: len(base.place) - 1] == base.place[:-1]
+            ]
+            tried.update(lone)
+            for place, stays in self.unmoved(base, lone, becoming(UNKNOWN_WORD)).items():
+                changes = [(UNKNOWN_WORD, "switch"), *[(ABSENT, "absent")] * (place[-1] != 0)]
+                for value, kind in [] if stays else changes:
+                    if trial := self.spare_read(put(base.documents, place, value), base.state):
+                        trial.base, trial.place, trial.kind, trial.is_narrow = base, place, kind, True
+                        self.trials.append(trial)
 
     def other_variants(self, base: Trial, place: Place, union: Shape) -> None:
         current = at(base.documents, (*place, union.tag))

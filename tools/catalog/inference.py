@@ -56,7 +56,7 @@ class Inference:
         for attribute in (it for it in self.leaves if not it.is_sensitive):
             fits = [
                 (fit, place)
-                for place, trial in self.sources[attribute.names].items()
+                for place, trial in self.candidates(attribute).items()
                 if (fit := self.best(attribute, place, trial))
             ]
             if fits:
@@ -142,6 +142,24 @@ class Inference:
                         found[attribute.names].setdefault(trial.place, trial.base)
         return found
 
+    def candidates(self, attribute: Attribute) -> dict[Place, Trial]:
+        """Its sources, and what holds them all if it is a JSON text or a map."""
+        sources = self.sources[attribute.names]
+        if len(sources) < 2:
+            return sources
+        (first, trial), *_ = sources.items()
+        holder = first[: max(end for end in range(len(first) + 1) if all(it[:end] == first[:end] for it in sources))]
+        is_json = any(str(it).startswith(("{", "[")) for it in values_at(trial.state, attribute.names))
+        if len(holder) < 2 or holder in sources:
+            return sources
+        if attribute.kind == "string" and is_json:
+            self.kinds[holder] = "document"
+        elif attribute.kind == "map" and holder[-1] == 0 and [len(it) - len(holder) for it in sources] == [1, 1]:
+            self.kinds[holder] = "pairs"
+        else:
+            return sources
+        return {holder: trial} | sources
+
     def drafts(self, attribute: Attribute, place: Place, trial: Trial) -> Iterator[Rule]:
         """The paths to `place`: as it is, and for the trial's variants only."""
         root = self.stage.root_of(place)
@@ -206,6 +224,15 @@ class Inference:
                     yield replace(draft, table=others)
                 else:
                     yield from (replace(draft, transform=transform) for transform in TEXT_TRANSFORMS[1:])
+        elif kind == "pairs":
+            # A map's key comes before its value in the state, and so among the sources.
+            key, value = (it[-1] for it in self.sources[attribute.names])
+            switches = (it for it in self.trials if it.kind == "switch" and it.place[: len(place)] == place)
+            # A switch in an entry may keep it out of the map, as for a secret.
+            if FIRST not in draft.steps[-1:] and all(it.base and it.state == it.base.state for it in switches):
+                yield replace(draft, transform=f"entries={key},{value}")
+        elif kind == "document":
+            yield replace(draft, transform="json")
         elif kind in ("map", "identity map") or attribute.kind == "map":
             transforms = ["entries"] if attribute.kind == "map" else ["keys", "json"]
             yield from (replace(draft, transform=transform) for transform in transforms)
@@ -230,6 +257,7 @@ class Inference:
             is_unreal = trial.kind == "more" and rule.transform != "blocks" and picks_among(rule, trial.place)
             # Nor does it send a reference with no ID, at which the provider may give up on the whole list.
             is_unreal |= trial.kind == "absent" and trial.place[-1] == "id" and rule.transform == "blocks"
+            is_unreal |= trial.is_narrow and bare(trial.place)[-1:] != bare(rule.steps)[-1:]
             if not is_unreal and not holds(rule, trial.documents, trial.state):
                 yield trial
 

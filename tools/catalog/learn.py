@@ -21,11 +21,12 @@ import definitions
 import docs
 import feeds
 import lines
+import lists
 import patterns
 import provider
 import schemas
 import twins
-from blocks import Prober
+from blocks import Prober, read_blanks
 from bodies import ABSENT, GROUP, Builder, at, put
 from experiments import Experiments, Trial
 from inference import Inference
@@ -74,7 +75,7 @@ def gather(given: argparse.Namespace) -> Sources:
 
 def learnable(sources: Sources) -> list[str]:
     """The types that the provider has, and that have a body of their own in Azure's definitions."""
-    arm = table("arm_types.tsv")
+    arm = table("arm_types.tsv").keys() & sources.operations.keys()
     return [
         name
         for name, (kind, pattern) in table("terraform_types.tsv").items()
@@ -191,6 +192,10 @@ class Laboratory(ExitStack):
 
             Prober(experiments, self.attributes(name), plan).probe(self.children(name))
             feeds.find_idle(experiments)
+            experiments.lone_words()
+            inference = Inference(experiments, self.attributes(name))
+            lists.probe(experiments, inference)
+            read_blanks(experiments, inference)
         if kept:
             kept.parent.mkdir(exist_ok=True)
             kept.write_bytes(pickle.dumps(experiments))

@@ -4,8 +4,9 @@ import json
 from dataclasses import replace
 from typing import Any
 
+import lists
 import secrecy
-from blocks import needs_block
+from blocks import needs_block, opens_block
 from experiments import Experiments
 from inference import Inference, values_at
 from rules import Rule, path_text
@@ -34,7 +35,10 @@ def of(experiments: Experiments, inference: Inference, attributes: list[Attribut
         child = "" if rule.outer else experiments.stage.roots[rule.root]
         is_named = any(other.names == (*rule.names, "name") and not other.transform for _, other, _ in found)
         words = transform(attribute, rule, kind) + ["key=name"] * (is_named and rule.names in repeated)
-        absent = absence(rule, needs_block(experiments, attribute, rule, kind, rule.names[:-1] not in partial))
+        is_in_block = needs_block(experiments, attribute, rule, kind, rule.names[:-1] not in partial)
+        if not is_in_block and opens_block(experiments, rule, kind):
+            rule = replace(rule, absent=frozenset({"opens"}))
+        absent = absence(lists.with_emptying(experiments, rule), is_in_block)
         if rule.names[-1] == "key_vault_key_id" and (*rule.names[:-1], "managed_hsm_key_id") in settable:
             # The key's host decides which of the two has it, and no trial has a key in an HSM.
             absent = absence(replace(rule, absent=rule.absent | {"computed"}), is_in_block=False)

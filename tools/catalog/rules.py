@@ -62,6 +62,9 @@ def in_azure(rule: Rule, scope: Any) -> list[Any]:
     match name:
         case "keys":
             values = [key for value in values if isinstance(value, dict) for key in value]
+        case "entries" if argument:
+            key, inner = argument.split(",")
+            values = [{it[key]: it[inner] for it in values if not is_empty(at(it, (key,))) and inner in it}]
         case "split":
             values = [piece for value in values for piece in str(value).split(argument)]
         case "part":
@@ -74,12 +77,21 @@ def in_azure(rule: Rule, scope: Any) -> list[Any]:
     return [value for value in values if not is_empty(value)]
 
 
+def tidied(value: Any) -> Any:
+    """JSON without the members that are not set."""
+    if isinstance(value, dict):
+        return {key: inner for key, each in value.items() if not is_empty(inner := tidied(each))}
+    return [tidied(it) for it in value] if isinstance(value, list) else value
+
+
 def meaning(rule: Rule, values: list[Any]) -> list[str]:
     values = values or [value for value in flat([rule.default]) if not is_empty(value)]
     if rule.transform == "json":
         with contextlib.suppress(ValueError):
             values = [json.loads(value) if isinstance(value, str) else value for value in values]
-        values = [value for value in values if not is_empty(value)]
+        values = [value for value in flat([tidied(it) for it in values]) if not is_empty(value)]
+    if rule.transform.startswith("entries="):
+        values = [value for value in map(tidied, values) if value]
     if rule.transform.startswith("split"):
         values = [piece.strip() for value in values for piece in str(value).split(rule.transform[-1])]
     words = {word(value).replace(" ", "") if rule.transform == "location" else word(value) for value in values}
@@ -117,9 +129,15 @@ def agree(rule: Rule, state: Any, body: Any) -> bool:
     ours, theirs = sides(rule, state, body)
     if "in-block" in rule.absent and not any(flat(select([state], own_names(rule)[:-1]))):
         return True
-    if "computed" in rule.absent and not ours or "unknown" in rule.absent and not theirs:
+    is_silent = not theirs and not ("emptiable" in rule.absent and meets_empty_list(rule, body))
+    if "computed" in rule.absent and not ours or "unknown" in rule.absent and is_silent:
         return True
     return len(ours) == len(theirs) if rule.transform == "blocks" else meaning(rule, ours) == meaning(rule, theirs)
+
+
+def meets_empty_list(rule: Rule, body: Any) -> bool:
+    ends = (end for end, step in enumerate(rule.steps, 1) if isinstance(step, str))
+    return any([] in select([body], rule.steps[:end]) for end in ends)
 
 
 def path_text(steps: Steps) -> str:
