@@ -7,7 +7,7 @@ use super::text::plain;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct Choice {
-    /// Only the findings with these IDs, which `azdrift scan --format json` gives.
+    /// Only the findings with these IDs, which `azdrift scan` shows.
     #[arg(value_name = "ID")]
     ids: Vec<String>,
 }
@@ -34,7 +34,7 @@ impl Choice {
         ensure!(
             unknown.is_empty(),
             "no finding has the ID {}. It may be mended or ignored by now, or belong to another --estate or --only. \
-             `azdrift scan --format json` with the same flags gives each finding's `id`",
+             `azdrift scan` with the same flags shows each finding's ID",
             unknown.join(" or ")
         );
         Ok(())

@@ -19,7 +19,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The finding's `id` in `azdrift findings --format json`.
+    /// The finding's ID, which `azdrift findings` shows.
     id: String,
     /// Why it can wait.
     #[arg(long, required_unless_present = "undo")]
@@ -49,7 +49,7 @@ impl Args {
         let outcome = store.acknowledge(&estate, &id, acknowledgement.as_ref(), None).await?;
         ensure!(
             outcome == Acknowledged::Stored,
-            "the estate {estate} has no open finding {id}. `azdrift findings --format json` gives the IDs"
+            "the estate {estate} has no open finding {id}. `azdrift findings` shows the IDs"
         );
         match acknowledgement {
             Some(Acknowledgement { until, .. }) => {

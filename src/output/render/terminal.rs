@@ -70,7 +70,8 @@ impl<W: Write> Terminal<W> {
         if finding.settling {
             write!(self.out, "  ({SETTLING})")?;
         }
-        writeln!(self.out)?;
+        let id = self.paint(&format!("ID {}", finding.id)).dim();
+        writeln!(self.out, "  {id}")?;
         if let Some(id) = &finding.resource_id {
             let id = self.paint(id).dim();
             writeln!(self.out, "    {id}")?;
