@@ -67,7 +67,9 @@ impl Args {
         // The report stays whole, since a finding that was not chosen may still make an apply unsafe.
         let is_chosen = |finding: &&Finding| self.choice.is_empty() || self.choice.is_named(&finding.id);
         if self.undo {
-            output::print(|out| write_undo(out, self.shell, &report, &Vec::from_iter(report.findings.iter().filter(is_chosen))))?;
+            output::print(|out| {
+                write_undo(out, self.shell, &report, &Vec::from_iter(report.findings.iter().filter(is_chosen)))
+            })?;
             return Ok(self.exit.on(&Report { findings: Vec::new(), ..report }, &config));
         }
         let Preview { diff, withheld, lacks_context } = patch.preview();
