@@ -164,7 +164,9 @@ fn an_exposure_and_a_secret_are_left_with_their_reasons_and_a_way_back() {
     assert!(run.stdout.contains(text(&tags["remedy"]["patch"]).lines().find(|it| it.starts_with("+ ")).unwrap()));
     assert!(steps(tags).contains("write `team = \"till\"` in tags at main.tf:4"), "{tags}");
 
-    root.scene.run(&["scan", "--repo", root.terraform.folder().to_str().unwrap()]).says(&format!("ID {}", text(&exposure["id"])));
+    root.scene
+        .run(&["scan", "--repo", root.terraform.folder().to_str().unwrap()])
+        .says(&format!("ID {}", text(&exposure["id"])));
     root.fix(&["--write", text(&exposure["id"])]).exits(0);
     assert_eq!(root.steps(&[]), ["update azurerm_resource_group.this".to_owned()].into());
     root.fix(&["--write", "--ignore", text(&tags["id"])]).exits(0);

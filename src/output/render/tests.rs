@@ -28,26 +28,31 @@ fn the_terminal_report_groups_by_state_worst_first() {
     changed.state = Some("hub".into());
     changed.address = Some("azurerm_virtual_network.hub".into());
     changed.changes.push(Change::new("tags.owner", json!("ops"), json!(null)));
-    let orphan = Finding { severity: Severity::Critical, ..with_step("Run `terraform import 'a.b[0]' /link`.") };
-    let settling = Finding { settling: true, ..sample_finding(Kind::Failed, "/subnet") };
+    changed.id = "c3".into();
+    let orphan = Finding {
+        id: "a1".into(),
+        severity: Severity::Critical,
+        ..with_step("Run `terraform import 'a.b[0]' /link`.")
+    };
+    let settling = Finding { id: "b2".into(), settling: true, ..sample_finding(Kind::Failed, "/subnet") };
     let mut report = Report { ignored: 2, notes: vec!["A note.".into()], ..scan(vec![changed, settling, orphan]) };
     report.gaps.push(Gap::new("/subscriptions/x", "403"));
     report.coverage.compared = 30;
 
     let expected = r#"State spoke.tfstate
 
-  CRITICAL orphaned  azurerm_subnet
+  CRITICAL orphaned  azurerm_subnet  ID a1
     /link
     A orphaned finding.
     1. Run `terraform import 'a.b[0]' /link`.
 
-  WARNING failed  azurerm_subnet  (settling: an apply may be in flight)
+  WARNING failed  azurerm_subnet  (settling: an apply may be in flight)  ID b2
     /subnet
     A failed finding.
 
 State hub
 
-  WARNING changed  azurerm_virtual_network.hub
+  WARNING changed  azurerm_virtual_network.hub  ID c3
     /vnet
     A changed finding.
     tags.owner

@@ -23,6 +23,8 @@ const LONGEST_QUOTE: usize = 600;
 #[derive(Default)]
 pub struct Patch {
     pub(super) files: Vec<EditedFile>,
+    /// The names of the files that one finding's edits are in, which Terraform may take only together.
+    bound: Vec<BTreeSet<Arc<str>>>,
     /// By the wishes' numbers for their findings.
     pub findings: HashMap<usize, Mended>,
 }
@@ -69,8 +71,8 @@ pub enum Deed {
 #[derive(Default)]
 pub struct Preview {
     pub diff: String,
-    /// The files that are not in it, since a line that changes may hold a secret.
-    pub withheld: Vec<Arc<str>>,
+    /// The files that are not in it, since a line that changes may hold a secret there or in a file that they need.
+    pub withheld: BTreeSet<Arc<str>>,
     /// `git apply` needs `--unidiff-zero`.
     pub lacks_context: bool,
 }
@@ -100,6 +102,8 @@ impl Patch {
         // The findings that one edit settles have it worded once.
         let distinct = Vec::from_iter(met.values().collect::<BTreeSet<_>>());
         let worded = in_parallel(&distinct, |own| patch.part(search, &Vec::from_iter(own.iter().copied())));
+        let names = worded.iter().map(|(edits, _)| BTreeSet::from_iter(edits.iter().map(|it| it.source.file.clone())));
+        patch.bound = names.filter(|names| names.len() > 1).collect();
         let worded: HashMap<_, _> = distinct.into_iter().zip(worded).collect();
         for (finding, proposals) in &met {
             let own = patch.findings.entry(*finding).or_default();
@@ -125,14 +129,18 @@ impl Patch {
     pub fn preview(&self) -> Preview {
         let mut preview = Preview::default();
         let diffs = in_parallel(&self.files, |it| it.document.diff(&it.replacements, CONTEXT, &it.secrets));
-        for (EditedFile { document, .. }, diff) in self.files.iter().zip(diffs) {
-            match diff {
-                Some(diff) => {
-                    preview.diff += &diff.text;
-                    preview.lacks_context |= diff.lacks_context;
-                }
-                None => preview.withheld.push(document.name.clone()),
-            }
+        let diffs = self.files.iter().map(|it| &it.document.name).zip(diffs);
+        let (shown, hidden): (Vec<_>, Vec<_>) = diffs.partition(|(_, diff)| diff.is_some());
+        preview.withheld.extend(hidden.into_iter().map(|(name, _)| name.clone()));
+        while let Some(names) =
+            self.bound.iter().find(|it| !it.is_disjoint(&preview.withheld) && !it.is_subset(&preview.withheld))
+        {
+            preview.withheld.extend(names.iter().cloned());
+        }
+        for diff in shown.into_iter().filter(|(name, _)| !preview.withheld.contains(*name)).filter_map(|(_, diff)| diff)
+        {
+            preview.diff += &diff.text;
+            preview.lacks_context |= diff.lacks_context;
         }
         preview
     }

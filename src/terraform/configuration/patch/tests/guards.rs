@@ -1,5 +1,6 @@
 //! What an edit must not do.
 
+use super::super::NewResource;
 use super::{Checkout, Goal, Setting, set};
 
 const PLAN: &str = "azurerm_service_plan.a";
@@ -109,7 +110,7 @@ sku = "B1"
     let code =
         CODE.replace("\"B1\"", "{ sku = \"B1\", password = \"sunshine\" }").replace("local.sku", "local.sku.sku");
     let patch = Checkout::of(&code).patch([set(PLAN, "sku_name", "S1")]);
-    assert_eq!((patch.preview().diff, patch.preview().withheld), (String::new(), vec!["main.tf".into()]));
+    assert_eq!((patch.preview().diff, patch.preview().withheld), (String::new(), ["main.tf".into()].into()));
     assert!(patch.findings[&0].edits.iter().all(|edit| edit.code.is_none()));
 }
 
@@ -127,4 +128,19 @@ fn hundreds_of_overrides_in_one_root_stay_within_its_trials() {
     let wishes = (0..300).map(|number| set(&format!("azurerm_x.a{number}[1]"), "size", 2));
     let lines = Checkout::of(&String::from_iter((0..300).map(block))).mended(wishes);
     assert_eq!(lines.iter().filter(|line| *line == "+  size  = count.index == 1 ? 2 : 1").count(), 300);
+}
+
+#[test]
+fn an_import_is_not_printed_without_the_block_that_it_needs() {
+    let code =
+        CODE.replace("\"B1\"", "{ sku = \"B1\", password = \"sunshine\" }").replace("local.sku", "local.sku.sku");
+    let new = NewResource {
+        terraform_type: "azurerm_x".to_owned(),
+        name: "b".to_owned(),
+        id: "/b".to_owned(),
+        arguments: Default::default(),
+        neighbours: vec![(PLAN.parse().unwrap(), "/a".to_owned())],
+    };
+    let preview = Checkout::of(&code).patch([set(PLAN, "sku_name", "S1"), (0, Goal::Declare(new))]).preview();
+    assert_eq!((preview.diff, preview.withheld), (String::new(), ["imports.tf".into(), "main.tf".into()].into()));
 }
