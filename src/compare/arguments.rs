@@ -45,6 +45,22 @@ pub fn of(known: &TerraformType, id: &ResourceId, body: &Value) -> Result<Argume
     accepted(known, draft.nested())
 }
 
+/// Those of each block of one repeated kind.
+pub fn of_blocks(known: &TerraformType, name: &str, body: &Value) -> Result<Value, String> {
+    let (attribute, settable) =
+        known.attributes().get(name).zip(catalog().settable(known.name, name)).ok_or_else(|| unknown(name))?;
+    let reads = catalog().provider_reads(known.name);
+    Draft::new(known, &reads, "").value(name, attribute, settable, &attribute.in_azure(body), Some(body))
+}
+
+/// The members of a repeated block that follow the others, though no scan compares them.
+pub fn uncompared(terraform_type: &str, block: &str) -> impl Iterator<Item = &'static str> {
+    UNCOMPARED
+        .into_iter()
+        .filter(move |it| it.0 == terraform_type && it.1.strip_suffix('.') == Some(block))
+        .map(|it| it.2)
+}
+
 /// The arguments of the association that links `host` to `target`.
 pub fn of_link(known: &TerraformType, host: &ResourceId, target: &ResourceId) -> Result<Arguments, String> {
     let mut references = catalog().required(known.name, "");
@@ -136,7 +152,7 @@ impl<'a> Draft<'a> {
         reading: &[Value],
         body: Option<&Value>,
     ) -> Result<(), String> {
-        let is_list = reading.len() > 1 || body.is_some_and(|body| is_list_in_azure(attribute, body));
+        let is_list = reading.len() > 1 || body.and_then(|body| is_list_in_azure(attribute, body)) == Some(true);
         let names = attribute.names(name).filter_map(|name| Some((name, self.settable(name)?)));
         let best = names.min_by_key(|(_, it)| (it.is_deprecated(), (it.form == Form::List) != is_list));
         let Some((name, settable)) = best.filter(|(name, it)| !self.is_replaced(name, it)) else { return Ok(()) };
@@ -239,7 +255,7 @@ impl<'a> Draft<'a> {
             }
             // A reading has lost a document's empty members, and whether it was a list.
             (_, Meaning::Json) if settable.form == Form::Text => {
-                match body.map(|body| (attribute.path.values(body), is_list_in_azure(attribute, body))) {
+                match body.map(|body| (attribute.path.values(body), is_list_in_azure(attribute, body) == Some(true))) {
                     Some((found, true)) if !found.is_empty() => {
                         Ok(Value::from_iter(found.into_iter().cloned()).to_string().into())
                     }
@@ -380,9 +396,9 @@ fn zero(form: Form) -> Option<Value> {
 }
 
 /// Azure has some values as one text or as a list, and the provider has an argument for each.
-fn is_list_in_azure(attribute: &Attribute, body: &Value) -> bool {
+pub fn is_list_in_azure(attribute: &Attribute, body: &Value) -> Option<bool> {
     let at = |route: &str| route.split('.').try_fold(body, |value, key| field(value.as_object()?, key));
-    attribute.path.text.split('|').filter_map(at).find(|value| !is_empty(value)).is_some_and(Value::is_array)
+    attribute.path.text.split('|').filter_map(at).find(|value| !is_empty(value)).map(Value::is_array)
 }
 
 fn hides(path: &str, value: &Value) -> bool {

@@ -31,13 +31,12 @@ pub(super) struct Code<'a> {
 impl<'a> Code<'a> {
     pub fn of(verdict: &Verdict<'a>) -> Option<Self> {
         let Fate::Kept(declaration, declared) = verdict.fate else { return None };
-        Some(Self {
-            terraform_type: verdict.subject.terraform_type?,
-            declaration,
-            declared,
-            key: verdict.subject.address?.key.as_ref(),
-            mended: None,
-        })
+        let code = Self::new(verdict.subject.terraform_type?, declaration, declared);
+        Some(Self { key: verdict.subject.address?.key.as_ref(), ..code })
+    }
+
+    pub fn new(terraform_type: &'a str, declaration: &'a Declaration, declared: Option<&'a Declared>) -> Self {
+        Self { terraform_type, declaration, declared, key: None, mended: None }
     }
 
     /// For a block that its user cannot edit.
@@ -98,7 +97,7 @@ impl<'a> Code<'a> {
         if let Some(module) = self.fetched() {
             return format!("ignore it with a rule, since `ignore_changes` cannot be added to {module}");
         }
-        let mut paths: Vec<String> = attributes.map(|attribute| self.reference(attribute)).collect();
+        let mut paths: Vec<String> = attributes.flat_map(|attribute| self.references(attribute)).collect();
         paths.sort();
         paths.dedup();
         let (paths, place) = (paths.join(", "), prose(&self.declaration.source.to_string()));
@@ -155,8 +154,17 @@ impl<'a> Code<'a> {
         (attribute.tag().is_some() || is_map()).then_some((map, &last.name))
     }
 
+    /// A text and its plural are two arguments, and a plan puts back whichever is not ignored.
+    pub fn references(self, attribute: &AttributePath) -> Vec<String> {
+        let (own, path) = (self.reference(attribute), attribute.names().join("."));
+        let form = |path: &str| catalog().settable(self.terraform_type, path).map(|it| it.form);
+        let twins = catalog().terraform(self.terraform_type).filter(|_| own == path).map(|known| known.twins(&path));
+        let plurals = twins.into_iter().flatten().filter(|twin| form(twin).is_some_and(|it| Some(it) != form(&path)));
+        [own].into_iter().chain(plurals.filter(|twin| !twin.contains('.'))).collect()
+    }
+
     /// As `ignore_changes` takes it. It cannot reach into a set, nor into one of several blocks by name.
-    pub fn reference(self, attribute: &AttributePath) -> String {
+    fn reference(self, attribute: &AttributePath) -> String {
         let (steps, names, key) = (attribute.steps(), attribute.names(), self.map_key(attribute));
         let mut reference = String::new();
         for (at, step) in steps.iter().enumerate() {

@@ -121,7 +121,11 @@ fn what_was_edited_lost_made_by_hand_or_renamed_ends_in_a_plan_that_changes_noth
     root.scene.edit(|estate| {
         estate.cloud.body(&group())["tags"]["cost centre"] = json!("${var.x}");
         estate.create(parts::subnet(&subnet("till"), "10.9.3.0/24"));
-        let delegation = json!({"name": "apps", "properties": {"serviceName": "Microsoft.Web/serverFarms"}});
+        let actions = ["Microsoft.Network/virtualNetworks/subnets/action"];
+        let delegation =
+            json!({"name": "apps", "properties": {"serviceName": "Microsoft.Web/serverFarms", "actions": actions}});
+        estate.set(&rule(), "destinationPortRange", Value::Null);
+        estate.set(&rule(), "destinationPortRanges", json!(["8443"]));
         estate.set(&subnet("web"), "delegations", json!([delegation]));
         estate.set(&subnet("web"), "networkSecurityGroup", json!({"id": security_group()}));
     });
@@ -196,6 +200,54 @@ fn a_stranger_is_adopted_only_by_name_and_only_where_terraform_takes_import_bloc
     root.write("terraform.tfstate", &state);
     root.fix(&["--write", &id]).exits(0);
     assert_eq!(root.steps(&[]), ["import azurerm_route_table.rt_2".to_owned()].into());
+    root.has_nothing_more_to_fix();
+}
+
+#[test]
+fn what_an_import_would_also_change_is_said_and_a_plural_is_ignored_with_its_singular() {
+    let root = applied();
+    root.run(&["state", "rm", "azurerm_subnet.this[\"data\"]"]);
+    root.scene.edit(|estate| {
+        estate.set(&subnet("data"), "addressPrefix", "10.9.8.0/24");
+        estate.set(&rule(), "destinationPortRange", Value::Null);
+        estate.set(&rule(), "destinationPortRanges", json!(["443", "8443"]));
+    });
+    root.fix(&["--write", "--ignore"]).exits(2).says("also gives it the code's address_prefixes");
+    assert_eq!(root.planned(), ["azurerm_subnet.this[\"data\"]".to_owned()].into());
+}
+
+#[test]
+fn the_last_inline_block_leaves_an_empty_list_and_unknown_environments_stop_every_edit() {
+    let (table, route) =
+        (network_id(&group(), "routeTables", "rt"), network_id(&group(), "routeTables", "rt/routes/out"));
+    let scene = Scene::after(|estate| {
+        for part in
+            [parts::group(&group(), "app"), parts::route_table(&table), parts::route(&route, "0.0.0.0/0", "10.1.0.4")]
+        {
+            estate.create(part);
+        }
+    });
+    let code = r#"resource "azurerm_route_table" "this" {
+  name                = "rt"
+  resource_group_name = "rg-app"
+  location            = "northeurope"
+
+  route {
+    name                   = "out"
+    address_prefix         = "0.0.0.0/0"
+    next_hop_type          = "VirtualAppliance"
+    next_hop_in_ip_address = "10.1.0.4"
+  }
+}
+"#;
+    let root = Root::imported(scene, code, &[("azurerm_route_table.this".to_owned(), table)]);
+    root.scene.edit(|estate| estate.cloud.delete(&route));
+    root.write("a.tfvars", "env = \"a\"\n");
+    root.write("b.tfvars", "env = \"b\"\n");
+    assert_eq!(root.fix(&[]).exits(2).says("a.tfvars and b.tfvars").stdout, "");
+    fs::remove_file(root.terraform.folder().join("b.tfvars")).unwrap();
+    assert!(root.fix(&["--write"]).exits(0).stdout.contains("+  route               = []"));
+    assert_eq!(root.steps(&[]), BTreeSet::new());
     root.has_nothing_more_to_fix();
 }
 

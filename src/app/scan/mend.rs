@@ -15,6 +15,8 @@ use crate::triage::Ruling;
 pub struct Request {
     pub choice: Choice,
     pub ignores: bool,
+    /// The findings are to be undone, which takes no edit.
+    pub undoes: bool,
 }
 
 #[derive(Default)]
@@ -32,7 +34,10 @@ impl Fix {
         estate: &Estate<'a>,
         inventory: &Inventory,
     ) -> Self {
-        let aim = request.map_or(Aim::Advice, |Request { choice, ignores }| Aim::Fix { choice, ignores: *ignores });
+        if request.is_some_and(|it| it.undoes) {
+            return Self::default();
+        }
+        let aim = request.map_or(Aim::Advice, |Request { choice, ignores, .. }| Aim::Fix { choice, ignores: *ignores });
         let is_chosen = |it: &&Ruling<'_>| {
             request.is_none() || it.verdict.subject.state_name().is_none_or(|name| collected.only.chooses(name))
         };

@@ -1,10 +1,12 @@
 //! What is in Azure and in no state gets an import block, and a resource block if the code has none.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 use crate::azure::inventory::Inventory;
 use crate::catalog::catalog;
-use crate::compare::arguments;
+use crate::compare::{self, arguments};
 use crate::detect::{Adoption, Ground, Verdict};
 use crate::estate::{Estate, Owner};
 use crate::model::report::Confidence;
@@ -37,6 +39,33 @@ pub(super) fn goal<'a>(
             format!("{reason}. Add the import block that {command} prints, and let `plan -generate-config-out=adopted.tf` write its code")
         }),
     }
+}
+
+/// Says what the apply that imports an orphan would also change. Only the state can tell whether that is drift.
+pub(super) fn differences(verdict: &Verdict<'_>, inventory: &Inventory) -> Option<String> {
+    let (Fate::Kept(declaration, Some(declared)), Ground::Stranger { .. }) = (verdict.fate, &verdict.ground) else {
+        return None;
+    };
+    let known = catalog().terraform(verdict.subject.terraform_type?)?;
+    let (values, body) = (declared.values.value(), inventory.get(verdict.subject.id.as_ref()?)?.body.value());
+    let own = known.attributes().iter().filter(|(_, it)| it.path.child.is_none());
+    let mut changes =
+        Vec::from_iter(own.flat_map(|(name, attribute)| compare::attribute(name, attribute, &values, &body)));
+    changes.extend(
+        values
+            .get("tags")
+            .zip(body.get("tags"))
+            .into_iter()
+            .flat_map(|(ours, theirs)| compare::tags(ours, Some(theirs))),
+    );
+    let is_known =
+        |top: &&str| !declaration.ignores.touches(top) && declared.unknown.iter().all(|path| path[0] != *top);
+    let names = BTreeSet::from_iter(changes.iter().map(|change| change.attribute.top()).filter(is_known));
+    let names = Some(Vec::from_iter(names).join(", ")).filter(|names| !names.is_empty())?;
+    Some(format!(
+        "the apply that imports it also gives it the code's {names}. To keep Azure's, import it with the command of \
+         `azdrift imports`, and name its new finding to `fix`"
+    ))
 }
 
 fn declaration<'a>(verdict: &Verdict<'a>, estate: &Estate<'a>, inventory: &Inventory) -> Result<NewResource, String> {

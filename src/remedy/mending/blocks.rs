@@ -2,11 +2,11 @@
 
 use serde_json::{Map, Value};
 
-use super::settings::{Assignment, Written, is_hidden};
+use super::settings::{Assignment, InAzure, Written, is_hidden};
 use crate::catalog::{Attribute, Form, Likeness, catalog};
-use crate::compare;
-use crate::model::address::Key;
-use crate::model::projection::is_empty;
+use crate::compare::{self, arguments};
+use crate::model::address::{Key, Step};
+use crate::model::projection::{is_empty, text_at};
 use crate::terraform::configuration::patch::{Turn, dotted, get, put};
 
 /// The member that tells the blocks at the path apart.
@@ -18,10 +18,45 @@ pub(super) fn key(written: &Written<'_>, path: &[Turn]) -> String {
 /// A block that only Azure has. `path` ends in its index.
 pub(super) fn named(written: &Written<'_>, path: &[Turn], label: &Key, outline: &Value) -> Result<Value, String> {
     let mut outline = outline.as_object().cloned().unwrap_or_default();
-    if let Key::Name(label) = label {
-        outline.entry(key(written, path)).or_insert(label.as_str().into());
+    let Key::Name(label) = label else { return of_outline(written, path, &outline) };
+    outline.entry(key(written, path)).or_insert(label.as_str().into());
+    if let Some(block) = whole(written, path, label)? {
+        return Ok(block);
     }
-    of_outline(written, path, &outline)
+    // An outline lacks what is nested in an inline child, and what Azure says of it by silence.
+    let mut block = of_outline(written, path, &outline)?;
+    if let Some(InAzure { known, id, body, .. }) = written.azure.as_ref().filter(|it| it.is_a_child && path.len() == 2)
+    {
+        let is_taken = |name: &str| written.form(&[path, &turns(name)].concat()).is_some();
+        arguments::of(known, id, body)?
+            .into_iter()
+            .filter(|(name, _)| is_taken(name))
+            .for_each(|(name, value)| block[name] = value);
+    }
+    Ok(block)
+}
+
+/// The block with the label as Azure has it, if `path` leads to one directly in the resource or its inline child.
+fn whole(written: &Written<'_>, path: &[Turn], label: &str) -> Result<Option<Value>, String> {
+    let Some(azure) = &written.azure else { return Ok(None) };
+    let [Turn::Name(name), _] = &path[2 * usize::from(azure.is_a_child)..] else { return Ok(None) };
+    let is_it = |block: &&Value| text_at(block, &key(written, path)).is_some_and(|own| own.eq_ignore_ascii_case(label));
+    Ok(arguments::of_blocks(azure.known, name, &azure.body)?.as_array().and_then(|all| all.iter().find(is_it).cloned()))
+}
+
+/// What no scan compares in a block, and goes with the member at `path`, as a delegation's actions do.
+pub(super) fn followers(written: &Written<'_>, path: &[Turn], steps: &[Step]) -> Result<Vec<Assignment>, String> {
+    let Some(azure) = &written.azure else { return Ok(Vec::new()) };
+    let depth = usize::from(azure.is_a_child);
+    let (Some(Step { name, key: Some(Key::Name(label)) }), Some(block)) = (steps.get(depth), path.get(..2 * depth + 2))
+    else {
+        return Ok(Vec::new());
+    };
+    let each = arguments::uncompared(azure.known.name, name).map(|member| {
+        let value = whole(written, block, label)?.map(|whole| get(&whole, &turns(member)).clone());
+        Ok(([block, &turns(member)].concat(), value.unwrap_or_default()))
+    });
+    each.collect()
 }
 
 /// An outline has its members' dotted names.

@@ -3,6 +3,7 @@
 mod adoption;
 mod blocks;
 mod settings;
+mod wholes;
 mod words;
 
 use std::collections::HashMap;
@@ -14,9 +15,12 @@ use super::doom;
 use crate::azure::inventory::Inventory;
 use crate::detect::{Ground, Verdict};
 use crate::estate::{Estate, Owner};
+use crate::model::address::Address;
 use crate::model::choice::Choice;
 use crate::model::report::Kind;
+use crate::terraform::configuration::Fate;
 use crate::terraform::configuration::patch::{Goal, Mended, Patch, Wish};
+use crate::terraform::state::Instance;
 use crate::triage::Ruling;
 
 const NO_CODE: &str = "its code was not read. Pass --repo, and run `terraform get` if it is in a remote module";
@@ -35,6 +39,13 @@ pub enum Aim<'a> {
 /// A wish, or a clause that says why there can be none.
 type Wanted = Result<Goal, String>;
 
+struct Facts<'a, 'f> {
+    estate: &'f Estate<'a>,
+    inventory: &'f Inventory,
+    /// The new address of each instance whose block was renamed.
+    renamed: HashMap<*const Instance, &'a Address>,
+}
+
 #[derive(Default)]
 pub struct Mending {
     pub wishes: Vec<Wish>,
@@ -49,7 +60,7 @@ pub struct Outcomes(HashMap<String, Mended>);
 impl Mending {
     /// A wish's deployment is the number of its state in the estate.
     pub fn of<'r, 'a: 'r>(
-        rulings: impl Iterator<Item = &'r Ruling<'a>>,
+        rulings: impl Iterator<Item = &'r Ruling<'a>> + Clone,
         aim: Aim<'_>,
         estate: &Estate<'a>,
         inventory: &Inventory,
@@ -57,6 +68,9 @@ impl Mending {
         let mut mending = Self::default();
         let states = estate.states.iter().enumerate().filter(|(_, state)| state.configuration.is_some());
         let numbers: HashMap<&str, usize> = states.map(|(at, state)| (&*state.summary.name, at)).collect();
+        let dooms = rulings.clone().flat_map(|ruling| &ruling.verdict.doomed);
+        let renamed = dooms.filter_map(|doom| Some((std::ptr::from_ref(doom.owner.instance), doom.renamed()?.address)));
+        let facts = Facts { estate, inventory, renamed: renamed.collect() };
         for ruling @ Ruling { verdict, .. } in rulings {
             let deployment = verdict.subject.state_name().and_then(|name| numbers.get(name)).copied();
             let wanted = match (aim, deployment) {
@@ -66,7 +80,7 @@ impl Mending {
                 (Aim::Fix { choice, .. }, _) if let Some(reason) = held_back(ruling, choice) => {
                     vec![Err(reason.to_owned())]
                 }
-                _ => goals(verdict, matches!(aim, Aim::Fix { ignores: true, .. }), estate, inventory),
+                _ => goals(verdict, matches!(aim, Aim::Fix { ignores: true, .. }), &facts),
             };
             let (finding, mut left) = (mending.findings.len(), Vec::new());
             for one in wanted {
@@ -122,25 +136,43 @@ fn is_in_the_code(verdict: &Verdict<'_>) -> bool {
     }
 }
 
-fn goals<'a>(verdict: &Verdict<'a>, ignores: bool, estate: &Estate<'a>, inventory: &Inventory) -> Vec<Wanted> {
+fn goals<'a>(
+    verdict: &Verdict<'a>,
+    ignores: bool,
+    Facts { estate, inventory, renamed }: &Facts<'a, '_>,
+) -> Vec<Wanted> {
     match verdict.ground {
         Ground::Changed | Ground::Unapplied | Ground::Phantom(_) => {
-            let Some((owner, code)) = owner(verdict, estate).zip(Code::of(verdict)) else {
-                return vec![Err(NO_CODE.to_owned())];
-            };
-            let address = owner.address_in_code();
-            match ignores {
-                true => {
-                    let ignore = |reference| Ok(Goal::Ignore { address: address.clone(), reference });
-                    verdict.changes.iter().map(|change| code.reference(&change.attribute)).map(ignore).collect()
+            let found = owner(verdict, estate).and_then(|owner| {
+                // A block that was renamed is edited under its new name.
+                let heir = renamed.get(&std::ptr::from_ref(owner.instance)).copied();
+                let fate =
+                    heir.zip(owner.state.configuration.as_ref()).map_or(verdict.fate, |(heir, code)| code.fate(heir));
+                let Fate::Kept(declaration, declared) = fate else { return None };
+                Some((owner, heir.cloned().unwrap_or_else(|| owner.address_in_code()), (declaration, declared)))
+            });
+            match (found, verdict.fate) {
+                (Some((owner, address, code)), _) if !ignores => {
+                    settings::goals(verdict, owner, address, code, inventory)
                 }
-                false => settings::goals(verdict, owner, address),
+                (Some((owner, address, (declaration, declared))), _) => {
+                    let code = Code::new(owner.instance.terraform_type(), declaration, declared);
+                    let references = verdict
+                        .changes
+                        .iter()
+                        .filter(settings::is_unwanted)
+                        .flat_map(|it| code.references(&it.attribute));
+                    references.map(|reference| Ok(Goal::Ignore { address: address.clone(), reference })).collect()
+                }
+                (None, Fate::Destroyed) => vec![Err("the code no longer has it".to_owned())],
+                (None, _) => vec![Err(NO_CODE.to_owned())],
             }
         }
         Ground::Stranger { .. } | Ground::Unassociated { .. } | Ground::Failed { .. }
             if verdict.subject.address.is_none() =>
         {
-            adoption::goal(verdict, estate, inventory).transpose().into_iter().collect()
+            let goal = adoption::goal(verdict, estate, inventory).transpose();
+            goal.into_iter().chain(adoption::differences(verdict, inventory).map(Err)).collect()
         }
         Ground::Destroyed if verdict.doomed.iter().all(|doom| doom.renamed().is_some()) => {
             doom::moves(verdict).into_iter().map(|[from, to]| Ok(Goal::Move { from, to })).collect()

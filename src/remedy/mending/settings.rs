@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::{Wanted, blocks};
-use crate::catalog::{Attribute, Form, Likeness, Order, Shape, catalog};
+use crate::azure::inventory::Inventory;
+use crate::catalog::{Attribute, Form, Likeness, Order, Shape, TerraformType, catalog};
+use crate::compare::arguments::is_list_in_azure;
 use crate::detect::{Ground, Verdict};
 use crate::estate::Owner;
 use crate::model::address::{Address, Key, Step};
@@ -12,7 +14,8 @@ use crate::model::projection::{is_empty, text, text_at};
 use crate::model::report::Change;
 use crate::model::resource_id::ResourceId;
 use crate::model::secrets::{HIDDEN, UNKNOWN};
-use crate::terraform::configuration::patch::{Goal, Setting, Turn, dotted, get, put};
+use crate::terraform::configuration::patch::{Goal, Setting, Turn, dotted, get};
+use crate::terraform::configuration::{Declaration, Declared};
 
 /// A path in the written arguments, and what is to be there.
 pub(super) type Assignment = (Vec<Turn>, Value);
@@ -23,18 +26,54 @@ pub(super) struct Written<'a> {
     /// As far as they are compared.
     pub values: Value,
     pub state: Value,
+    pub declaration: &'a Declaration,
+    /// Of the change at hand.
+    pub azure: Option<InAzure>,
 }
 
-pub(super) fn goals(verdict: &Verdict<'_>, owner: Owner<'_>, address: Address) -> Vec<Wanted> {
-    let values = owner.declared().map(|declared| declared.values.value()).unwrap_or_default();
-    let written =
-        Written { terraform_type: owner.instance.terraform_type(), values, state: owner.instance.attributes.value() };
+/// The resource that has a changed value: the instance's own, or one of its inline children.
+pub(super) struct InAzure {
+    pub known: &'static TerraformType,
+    pub id: ResourceId,
+    pub body: Value,
+    pub is_a_child: bool,
+}
+
+impl InAzure {
+    fn of(owner: Owner<'_>, change: &Change, inventory: &Inventory) -> Option<Self> {
+        let (mut known, mut id) = (owner.instance.known_type()?, owner.instance.id.clone()?);
+        let child = known.mapping.children_in(change.attribute.top()).zip(change.attribute.top_member());
+        if let Some((inline, name)) = child {
+            (known, id) = (catalog().terraform(&inline.like)?, id.child(inline.collection(), name)?);
+        }
+        Some(Self { body: inventory.get(&id)?.body.value(), known, id, is_a_child: child.is_some() })
+    }
+}
+
+/// Whether the code does not want Azure's value yet. Two hidden values may look alike.
+pub(super) fn is_unwanted(change: &&Change) -> bool {
+    change.configuration.as_ref() != Some(&change.azure) || is_hidden(&change.azure)
+}
+
+/// `code` is the instance's at `address`.
+pub(super) fn goals(
+    verdict: &Verdict<'_>,
+    owner: Owner<'_>,
+    address: Address,
+    (declaration, declared): (&Declaration, Option<&Declared>),
+    inventory: &Inventory,
+) -> Vec<Wanted> {
+    let (terraform_type, state) = (owner.instance.terraform_type(), owner.instance.attributes.value());
+    let values = declared.map(|declared| declared.values.value()).unwrap_or_default();
+    let mut written = Written { terraform_type, values, state, declaration, azure: None };
     let (mut all, mut left, mut is_stuck) = (Vec::new(), Vec::new(), false);
-    let wanted =
-        verdict.changes.iter().filter(|it| it.configuration.as_ref() != Some(&it.azure) || is_hidden(&it.azure));
-    for change in wanted {
+    for change in verdict.changes.iter().filter(is_unwanted) {
+        written.azure = change.attribute.tag().is_none().then(|| InAzure::of(owner, change, inventory)).flatten();
         match written.assignments(change) {
-            Ok(own) => all.extend(own.into_iter().map(|one| (one, owner.cannot_tell(&change.attribute)))),
+            Ok(own) => {
+                let new = own.into_iter().filter(|one| one.1.is_object() || all.iter().all(|(known, _)| known != one));
+                all.extend(Vec::from_iter(new.map(|one| (one, owner.cannot_tell(&change.attribute)))));
+            }
             Err(reason) => {
                 is_stuck |= change.attribute.tag().is_none();
                 left.push(Err(format!("{}: {reason}", change.attribute)));
@@ -86,7 +125,9 @@ impl Written<'_> {
             (Some(_), Value::Null) => Ok(vec![(path, Value::Null)]),
             (Some(key), outline) => Ok(vec![(path.clone(), blocks::named(self, &path, key, outline)?)]),
             (None, list) if attribute.blocks().is_some() => blocks::unnamed(self, &path, &attribute, list),
-            (None, value) => self.argument(path, &attribute, value),
+            (None, value) => {
+                Ok([blocks::followers(self, &path, steps)?, self.argument(path, &attribute, value)?].concat())
+            }
         }
     }
 
@@ -118,7 +159,7 @@ impl Written<'_> {
         Ok(path)
     }
 
-    /// Under the first of its names that can hold the value: several ports need the plural.
+    /// Under the one of its names that can hold the value: several ports need the plural.
     pub fn argument(&self, path: Vec<Turn>, attribute: &Attribute, value: &Value) -> Result<Vec<Assignment>, String> {
         let (holder, own) = (&path[..path.len() - 1], path.last().and_then(Turn::name).unwrap_or_default());
         let others = attribute.notes.also.iter().map(|other| other.rsplit('.').next().unwrap_or(other));
@@ -131,7 +172,15 @@ impl Written<'_> {
         let is_written = |path: &Vec<Turn>| !get(&self.values, path).is_null();
         paths.sort_by_key(|path| !is_written(path));
         let old = paths.first().filter(|path| is_written(path)).cloned();
-        if is_empty(value) && !value.is_array() {
+        // A text and a list of one are two properties in Azure, and each has its argument.
+        if let Some(is_list) = self.azure.as_ref().and_then(|azure| is_list_in_azure(attribute, &azure.body)) {
+            paths.sort_by_key(|path| {
+                self.form(path).is_none_or(|form| (form == Form::List) != is_list) && attribute.path.text.contains('|')
+            });
+        }
+        // The provider knows an identity of the type `None` only as none.
+        let is_none = attribute.absent.default.as_ref() == Some(value) && self.fitted(&path, attribute, value).is_err();
+        if is_none || is_empty(value) && !value.is_array() {
             let from = old.unwrap_or(path);
             return match catalog().replacing(self.terraform_type).any(|own| own == dotted(&from)) {
                 true => Err("to take it out may replace the resource".to_owned()),
@@ -160,46 +209,6 @@ impl Written<'_> {
             None if !old.is_null() && old.is_array() == value.is_array() => Ok(value),
             None => Err("it is no argument that azdrift knows how to write".to_owned()),
         }
-    }
-
-    /// Joins what lies in a block that is not written, or that cannot stay without what it loses.
-    fn in_whole_blocks(&self, all: Vec<(Assignment, bool)>) -> Result<Vec<(Assignment, bool)>, String> {
-        let block_ends =
-            |path: &[Turn]| Vec::from_iter((1..path.len()).filter(|end| matches!(path[end - 1], Turn::Index(_))));
-        let is_required =
-            |path: &[Turn]| catalog().settable(self.terraform_type, &dotted(path)).is_some_and(|it| it.is_required);
-        let emptied = all
-            .iter()
-            .map(|(one, _)| one)
-            .filter(|(path, value)| value.is_null() && path.len() > 2 && is_required(path));
-        let emptied = Vec::from_iter(emptied.map(|(path, _)| path[..path.len() - 1].to_vec()));
-        let mut joined: Vec<(Assignment, bool)> = Vec::new();
-        for ((path, value), is_in_doubt) in all {
-            let gone = emptied.iter().filter(|block| path.starts_with(block)).min_by_key(|block| block.len());
-            let absent = block_ends(&path).into_iter().find(|end| get(&self.values, &path[..*end]).is_null());
-            let Some(end) = gone.map(Vec::len).or(absent.filter(|_| !self.terraform_type.starts_with("azapi_"))) else {
-                joined.push(((path, value), is_in_doubt));
-                continue;
-            };
-            let at = joined.iter().position(|((block, _), _)| *block == path[..end]).unwrap_or(joined.len());
-            if at == joined.len() {
-                let block = if gone.is_some() { Value::Null } else { blocks::as_in_the_state(self, &path[..end])? };
-                joined.push(((path[..end].to_vec(), block), is_in_doubt));
-            }
-            if gone.is_none() {
-                put(&mut joined[at].0.1, &path[end..], value);
-            }
-        }
-        // New blocks of one kind each take the next place.
-        for at in 0..joined.len() {
-            let (earlier, [((path, _), _), ..]) = joined.split_at_mut(at) else { break };
-            while let (true, Some(Turn::Index(index))) =
-                (earlier.iter().any(|((other, _), _)| other == path), path.last_mut())
-            {
-                *index += 1;
-            }
-        }
-        Ok(joined)
     }
 }
 

@@ -39,6 +39,7 @@ pub struct Argument {
     pub path: Vec<String>,
     pub source: Source,
     pub is_block: bool,
+    pub is_dynamic: bool,
     /// The argument refers to nothing, so its value can be changed where it stands.
     pub is_literal: bool,
     /// The source text, kept only for a reference to another resource (`*_id`, `security_group`) that fits on a line.
@@ -124,6 +125,7 @@ fn gather(body: &Body, outer: &[String], is_dynamic: bool, into: &mut Vec<Argume
             path: path(&attribute.name)?,
             source: attribute.source.clone(),
             is_block: false,
+            is_dynamic: false,
             is_literal: attribute.value.is_literal(),
             expression: attribute.pointer.as_deref().map(str::to_owned),
         })
@@ -135,6 +137,7 @@ fn gather(body: &Body, outer: &[String], is_dynamic: bool, into: &mut Vec<Argume
             path: path.clone(),
             source: block.source.clone(),
             is_block: true,
+            is_dynamic,
             is_literal: false,
             expression: None,
         });
@@ -172,7 +175,7 @@ impl Ignores {
     }
 
     /// Whether any part of a top-level argument is ignored.
-    pub(super) fn touches(&self, argument: &str) -> bool {
+    pub fn touches(&self, argument: &str) -> bool {
         match self {
             Self::All => true,
             Self::Paths(paths) => paths.iter().any(|path| path.first().is_some_and(|first| first.name == argument)),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex_lite::Regex;
 use serde_json::Value as Json;
@@ -33,6 +33,8 @@ pub struct RootVariables {
     pub doubted: HashSet<Text>,
     /// The files that may set them.
     pub files: Vec<PathBuf>,
+    /// Two files that may be passed and set one variable, so that each is likely for an environment of its own.
+    pub rivals: Option<[Arc<str>; 2]>,
 }
 
 impl RootVariables {
@@ -94,6 +96,10 @@ impl RootVariables {
                 without_stand_ins(&mut attribute.value);
             } else {
                 attribute.value = Expr::Value(Value::Unknown);
+                let earlier =
+                    self.settings.get(&attribute.name).filter(|it| matches!(it.value, Expr::Value(Value::Unknown)));
+                let rival = earlier.map(|it| &it.source.file).filter(|file| file.contains(".tfvars"));
+                self.rivals = self.rivals.take().or(rival.map(|file| [file.clone(), attribute.source.file.clone()]));
             }
             self.settings.insert(attribute.name.clone(), attribute);
         }

@@ -9,17 +9,14 @@ use serde_json::{Map, Value as Json};
 
 use super::super::declaration::is_meta;
 use super::super::layout::is_azure;
-use super::super::patch::SecretTexts;
+use super::super::patch::{SecretTexts, Texts};
 use super::super::syntax::{Access, Attribute, Block, Body, Expr, For};
 use super::super::value::Value;
 use super::super::{Ignores, ImportBlock};
 use super::{Arguments, Evaluator, ResourceInstance, Scope, Terraform, is_hidden};
 use crate::model::address::Address;
 use crate::model::report::Source;
-use crate::model::secrets::{is_harmless, looks_secret, names_a_secret};
-
-/// Text under a name such as `app_settings` is often ordinary. Shorter text there is not taken for a secret elsewhere.
-const SHORTEST_SETTING: usize = 8;
+use crate::model::secrets::names_a_secret;
 
 #[derive(Default)]
 pub struct Effects {
@@ -51,8 +48,8 @@ struct Surveyor<'e, 'a, 'k> {
     keeps: &'k dyn Fn(&Address) -> bool,
     obeys_ignores: bool,
     effects: Effects,
-    /// The texts that resources have where no secret belongs.
-    public: HashSet<String>,
+    /// `None` where the secrets are known already.
+    texts: Option<Texts>,
     /// A hash of the block's instance and of the argument at hand, and that argument's place.
     at: (u64, Option<&'a Source>),
 }
@@ -63,16 +60,17 @@ impl Effects {
         evaluator: &mut Evaluator<'a, Terraform<'a>>,
         keeps: &dyn Fn(&Address) -> bool,
         obeys_ignores: bool,
+        seeks_secrets: bool,
     ) -> Self {
-        let (effects, public, at) = Default::default();
-        let mut surveyor = Surveyor { evaluator, keeps, obeys_ignores, effects, public, at };
+        let ((effects, at), texts) = (Default::default(), seeks_secrets.then(Texts::default));
+        let mut surveyor = Surveyor { evaluator, keeps, obeys_ignores, effects, texts, at };
         // A module's calls add to the list.
         let mut module = 0;
         while module < surveyor.evaluator.dialect.modules.len() && !surveyor.evaluator.is_spent() {
             surveyor.module(module);
             module += 1;
         }
-        let Surveyor { evaluator, mut effects, public, .. } = surveyor;
+        let Surveyor { evaluator, mut effects, texts, .. } = surveyor;
         let refactorings = &evaluator.dialect.modules[0].node.module.refactorings;
         for block in refactorings.iter().filter(|block| &*block.kind == "import") {
             let target = block.body.value("to").and_then(Expr::literal_steps);
@@ -87,7 +85,7 @@ impl Effects {
         effects
             .lost
             .extend(read_back.map(|(source, value)| (hash((&source.file, value.fingerprint())), (*source).clone())));
-        effects.secrets.retain(|text| !public.contains(text));
+        effects.secrets = texts.map(Texts::secrets).unwrap_or_default();
         effects.gap = evaluator.gaps.keys().next().map(|gap| gap.reason.clone());
         effects
     }
@@ -110,6 +108,8 @@ impl<'a> Surveyor<'_, 'a, '_> {
         }
         for provider in &module.providers {
             self.body(hash((own, &provider.labels)), &provider.body, &scope, true);
+            let settings = self.evaluator.arguments(&provider.body, &scope).values;
+            self.texts.iter_mut().for_each(|texts| texts.sort_all(&settings, false));
         }
         let resources = [&module.resources, &module.data_sources].into_iter().flat_map(|types| types.values());
         for block in module.calls.values().chain(resources.flat_map(|named| named.values()).map(|it| &it.block)) {
@@ -120,6 +120,7 @@ impl<'a> Surveyor<'_, 'a, '_> {
     fn variable(&mut self, own: u64, variable: &'a Block, at: usize) {
         let name = &variable.labels[0];
         variable.body.blocks.iter().for_each(|check| self.body(own, &check.body, &Scope::of(at), true));
+        self.texts.iter_mut().filter(|_| at == 0 && is_hidden(variable)).for_each(|texts| texts.note_variable(name));
         if is_hidden(variable) || names_a_secret(name) {
             let given = match self.evaluator.dialect.modules[at].call.clone() {
                 Some((call, scope)) => call.body.attribute(name).map(|input| (input, scope)),
@@ -129,8 +130,8 @@ impl<'a> Surveyor<'_, 'a, '_> {
                 given.into_iter().chain(variable.body.attribute("default").map(|it| (it, Scope::of(at))))
             {
                 self.argument(own, source, &scope, true);
-                let value = self.evaluator.attribute(source, &scope).to_json().ok().filter(|_| is_hidden(variable));
-                value.iter().for_each(|value| self.note_texts(value, 1));
+                let value = self.evaluator.attribute(source, &scope).to_json().ok();
+                self.texts.iter_mut().zip(value).for_each(|(texts, value)| texts.note(&value, 1));
             }
         }
     }
@@ -180,39 +181,13 @@ impl<'a> Surveyor<'_, 'a, '_> {
                 .chain(Some(&meta.body).filter(|_| &*meta.kind != "lifecycle"));
             inner.for_each(|body| self.body(hash(&address), body, &scope, true));
         }
-        for (name, value) in &arguments.values {
-            self.sort_texts(name, value, is_azure(terraform_type));
-        }
+        self.texts.iter_mut().for_each(|texts| texts.sort_all(&arguments.values, is_azure(terraform_type)));
         if self.obeys_ignores {
             drop_ignored(&mut arguments, &ignores);
         }
         let own = hash((without_empty_lists(&arguments.values), Vec::from_iter(arguments.unknown.keys())));
         let whole = (self.keeps)(&address).then(|| Box::new((arguments, ignores)));
         self.effects.resources.insert(address, Effect { hash: own, whole });
-    }
-
-    fn sort_texts(&mut self, name: &str, value: &Json, is_known_to_us: bool) {
-        match value {
-            Json::String(text) if is_known_to_us && !looks_secret(&[name]) => drop(self.public.insert(text.clone())),
-            Json::String(_) | Json::Object(_) if looks_secret(&[name]) => {
-                self.note_texts(value, if names_a_secret(name) { 1 } else { SHORTEST_SETTING })
-            }
-            Json::Array(items) => items.iter().for_each(|item| self.sort_texts(name, item, is_known_to_us)),
-            Json::Object(fields) => fields.iter().for_each(|(name, it)| self.sort_texts(name, it, is_known_to_us)),
-            _ => {}
-        }
-    }
-
-    fn note_texts(&mut self, value: &Json, shortest: usize) {
-        match value {
-            Json::String(text) if !is_harmless(value) => {
-                let parts = text.lines().map(str::trim).chain([text.as_str()]).filter(|part| part.len() >= shortest);
-                self.effects.secrets.extend(parts.map(str::to_owned));
-            }
-            Json::Array(items) => items.iter().for_each(|item| self.note_texts(item, shortest)),
-            Json::Object(fields) => fields.values().for_each(|field| self.note_texts(field, shortest)),
-            _ => {}
-        }
     }
 
     /// Without the meta-arguments, which are the same for every instance.

@@ -104,7 +104,9 @@ fn of_setting(effects: &Effects, Setting { address, path, value, is_in_doubt }: 
     match around.filter(|_| written.is_null()) {
         Some((_, true)) => Standpoint::Hopeless("the code makes it of a secret".to_owned()),
         Some(_) => Standpoint::Hopeless(UNTRACED.to_owned()),
-        None if is_alike(value, &written) && (value == &written || !value.is_array()) => Standpoint::Agrees,
+        None if is_alike(value, &written) && (value == &written || !value.is_array() && !value.is_object()) => {
+            Standpoint::Agrees
+        }
         None if *is_in_doubt => Standpoint::Hopeless(
             "the pipeline seems to set it with variables that azdrift does not see. Name their files in `var_files`"
                 .to_owned(),

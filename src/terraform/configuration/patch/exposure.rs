@@ -14,6 +14,11 @@ use crate::model::secrets::{Secrets, has_secret_word, is_harmless, is_secret_und
 /// The lines of the values that end up where a secret belongs, whatever they are called where they are written.
 pub type SecretTexts = HashSet<String>;
 
+/// Stands among those texts for whatever any file gives a sensitive variable.
+pub fn variable(name: &str) -> String {
+    format!("\0{name}")
+}
+
 static QUOTED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""((?:[^"\\]|\\.)*)"|'([^']*)'"#).expect("the expression is valid"));
 
@@ -76,7 +81,8 @@ impl Document {
         }
         let has_one = node.children_in(line).any(|child| {
             let depth = names.len();
-            names.extend(child.name());
+            // A `dynamic` block's `content` is no argument of that name.
+            names.extend(child.name().filter(|name| child.kind != Kind::Block || *name != "content"));
             let found = self.has_a_secret(child, line, names, within, secrets, code_end);
             names.truncate(depth);
             found
@@ -100,6 +106,7 @@ fn is_secret(text: &str, names: &[&str], within: Within, secrets: &SecretTexts) 
         return !text.is_empty();
     }
     match within {
+        _ if names.first().is_some_and(|name| secrets.contains(&variable(name))) => true,
         Within::Foreign => !is_harmless(&text.into()),
         Within::AzureResource => Secrets::default().hides(names, &text.into()),
         Within::Inputs => {

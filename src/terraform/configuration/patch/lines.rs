@@ -27,21 +27,22 @@ impl Document {
     pub fn replacements(&self, splices: &[Splice]) -> Vec<Replacement> {
         let has_columns = |line: usize| line < self.line_count() && Cells::of(self.line(line)).has_columns();
         let mut windows: Vec<(Range<usize>, Vec<&Splice>)> = Vec::new();
+        // The runs of lines with columns are known up to here.
+        let mut reached = 0;
         for splice in splices {
             let mut lines = self.line_at(splice.range.start)..self.line_at(splice.range.end) + 1;
-            let reached = windows.last().map_or(0, |(earlier, _)| earlier.end);
             if splice.moves_columns && self.syntax == Syntax::Hcl {
                 lines.start -=
                     (reached.min(lines.start)..lines.start).rev().take_while(|line| has_columns(*line)).count();
                 lines.end = (lines.end.max(reached)..).find(|line| !has_columns(*line)).unwrap_or_default();
+                reached = lines.end;
             }
-            match windows.last_mut().filter(|_| lines.start <= reached) {
-                Some((earlier, own)) => {
-                    earlier.end = lines.end.max(reached);
-                    own.push(splice);
-                }
-                None => windows.push((lines, vec![splice])),
+            let mut own = vec![splice];
+            while let Some((earlier, mut theirs)) = windows.pop_if(|(earlier, _)| lines.start <= earlier.end) {
+                theirs.append(&mut own);
+                (lines, own) = (earlier.start.min(lines.start)..earlier.end.max(lines.end), theirs);
             }
+            windows.push((lines, own));
         }
         windows.into_iter().flat_map(|(lines, splices)| self.in_window(lines, &splices)).collect()
     }

@@ -117,7 +117,11 @@ impl Document {
         let gone = node.children.iter().filter(|child| removed.contains(&child.start));
         let lines = String::from_iter(added.iter().map(|line| format!("{lead}{line}\n")));
         let new = (!added.is_empty()).then(|| self.insert_lines(self.lines_of(last).end, lines));
-        gone.map(|child| splice(self.lines_of(child), "")).chain(new).collect()
+        // With nothing under it, a key would stand for null.
+        let colon = self.text[node.start..node.span.start].find(':').map(|at| node.start + at + 1);
+        let empty = colon.filter(|_| added.is_empty() && removed.len() == node.children.len());
+        let empty = empty.map(|at| splice(at..at, if node.kind == Kind::DashedList { " []" } else { " {}" }));
+        gone.map(|child| splice(self.lines_of(child), "")).chain(new).chain(empty).collect()
     }
 
     fn line_by_line(&self, node: &Node, Rearrangement { removed, added, .. }: Rearrangement) -> Vec<Splice> {

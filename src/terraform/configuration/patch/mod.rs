@@ -21,6 +21,7 @@ mod search;
 mod splice;
 #[cfg(test)]
 mod tests;
+mod texts;
 pub(super) mod wish;
 mod workshop;
 mod write;
@@ -28,10 +29,11 @@ mod write;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-pub use exposure::SecretTexts;
+pub(super) use exposure::SecretTexts;
 pub(super) use literal::block;
 pub use literal::{literal, quoted, respelled};
 pub use result::{Deed, Edit, Mended, Patch, Preview};
+pub(super) use texts::Texts;
 pub use wish::{Goal, NewResource, Setting, Turn, Wish, dotted, get, put};
 
 use self::search::{Search, Standing};

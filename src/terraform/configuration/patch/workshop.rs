@@ -188,8 +188,19 @@ impl<'w> Workshop<'w> {
         let moved = MovedState::of(self.deployments[at].state, layout);
         let variables = RootVariables::read(root, &node.module, &mut gaps);
         let mut evaluator = moved.evaluator(root, &node, &variables, self.reader);
-        let mut effects = Effects::of(&mut evaluator, &|address| wished.contains(address), self.obeys_ignores);
-        effects.gap = gaps.into_iter().next().map(|gap| gap.reason).or(effects.gap);
+        let mut effects = Effects::of(
+            &mut evaluator,
+            &|address| wished.contains(address),
+            self.obeys_ignores,
+            root.draft == Draft::default(),
+        );
+        effects.gap = gaps.into_iter().next().map(|gap| gap.reason).or(effects.gap).or_else(|| {
+            let [one, other] = variables.rivals.as_ref()?;
+            Some(format!(
+                "{one} and {other} seem to be for environments that azdrift cannot tell apart, and an edit would reach \
+                 both. Name this one's in `var_files`"
+            ))
+        });
         let result = then(&mut evaluator, &effects);
         (effects, result)
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use serde_json::Value as Json;
 
 use super::super::super::patch::operation::{Action, New, Operation, Place, Way};
-use super::super::super::patch::wish::Turn;
+use super::super::super::patch::wish::{Turn, dotted};
 use super::super::super::syntax::{Expr, For};
 use super::super::super::value::Value;
 use super::{Binding, MOST_STEPS, Spot, Tracer};
@@ -74,7 +74,8 @@ impl<'a> Tracer<'_, 'a> {
 
     pub(super) fn add(&mut self, holder: Option<&Place>, name: &str, new: New, test: Option<&String>) {
         if let Some(place) = holder.filter(|_| !New::joined(&[&new]).is_null()) {
-            self.offer(place, Some(name), test, vec![place.to(Action::Add(name.to_owned(), new))]);
+            let member = format!("{name}.{}", dotted(&new.path));
+            self.offer(place, Some(&member), test, vec![place.to(Action::Add(name.to_owned(), new))]);
         }
     }
 

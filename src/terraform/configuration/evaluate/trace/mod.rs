@@ -10,6 +10,8 @@ mod expressions;
 mod names;
 mod resources;
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -30,6 +32,8 @@ pub struct Tracer<'e, 'a> {
     evaluator: &'e mut Evaluator<'a, Terraform<'a>>,
     /// The name of the environment that is being evaluated.
     environment: Option<&'e str>,
+    /// By their names from the checkout's top.
+    files: RefCell<HashMap<String, Arc<Path>>>,
     trail: Trail,
     /// Any tag's key may be added to a map that others share.
     is_for_a_tag: bool,
@@ -80,7 +84,15 @@ impl<'a> Spot<'a> {
 
 impl<'e, 'a> Tracer<'e, 'a> {
     pub fn new(evaluator: &'e mut Evaluator<'a, Terraform<'a>>, environment: Option<&'e str>) -> Self {
-        Self { evaluator, environment, trail: Trail::default(), is_for_a_tag: false, is_set_elsewhere: false, steps: 0 }
+        Self {
+            evaluator,
+            environment,
+            files: RefCell::default(),
+            trail: Trail::default(),
+            is_for_a_tag: false,
+            is_set_elsewhere: false,
+            steps: 0,
+        }
     }
 
     fn finish(&mut self) -> Trail {
@@ -99,7 +111,11 @@ impl<'e, 'a> Tracer<'e, 'a> {
 
     fn file(&self, name: &str) -> Arc<Path> {
         let path = self.evaluator.dialect.root.boundary.join(name);
-        path.canonicalize().unwrap_or(path).into()
+        self.files
+            .borrow_mut()
+            .entry(name.to_owned())
+            .or_insert_with(|| path.canonicalize().unwrap_or(path).into())
+            .clone()
     }
 
     /// Of an argument or a block of the module instance.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::super::super::patch::literal;
 use super::super::super::patch::operation::{Action, New, Way};
@@ -95,7 +95,11 @@ impl<'a> Tracer<'_, 'a> {
         let (key, value) = entries.swap_remove(index);
         let element = turn(&key, matches!(all, Value::List(_)));
         if path.is_empty() {
-            self.follow(&each.value, &source, &[element?], &New::of(Json::Null));
+            element.into_iter().for_each(|it| self.follow(&each.value, &source, &[it], &New::of(Json::Null)));
+            let none = New::of(if matches!(all, Value::Map(_)) { json!({}) } else { json!([]) });
+            for test in self.tests(&source).iter().filter(|_| entries.is_empty()) {
+                self.overwrite(&each.value, &source, &[], &none, Some(test));
+            }
             return None;
         }
         let (name, collection) = (block.iterator(), &each.value);

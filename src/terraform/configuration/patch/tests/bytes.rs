@@ -79,3 +79,12 @@ fn a_file_keeps_its_mode_and_a_link_out_of_the_checkout_is_not_followed() {
     checkout.leaves(set(A, "size", 3), "main.tf");
     assert_eq!(files_in(outside.path()), before);
 }
+
+#[test]
+fn a_value_that_changes_above_a_new_argument_moves_into_its_column() {
+    let code = "resource \"azurerm_x\" \"a\" {\n  name = \"a\"\n  size = 1\n  zone = 1\n}\n";
+    Checkout::of(code).gives(
+        [set(A, "size", 2), set(A, "enabled", true)],
+        "main.tf\n-  name = \"a\"\n-  size = 1\n-  zone = 1\n+  name    = \"a\"\n+  size    = 2\n+  zone    = 1\n+  enabled = true",
+    );
+}

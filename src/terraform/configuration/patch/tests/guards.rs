@@ -144,3 +144,18 @@ fn an_import_is_not_printed_without_the_block_that_it_needs() {
     let preview = Checkout::of(&code).patch([set(PLAN, "sku_name", "S1"), (0, Goal::Declare(new))]).preview();
     assert_eq!((preview.diff, preview.withheld), (String::new(), ["imports.tf".into(), "main.tf".into()].into()));
 }
+
+#[test]
+fn a_secret_is_known_by_where_it_goes_and_by_its_variable_in_any_file() {
+    for user in [
+        "variable \"a\" {\n  sensitive = true\n}\n-- z.auto.tfvars\na = \"other\"\n",
+        "variable \"a\" {}\nprovider \"azurerm\" {\n  client_secret = var.a\n}\n",
+        "variable \"a\" {}\nresource \"azurerm_x\" \"b\" {\n  value = \"Server=db;Password=${var.a}\"\n}\n",
+        "variable \"a\" {}\nmodule \"b\" {\n  source = \"./b\"\n  admin_password = var.a\n}\n-- b/main.tf\nvariable \"admin_password\" {}\n",
+    ] {
+        let code = CODE.replace("local.sku", "var.sku") + "variable \"sku\" {}\n" + user;
+        let checkout = Checkout::of(&(code + "-- terraform.tfvars\nsku = \"B1\"\na = \"sunshine\"\n"));
+        let diff = checkout.patch([set(PLAN, "sku_name", "S1")]).preview().diff;
+        assert!(diff.contains("+sku = \"S1\"") && !diff.contains("sunshine"), "{user}: {diff}");
+    }
+}

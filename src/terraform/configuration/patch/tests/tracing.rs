@@ -229,3 +229,41 @@ fn ignoring_joins_what_is_there() {
             .gives([ignore("sku_name"), ignore("tags[\"a\"]")], &format!("main.tf\n{expected}"));
     }
 }
+
+#[test]
+fn a_block_may_be_empty_and_may_go_for_one_instance_or_with_its_lists_last_item() {
+    plan("\"B1\"", "").gives([set(PLAN, "logs/0", json!({}))], "main.tf\n+\n+  logs {}");
+    let code = |each: &str| {
+        format!(
+            "resource \"azurerm_x\" \"a\" {{\n  count = 2\n  dynamic \"rule\" {{\n    for_each = {each}\n    content {{\n      kind = \"a\"\n    }}\n  }}\n}}\n"
+        )
+    };
+    let both = |path, value: Value| [0, 1].map(|at| set(&format!("azurerm_x.a[{at}]"), path, value.clone()));
+    let [one, _] = both("rule/0", Value::Null);
+    assert_eq!(Checkout::of(&code("[1]")).mended([one])[2], "+    for_each = count.index == 0 ? [] : [1]");
+    assert_eq!(Checkout::of(&code("[1]")).mended(both("rule/0/kind", json!("b")))[2], "+      kind = \"b\"");
+    Checkout::of(&(code("yamldecode(file(\"a.yaml\")).rules") + "-- a.yaml\nrules:\n  - a: 1\n"))
+        .gives(both("rule/0", Value::Null), "a.yaml\n-rules:\n-  - a: 1\n+rules: []");
+}
+
+#[test]
+fn optional_members_of_one_input_are_each_set_in_the_call() {
+    let code = r#"
+module "a" {
+  source = "./a"
+}
+-- a/main.tf
+variable "sizes" {
+  type    = object({ a = optional(number, 1), b = optional(number, 1) })
+  default = {}
+}
+resource "azurerm_x" "a" {
+  size = var.sizes.a
+}
+resource "azurerm_x" "b" {
+  size = var.sizes.b
+}
+"#;
+    let wishes = [set("module.a.azurerm_x.a", "size", 2), set("module.a.azurerm_x.b", "size", 3)];
+    Checkout::of(code).gives(wishes, "main.tf\n+  sizes  = { a = 2, b = 3 }");
+}
