@@ -252,6 +252,33 @@ fn the_last_inline_block_leaves_an_empty_list_and_unknown_environments_stop_ever
 }
 
 #[test]
+fn an_inline_rule_takes_the_singular_where_azure_has_one_port() {
+    let scene = Scene::after(|estate| {
+        let all = [
+            parts::group(&group(), "app"),
+            parts::security_group(&security_group()),
+            parts::security_rule(&rule(), 100, "10.0.0.0/8", ""),
+        ];
+        all.into_iter().for_each(|part| drop(estate.create(part)));
+        estate.set(&rule(), "destinationPortRanges", json!(["22", "23"]));
+    });
+    let (head, rule_code) = CODE.split_once("resource \"azurerm_network_security_rule\"").unwrap();
+    let members = Vec::from_iter(rule_code.lines().skip(1).filter(|line| !line.contains("azurerm_"))).join("\n");
+    let members =
+        members.replace("range      = \"443\"", "ranges = [\"22\", \"23\"]").replace("VirtualNetwork", "10.0.0.0/8");
+    let nsg = head[head.find("resource \"azurerm_network_security_group").unwrap()..].trim_end().trim_end_matches('}');
+    let code =
+        format!("{nsg}security_rule {{\n{members}\n}}\n").replace("azurerm_resource_group.this.name", "\"rg-app\"");
+    let root = Root::imported(scene, &code, &[("azurerm_network_security_group.this".to_owned(), security_group())]);
+    root.scene.edit(|estate| {
+        estate.set(&rule(), "destinationPortRanges", json!([]));
+        estate.set(&rule(), "destinationPortRange", "22");
+    });
+    let run = root.fix(&["--write"]);
+    assert_eq!(root.steps(&[]), BTreeSet::new(), "{run}");
+}
+
+#[test]
 fn a_settling_finding_and_one_with_no_code_are_left() {
     let scene = Scene::after(|estate| estate.cloud.body(&shop().group())["tags"]["team"] = json!("till"));
     let run = scene.on_states("fix", &["--settle", "0s"]);

@@ -163,8 +163,12 @@ impl Written<'_> {
     pub fn argument(&self, path: Vec<Turn>, attribute: &Attribute, value: &Value) -> Result<Vec<Assignment>, String> {
         let (holder, own) = (&path[..path.len() - 1], path.last().and_then(Turn::name).unwrap_or_default());
         let others = attribute.notes.also.iter().map(|other| other.rsplit('.').next().unwrap_or(other));
-        let twins =
-            catalog().terraform(self.terraform_type).map(|known| known.twins(&dotted(&path))).unwrap_or_default();
+        let twins = match self.azure.as_ref().filter(|it| it.is_a_child) {
+            Some(child) => child.known.twins(&dotted(&path[2..])),
+            None => {
+                catalog().terraform(self.terraform_type).map(|known| known.twins(&dotted(&path))).unwrap_or_default()
+            }
+        };
         let twins = twins.iter().map(|other| other.rsplit('.').next().unwrap_or(other));
         let mut paths = Vec::from_iter(
             [own].into_iter().chain(others).chain(twins).map(|name| [holder, &[Turn::Name(name.to_owned())]].concat()),
