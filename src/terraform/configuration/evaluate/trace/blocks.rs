@@ -31,20 +31,13 @@ impl<'a> Tracer<'_, 'a> {
         [None].into_iter().chain(self.tests_of_module(0).into_iter().map(Some)).collect()
     }
 
-    fn import_of(&self, address: &Address, id: &str, test: Option<String>) -> Operation {
-        Operation {
-            test,
-            ..self.beside_root(IMPORTS).to(Action::Import { address: address.to_string(), id: id.to_owned() })
-        }
-    }
-
     fn propose(&mut self, operations: Vec<Operation>, declares: Option<Address>) {
         self.trail.candidates.push(Candidate { operations, feed: None, declares, conditions: 0 });
     }
 
     pub fn import(&mut self, address: &Address, id: &str) -> Trail {
         for test in self.environment_tests() {
-            self.propose(vec![self.import_of(address, id, test)], None);
+            self.propose(vec![import(&self.beside_root(IMPORTS), address, id, test)], None);
         }
         self.finish()
     }
@@ -100,10 +93,10 @@ impl<'a> Tracer<'_, 'a> {
                     &new.arguments.clone().into(),
                     &code,
                 );
-                self.propose(
-                    vec![file.to(Action::Declare(text)), self.import_of(&address, &new.id, outer)],
-                    Some(address),
-                );
+                // Only the root module may have an import block.
+                let beside = if module == 0 { file.clone() } else { self.beside_root(IMPORTS) };
+                let import = import(&beside, &address, &new.id, outer);
+                self.propose(vec![file.to(Action::Declare(text)), import], Some(address));
             }
         }
         self.finish()
@@ -164,6 +157,10 @@ impl<'a> Tracer<'_, 'a> {
         }
         found
     }
+}
+
+fn import(file: &Place, address: &Address, id: &str, test: Option<String>) -> Operation {
+    Operation { test, ..file.to(Action::Import { address: address.to_string(), id: id.to_owned() }) }
 }
 
 fn provider(resource: &ResourceInstance<'_>) -> Option<String> {

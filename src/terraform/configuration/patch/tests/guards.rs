@@ -134,15 +134,17 @@ fn hundreds_of_overrides_in_one_root_stay_within_its_trials() {
 fn an_import_is_not_printed_without_the_block_that_it_needs() {
     let code =
         CODE.replace("\"B1\"", "{ sku = \"B1\", password = \"sunshine\" }").replace("local.sku", "local.sku.sku");
+    let (code, plan) =
+        (format!("module \"a\" {{\n  source = \"./a\"\n}}\n-- a/main.tf\n{code}"), format!("module.a.{PLAN}"));
     let new = NewResource {
         terraform_type: "azurerm_x".to_owned(),
         name: "b".to_owned(),
         id: "/b".to_owned(),
         arguments: Default::default(),
-        neighbours: vec![(PLAN.parse().unwrap(), "/a".to_owned())],
+        neighbours: vec![(plan.parse().unwrap(), "/a".to_owned())],
     };
-    let preview = Checkout::of(&code).patch([set(PLAN, "sku_name", "S1"), (0, Goal::Declare(new))]).preview();
-    assert_eq!((preview.diff, preview.withheld), (String::new(), ["imports.tf".into(), "main.tf".into()].into()));
+    let preview = Checkout::of(&code).patch([set(&plan, "sku_name", "S1"), (0, Goal::Declare(new))]).preview();
+    assert_eq!((preview.diff, preview.withheld), (String::new(), ["imports.tf".into(), "a/main.tf".into()].into()));
 }
 
 #[test]
