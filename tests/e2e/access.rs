@@ -140,7 +140,9 @@ fn the_read_token_reads_every_route_and_writes_to_none() {
         for (path, methods) in daemon.json("GET", "/api/v1/openapi.json")["paths"].as_object().unwrap() {
             for method in methods.as_object().unwrap().keys().map(|method| method.to_uppercase()) {
                 let status = daemon.call_with(&method, &path.replace("{id}", &id), &[header], "").0;
-                assert_eq!(status, if method == "GET" { 200 } else { 403 }, "{method} {path}");
+                // With no code, the finding has no patch.
+                let read = if path.ends_with("/patch") { 404 } else { 200 };
+                assert_eq!(status, if method == "GET" { read } else { 403 }, "{method} {path}");
             }
         }
         let page = daemon.call_with("GET", "/", &[header], "").2;

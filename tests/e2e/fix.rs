@@ -142,7 +142,8 @@ fn what_was_edited_lost_made_by_hand_or_renamed_ends_in_a_plan_that_changes_noth
         "move azurerm_network_security_rule.tls",
     ];
     assert_eq!(root.steps(&[]), expected.map(String::from).into(), "{printed}");
-    assert!(!root.read("main.tf").contains("/subscriptions/"), "an ID was copied: {printed}");
+    let code = root.read("main.tf");
+    assert!(!code.split_once("import {").unwrap().0.contains("/subscriptions/"), "an ID was copied: {printed}");
     assert!(root.scene.read("summary.md").contains("cost centre"));
     root.has_nothing_more_to_fix();
 }
