@@ -264,6 +264,8 @@ fn the_nightly_job_plans_only_the_states_that_need_it() {
         format!("settle = '0s'\nfresh = true\n[[repo]]\npath = {folder:?}\nvar_files = ['a b.tfvars']"),
     );
     fs::rename(folder.join("terraform.tfvars"), folder.join("a b.tfvars")).unwrap();
+    // The job may share the scan that the daemon starts with, so the edit comes first.
+    scene.edit(|estate| estate.set(&id("virtualNetworks", "vnet"), "flowTimeoutInMinutes", 20));
     let flags = ["serve", "--config", "azdrift.toml", "--database", DATABASE, "--schedule", RARELY];
     let daemon = Daemon::of(scene, scene.command().env("AZDRIFT_API_TOKEN", TOKEN).args(flags));
     for program in ["az", "bash", "curl", "dirname", "jq", "mktemp", "rm", "terraform"] {
@@ -287,7 +289,6 @@ fn the_nightly_job_plans_only_the_states_that_need_it() {
     };
     let score = || -> Value { daemon.json("GET", "/api/v1/states")["states"][0]["score"].clone() };
 
-    scene.edit(|estate| estate.set(&id("virtualNetworks", "vnet"), "flowTimeoutInMinutes", 20));
     let (code_of_first, first) = night(FILES[0]);
     assert!(code_of_first == 0 && first.contains("both have 1, only the plan 0"), "{first}");
     assert_eq!(value(&daemon, "azdrift_states_needing_plan", &[]), 0.0);
